@@ -1,0 +1,156 @@
+"""A float64 array in either order, read where it lies."""
+
+from typing import Self
+
+import numpy as np
+
+from parsimon.designs.gather import gather
+from parsimon.designs.problem import Block, Packed
+from parsimon.designs.products import WIDTH, add_product, mirror, padded
+from parsimon.designs.rows import RowProblem
+from parsimon.runtime import threads
+from parsimon.runtime.arrays import Floats, Ints, read_only
+from parsimon.runtime.jit import kernel
+
+
+_STRIP = 2048  # columns of X whose results stay in cache together
+
+
+class DenseProblem(RowProblem):
+    @property
+    def column_cost(self) -> float:
+        return self.n_rows
+
+    def _column_sums(self, share: Floats, y: Floats, sums: Floats) -> None:
+        X, rows = self.X, self.rows
+        sums[0, :-1] = X[rows[share.argmax()]]
+        add_up, stored = (_sums_by_row, X) if X.flags.c_contiguous else (_sums_by_column, X.T)
+
+        def reduce(span: slice) -> None:
+            add_up(read_only(stored), rows, share, share * y, span.start, span.stop, sums)
+
+        threads.run(reduce, threads.spans(X.shape[1], threads.count(X.size)), X.size)
+        sums[2] -= sums[1] ** 2
+
+    def _raw_product(self, vectors: Floats) -> Floats:
+        X, count = self.X, len(vectors)
+        out = np.empty((count, X.shape[1]))
+
+        def by_row(span: slice) -> None:
+            out[:, span] = 0.0
+            add_product(vectors, X[:, span], out[:, span])
+            out[:, span] *= self.inverse_scale[span]
+
+        def by_column(span: slice) -> None:
+            right = _as_columns(vectors)
+            for start in range(span.start, span.stop, _STRIP):
+                strip = slice(start, min(start + _STRIP, span.stop))
+                product = padded(strip.stop - start, count)
+                add_product(X.T[strip], right, product)
+                np.multiply(product[:, :count].T, self.inverse_scale[strip], out=out[:, strip])
+
+        spans = threads.spans(X.shape[1], threads.count(X.size), WIDTH)
+        threads.run(by_row if X.flags.c_contiguous else by_column, spans, X.size)
+        return out
+
+    def dense_columns(self, index: Ints) -> Floats:
+        return self._gather(index, np.empty((self.n_rows, index.size)))
+
+    def take(self, index: Ints) -> Block:
+        return _DenseBlock(index, self._gather(index, padded(self.n_rows, index.size)), self.y)
+
+    def _gather(self, index: Ints, out: Floats) -> Floats:
+        center, inverse_scale = self.center[index], self.inverse_scale[index]
+
+        def fill(span: slice) -> None:
+            gather(
+                self.X, self.rows[span], index, center, inverse_scale, self.root[span], out[span]
+            )
+
+        work = 4 * out.size  # Scattered reads are slow.
+        threads.run(fill, threads.spans(self.n_rows, threads.count(work)), work)
+        return out
+
+
+class _DenseBlock(Block):
+    def __init__(self, index: Ints, columns: Floats, y: Floats) -> None:
+        self.index, self._padded, self._y = index, columns, y
+        self._columns = columns[:, : index.size]
+
+    def gram(self, other: Self) -> Floats:
+        out = padded(self.index.size, other.index.size)
+        add_product(self._columns.T, other._padded, out, lower=other is self)
+        out = out[:, : other.index.size]
+        return mirror(out) if other is self else out
+
+    def times(self, coef: Floats) -> Floats:
+        out = padded(len(self._columns), len(coef))
+        add_product(self._columns, _as_columns(coef), out)
+        return out[:, : len(coef)].T
+
+    def pack(self) -> Packed:
+        return Packed.dense(self._columns.T, self._y, is_gram=False)
+
+
+def _as_columns(vectors: Floats) -> Floats:
+    columns = padded(vectors.shape[1], len(vectors))
+    columns[:, : len(vectors)] = vectors.T
+    return columns
+
+
+@kernel
+def _sums_by_row(
+    X: Floats, rows: Ints, share: Floats, weighted_y: Floats, start: int, stop: int, sums: Floats
+) -> None:
+    """Add up columns ``start:stop`` less ``sums[0]``: plain, squared and times y, all weighted."""
+    last = rows.size - 1
+    for left in range(start, stop, _STRIP):
+        for i in range(0, rows.size, 4):  # Four rows share each update of the sums.
+            a, b, c, d = (
+                rows[i],
+                rows[min(i + 1, last)],
+                rows[min(i + 2, last)],
+                rows[min(i + 3, last)],
+            )
+            wa, wb, wc, wd = _four(share, i)
+            ya, yb, yc, yd = _four(weighted_y, i)
+            for j in range(np.uint64(left), np.uint64(min(left + _STRIP, stop))):
+                origin = sums[0, j]
+                xa, xb, xc, xd = (
+                    X[a, j] - origin,
+                    X[b, j] - origin,
+                    X[c, j] - origin,
+                    X[d, j] - origin,
+                )
+                sums[1, j] += wa * xa + wb * xb + wc * xc + wd * xd
+                sums[2, j] += wa * xa * xa + wb * xb * xb + wc * xc * xc + wd * xd * xd
+                sums[3, j] += ya * xa + yb * xb + yc * xc + yd * xd
+
+
+@kernel
+def _four(values: Floats, i: int) -> tuple[float, float, float, float]:
+    left = values.size - i
+    return (
+        values[i],
+        values[i + 1] if left > 1 else 0.0,
+        values[i + 2] if left > 2 else 0.0,
+        values[i + 3] if left > 3 else 0.0,
+    )
+
+
+@kernel
+def _sums_by_column(
+    Xt: Floats, rows: Ints, share: Floats, weighted_y: Floats, start: int, stop: int, sums: Floats
+) -> None:
+    """`_sums_by_row` for an array in Fortran order, given as its transpose."""
+    weight, response = np.zeros(Xt.shape[1]), np.zeros(Xt.shape[1])
+    for i in range(rows.size):
+        weight[rows[i]], response[rows[i]] = share[i], weighted_y[i]
+    for j in range(start, stop):
+        origin, total, square, cross = sums[0, j], 0.0, 0.0, 0.0
+        for i in range(weight.size):
+            x = Xt[j, i] - origin if weight[i] > 0 else 0.0
+            total += weight[i] * x
+            square += weight[i] * x * x
+            cross += response[i] * x
+        sums[1, j], sums[2, j], sums[3, j] = total, square, cross

@@ -1,0 +1,167 @@
+"""The user's data, held once. A fit, a fold or a resample is a weighting of its rows."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import assert_all_finite
+
+from parsimon.designs.dense import DenseProblem
+from parsimon.designs.moments import MomentProblem, Moments
+from parsimon.designs.problem import NotFiniteError, Problem, Scaling
+from parsimon.designs.sparse import FILLED, SparseProblem
+from parsimon.runtime import threads
+from parsimon.runtime.arrays import Floats, Ints, Matrix
+
+Result = TypeVar("Result")
+
+_MAX_PARTS = 32  # More folds than this keep too many Gram matrices to be worth sharing them.
+
+
+class Splits(Protocol):
+    """Pairs of train and test rows. A row that is named twice has twice its weight."""
+
+    @property
+    def parts(self) -> Sequence[Ints] | None:
+        """The test rows, if they partition the rows and each fold trains on all the others."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, k: int) -> tuple[Ints, Ints]: ...
+
+
+class Fold(NamedTuple):
+    """A problem to fit, with the weight and the error function of the rows held out from it."""
+
+    problem: Problem
+    weight: float
+    mse: Callable[[Ints, Floats, Floats], Floats]
+
+
+class Design:
+    """X, y and row weights as `parsimon.runtime.inputs` returns them, and never changed."""
+
+    def __init__(self, X: Matrix, y: Floats, weights: Floats | None, scaling: Scaling) -> None:
+        self.X, self.y, self.weights, self.scaling = X, y, weights, scaling
+        n, p = X.shape
+        self.rows = np.arange(n) if weights is None else weights.nonzero()[0]
+        if self.rows.size < n:  # The sums that reveal a NaN skip these rows; products do not.
+            assert_all_finite(X, input_name="X")
+        self._is_sparse = not isinstance(X, np.ndarray)
+        self.size = X.nnz if self._is_sparse else X.size
+        # All of G pays when it is small, or small beside X.
+        is_tall = n >= p and (p <= 1_000 or (n >= 8 * p and p <= 4_000))
+        self._is_reduced = is_tall and self.size >= FILLED * n * p
+        self._total: Moments | None = None
+        self._problem: Problem | None = None
+
+    @property
+    def problem(self) -> Problem:
+        """The problem on all rows."""
+        if self._problem is None:
+            self._problem = self._pose(self.rows, self._weights_of(self.rows), self._total)
+        return self._problem
+
+    @property
+    def y_sd(self) -> float:
+        """The weighted standard deviation of y, which needs no pass over X."""
+        y, weights = self.y[self.rows], self._weights_of(self.rows)
+        y -= y[0]
+        y -= np.average(y, weights=weights)
+        return float(np.average(y**2, weights=weights)) ** 0.5
+
+    def map_rows(self, function: Callable[[Floats, Floats, Floats], Result]) -> list[Result]:
+        """``function(Z, y, root)`` on tiles of rows of `problem`, weighted as in `RowProblem`."""
+        problem, X = self.problem, self._row_major
+
+        def apply(span: slice) -> Result:
+            rows = self.rows[span]
+            weights = np.ones(rows.size) if self.weights is None else self.weights[rows]
+            root = np.sqrt(weights / problem.n_obs)
+            Z = X[rows].toarray() if self._is_sparse else X[rows]
+            Z -= problem.center
+            Z *= problem.inverse_scale
+            Z *= root[:, None]
+            return function(Z, (self.y[rows] - problem.y_center) * root, root)
+
+        return threads.run(apply, threads.spans(self.rows.size, self.rows.size // 512), self.size)
+
+    def folds(self, splits: Splits) -> Callable[[int], Fold]:
+        """A function that builds fold k. Call this before `problem`, which then costs no pass."""
+        parts = splits.parts
+        if not self._is_reduced or parts is None or len(parts) > _MAX_PARTS:
+            return lambda k: self._fold(*splits[k])
+        if len(parts) * self.X.shape[1] ** 2 > max(self.size // 4, 10_000_000):
+            return lambda k: self._fold(*splits[k])
+        moments = self._reduce([(part, self._weights_of(part)) for part in parts])
+        with np.errstate(all="ignore"):
+            self._total = Moments.merge(moments)
+
+        def fold(k: int) -> Fold:
+            train = Moments.merge(moments[:k] + moments[k + 1 :])
+            return Fold(MomentProblem(train, self.scaling), moments[k].weight, moments[k].mse)
+
+        return fold
+
+    def _fold(self, train: Ints, test: Ints) -> Fold:
+        problem = self._pose(*self._weighting(train))
+        rows, weights = self._weighting(test)
+        weights = np.ones(rows.size) if weights is None else weights
+
+        def mse(index: Ints, slopes: Floats, intercepts: Floats) -> Floats:
+            X = self.X[:, index] if self._is_sparse else self.X
+            total = np.zeros(len(slopes))
+            for span in threads.spans(
+                rows.size, 1 + rows.size * (index.size + total.size) // 10**6
+            ):
+                part = rows[span]
+                tile = X[part] if self._is_sparse else X[np.ix_(part, index)]
+                total += weights[span] @ (tile @ slopes.T + intercepts - self.y[part, None]) ** 2
+            return total / weights.sum()
+
+        return Fold(problem, float(weights.sum()), mse)
+
+    def _weights_of(self, rows: Ints) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def _weighting(self, named: Ints) -> tuple[Ints, Floats | None]:
+        counts = np.bincount(named)
+        rows = counts.nonzero()[0]
+        weights = self._weights_of(rows)
+        if rows.size < named.size:
+            return rows, counts[rows] * (1.0 if weights is None else weights)
+        return rows, weights
+
+    def _pose(self, rows: Ints, weights: Floats | None, moments: Moments | None = None) -> Problem:
+        try:
+            with np.errstate(all="ignore"):
+                if not self._is_reduced:
+                    return self._row_problem(rows, weights)
+                return MomentProblem(moments or self._moments(rows, weights), self.scaling)
+        except NotFiniteError:
+            assert_all_finite(self.X, input_name="X")
+            raise
+
+    def _row_problem(self, rows: Ints, weights: Floats | None) -> Problem:
+        kind = SparseProblem if self._is_sparse else DenseProblem
+        return kind(self.X, self.y, rows, weights, self.scaling)
+
+    def _moments(self, rows: Ints, weights: Floats | None) -> Moments:
+        spans = threads.spans(rows.size, threads.count(self.size))
+        pieces = [(rows[span], None if weights is None else weights[span]) for span in spans]
+        return Moments.merge(self._reduce(pieces))
+
+    def _reduce(self, pieces: Sequence[tuple[Ints, Floats | None]]) -> list[Moments]:
+        X = self._row_major
+
+        def reduce(piece: tuple[Ints, Floats | None]) -> Moments:
+            with np.errstate(all="ignore"):
+                return Moments.of(X, self.y, *piece)
+
+        return threads.run(reduce, pieces, self.size)
+
+    @cached_property
+    def _row_major(self) -> Matrix:
+        return sparse.csr_array(self.X) if self._is_sparse else self.X

@@ -1,0 +1,40 @@
+"""Copying part of a dense array out, shifted and scaled, whichever order it is in."""
+
+import numpy as np
+
+from parsimon.runtime.arrays import Floats, Ints, read_only
+from parsimon.runtime.jit import kernel
+
+
+def gather(
+    X: Floats, rows: Ints, columns: Ints, shift: Floats, scale: Floats, root: Floats, out: Floats
+) -> None:
+    """``out[:, :len(columns)] = (X[rows][:, columns] - shift) * scale * root[:, None]``."""
+    by_row = X.flags.c_contiguous
+    _gather(read_only(X if by_row else X.T), by_row, rows, columns, shift, scale, root, out)
+
+
+@kernel
+def _gather(
+    stored: Floats,
+    by_row: bool,
+    rows: Ints,
+    columns: Ints,
+    shift: Floats,
+    scale: Floats,
+    root: Floats,
+    out: Floats,
+) -> None:
+    if not by_row:
+        for left in range(0, columns.size, 8):  # Eight columns fill a cache line of the result.
+            for i in range(rows.size):
+                for j in range(np.uint64(left), np.uint64(min(left + 8, columns.size))):
+                    value = stored[np.uint64(columns[j]), rows[i]]
+                    out[i, j] = (value - shift[j]) * scale[j] * root[i]
+        return
+    is_all = columns.size == stored.shape[1]  # Columns increase, so these are in place.
+    for i in range(rows.size):
+        row, weight = rows[i], root[i]
+        for j in range(columns.size):
+            value = stored[row, j] if is_all else stored[row, np.uint64(columns[j])]
+            out[i, j] = (value - shift[j]) * scale[j] * weight

@@ -1,0 +1,142 @@
+"""The least-squares problem that a solver sees, whatever holds the data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from parsimon.runtime import threads
+from parsimon.runtime.arrays import Floats, Ints, read_only
+
+
+class Scaling(NamedTuple):
+    """How columns are prepared for the penalty."""
+
+    standardize: bool = True
+    fit_intercept: bool = True
+
+
+class Packed(NamedTuple):
+    """A block laid out for coordinate descent, which keeps ``state - sum(b_j * column_j)``.
+
+    Column j is ``data[indptr[j]:indptr[j + 1]]``, at the places ``indices`` or, if there are
+    none, at all places. For columns of Z the state is the residual, and ``offset`` is the mean
+    that a sparse column still carries. For columns of a Gram matrix it is the correlations.
+    """
+
+    data: Floats
+    indices: np.ndarray
+    indptr: Ints
+    offset: Floats
+    state: Floats
+    is_gram: bool
+
+    @classmethod
+    def dense(cls, columns: Floats, state: Floats, is_gram: bool) -> "Packed":
+        count, length = columns.shape
+        data, indices = read_only(columns.ravel()), read_only(np.empty(0, np.uint32))
+        return cls(data, indices, np.arange(count + 1) * length, np.zeros(count), state, is_gram)
+
+
+class Block(ABC):
+    """Some columns of Z, held so that products with them are fast."""
+
+    index: Ints
+
+    @abstractmethod
+    def gram(self, other: Self) -> Floats:
+        """The rows of G for these columns, at the columns of ``other``."""
+
+    @abstractmethod
+    def times(self, coef: Floats) -> Floats:
+        """For each row of ``coef``, what it takes from y; only `Problem.correlate` reads it."""
+
+    @abstractmethod
+    def pack(self) -> Packed: ...
+
+
+class Problem(ABC):
+    """Least squares under one weighting of the rows, on prepared columns Z.
+
+    ``Z = (X - center) * inverse_scale``, and y is less ``y_center``. With weights W that sum
+    to one, G is Z'WZ. A constant column of X is a zero column of Z.
+
+    Attributes
+    ----------
+    n_rows : the rows of positive weight.
+    n_obs : the sum of the weights as given, which is n in every formula.
+    diagonal, norm : the diagonal of G, and its root.
+    sd : the standard deviations of the columns of X.
+    target : Z'Wy.
+    null_mse : y'Wy.
+    """
+
+    target: Floats
+
+    def __init__(
+        self, mean: Floats, variance: Floats, n_rows: int, n_obs: float, scaling: Scaling
+    ) -> None:
+        """``mean`` and ``variance`` describe the columns of X and then y."""
+        self.n_columns = p = mean.size - 1
+        self.n_rows, self.n_obs, self.scaling = n_rows, n_obs, scaling
+        square = variance if scaling.fit_intercept else variance + mean**2
+        center = mean if scaling.fit_intercept else np.zeros(p + 1)
+        self.center, self.y_center = center[:p], float(center[p])
+        self.sd = np.sqrt(variance[:p])
+        if scaling.standardize:
+            self.inverse_scale = 1 / np.where(self.sd, self.sd, np.inf)
+        else:
+            self.inverse_scale = np.sign(square[:p])
+        self.diagonal = square[:p] * self.inverse_scale**2
+        self.norm = np.sqrt(self.diagonal)
+        self.null_mse = float(square[p])
+
+    @property
+    @abstractmethod
+    def column_cost(self) -> float:
+        """The array entries that one product with one column reads."""
+
+    @abstractmethod
+    def take(self, index: Ints) -> Block: ...
+
+    @abstractmethod
+    def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
+        """Z'Wr over all columns, and r'Wr, for the residual r of each row of ``coef``.
+
+        The columns of ``coef`` are those of ``blocks``, side by side.
+        """
+
+    def to_user_units(self, index: Ints, coef: Floats) -> tuple[Floats, Floats]:
+        """Slopes and intercepts for X, from rows of coefficients on the columns ``index`` of Z."""
+        slopes = coef * self.inverse_scale[index]
+        return slopes, self.y_center - slopes @ self.center[index]
+
+
+def combine(blocks: Sequence[Block], coef: Floats, column_cost: float) -> Floats:
+    """The sum of `Block.times` over blocks whose columns lie side by side in ``coef``."""
+    stops = list(accumulate(block.index.size for block in blocks))
+
+    def part(k: int) -> Floats:
+        return blocks[k].times(coef[:, stops[k] - blocks[k].index.size : stops[k]])
+
+    total, *others = threads.run(part, range(len(blocks)), stops[-1] * column_cost / 2)
+    for other in others:
+        total += other
+    return total
+
+
+class NotFiniteError(ValueError):
+    """X holds a NaN or an infinity, or values whose squares leave the range of float64."""
+
+
+def check_moments(offset: Floats, variance: Floats) -> None:
+    """Validate X from sums that are needed anyway, which saves a pass over it.
+
+    ``offset`` is each mean less one value of its column, so it is zero for a constant.
+    """
+    if not variance.max() < 1e280 or (variance.min() < 1e-280 and offset[variance < 1e-280].any()):
+        raise NotFiniteError(
+            "X or y has a column whose spread is above 1e140 or below 1e-140; rescale it."
+        )

@@ -1,0 +1,144 @@
+"""A matrix product for thin operands, which reads them where they lie.
+
+BLAS first copies both operands into its own layout. When X is multiplied by a dozen residuals
+that copy costs more than the arithmetic, and this loop is more than twice as fast.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils, codegen
+from numba.extending import intrinsic
+
+from parsimon.runtime.arrays import Floats
+from parsimon.runtime.jit import kernel
+
+# A tile of the result should nearly fill the vector registers.
+_HAS_WIDE_VECTORS = "+avx512f" in (
+    codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
+_ROWS, _LANES = (12, 8) if _HAS_WIDE_VECTORS else (6, 4)
+WIDTH = 2 * _LANES
+"""The columns of a tile. A right operand is fastest with a multiple of this many."""
+
+_AHEAD = 64  # How far along each row of the right operand to prefetch.
+
+
+def padded(n_rows: int, n_columns: int) -> Floats:
+    """Zeros, with the columns rounded up to whole tiles."""
+    return np.zeros((n_rows, -(-n_columns // WIDTH) * WIDTH))
+
+
+def add_product(a: Floats, b: Floats, out: Floats, lower: bool = False) -> None:
+    """``out += a @ b``, where ``b`` and ``out`` have contiguous rows.
+
+    With ``lower``, only the lower triangle of ``out`` is sure to be updated.
+    """
+    assert out.shape == (len(a), b.shape[1]) and a.shape[1] == len(b)
+    whole = b.shape[1] // WIDTH * WIDTH
+    if whole:
+        assert b.strides[1] == out.strides[1] == a.itemsize == 8
+        _compiled()(a, b, out, whole, lower, *_blocking(a, whole))
+    if whole < b.shape[1]:
+        out[:, whole:] += a @ b[:, whole:]
+
+
+def _blocking(a: Floats, n_columns: int) -> tuple[int, int]:
+    """The rows and columns of the part of ``b`` to finish before moving on."""
+    if n_columns <= WIDTH and a.strides[1] == 8:
+        return 2048, WIDTH  # b is thin and stays in cache, so stream the rows of a.
+    if len(a) <= 2 * _ROWS:
+        return 24, 2048  # a is thin, so stream b, no more rows at once than prefetching can follow.
+    return 256, 256
+
+
+@kernel
+def mirror(square: Floats) -> Floats:
+    """Copy the lower triangle to the upper, in place."""
+    for i in range(len(square)):
+        for j in range(i):
+            square[j, i] = square[i, j]
+    return square
+
+
+@intrinsic
+def _add_tile(typing_context: Any, a: Any, b: Any, out: Any, at: Any) -> Any:
+    """``out[i:i + _ROWS, j:j + WIDTH] += a[i:i + _ROWS, k:k + depth] @ b[k:k + depth, ...]``.
+
+    ``at`` is ``(i, j, k, depth)``. It is spelt in LLVM's vector instructions because no plain
+    loop keeps the tile in registers. Rows past the end repeat the last, to the same effect.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        a, b, out = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args[:3], arguments, strict=False)
+        )
+        i, j, k, depth = cgutils.unpack_tuple(builder, arguments[3])
+        integer, int32, vector = i.type, ir.IntType(32), ir.VectorType(ir.DoubleType(), _LANES)
+        prefetch = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(ir.VoidType(), [vector.as_pointer(), int32, int32, int32]),
+            "llvm.prefetch.p0",
+        )
+
+        def pointer(array: Any, row: Any, column: Any) -> Any:
+            row_step, column_step = cgutils.unpack_tuple(builder, array.strides)
+            offset = builder.add(builder.mul(row, row_step), builder.mul(column, column_step))
+            start = builder.bitcast(array.data, cgutils.voidptr_t)
+            return builder.bitcast(builder.gep(start, [offset]), array.data.type)
+
+        def halves(array: Any, row: Any, ahead: int = 0) -> list[Any]:
+            first = pointer(array, row, j)
+            places = [builder.gep(first, [integer(ahead + lane)]) for lane in (0, _LANES)]
+            return [builder.bitcast(place, vector.as_pointer()) for place in places]
+
+        last = builder.sub(builder.extract_value(a.shape, 0), integer(1))
+        rows = [builder.add(i, integer(row)) for row in range(_ROWS)]
+        rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
+        homes = [home for row in rows for home in halves(out, row)]
+        sums = [cgutils.alloca_once_value(builder, builder.load(home, align=8)) for home in homes]
+        with cgutils.for_range(builder, depth) as loop:
+            inner = builder.add(k, loop.index)
+            right = [builder.load(place, align=8) for place in halves(b, inner)]
+            for place in halves(b, inner, _AHEAD):
+                builder.call(prefetch, [place, int32(0), int32(3), int32(1)])
+            for place, row in enumerate(rows):
+                left = builder.load(pointer(a, row, inner))
+                left = builder.insert_element(vector(None), left, integer(0))
+                left = builder.shuffle_vector(left, left, ir.VectorType(int32, _LANES)(None))
+                for total, half in zip(sums[2 * place :], right, strict=False):
+                    term = builder.fmul(left, half, flags=["contract"])
+                    builder.store(
+                        builder.fadd(builder.load(total), term, flags=["contract"]), total
+                    )
+        for total, home in zip(sums, homes, strict=True):
+            builder.store(builder.load(total), home, align=8)
+
+    return types.void(a, b, out, at), generate
+
+
+@cache
+def _compiled() -> Any:
+    """One version of `_add_tiles` for every layout, where Numba would compile dozens."""
+    result = types.float64[:, :]
+    operand = result.copy(readonly=True)
+    return kernel(
+        _add_tiles,
+        types.void(operand, operand, result, types.int64, types.boolean, types.int64, types.int64),
+    )
+
+
+def _add_tiles(
+    a: Floats, b: Floats, out: Floats, n_columns: int, lower: bool, depth: int, panel: int
+) -> None:
+    n_rows, n_inner = a.shape
+    for left in range(0, n_columns, panel):
+        for k in range(0, n_inner, depth):
+            for i in range(0, n_rows, _ROWS):
+                right = min(left + panel, n_columns, i + _ROWS if lower else n_columns)
+                for j in range(left, right, WIDTH):
+                    _add_tile(a, b, out, (i, j, k, min(depth, n_inner - k)))

@@ -1,0 +1,182 @@
+"""A CSC matrix without duplicate entries. Centring stays implicit, so it is never made dense."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from parsimon.designs.problem import Block, Packed
+from parsimon.designs.rows import RowProblem
+from parsimon.runtime import threads
+from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
+from parsimon.runtime.jit import kernel
+
+FILLED = 0.02
+"""From this density on, dense tiles multiply faster than sparse matrices do."""
+
+_LANES = 8  # Vectors that share one read of the matrix.
+
+
+class SparseProblem(RowProblem):
+    @property
+    def column_cost(self) -> float:
+        return self.X.nnz / self.n_columns
+
+    @cached_property
+    def _arrays(self) -> tuple[Floats, np.ndarray, Ints]:
+        return _kernel_arrays(self.X)
+
+    def _column_sums(self, share: Floats, y: Floats, sums: Floats) -> None:
+        weights = np.zeros((self.X.shape[0], 2))
+        weights[self.rows, 0], weights[self.rows, 1] = share, share * y
+
+        def reduce(span: slice) -> None:
+            _sums(*self._arrays, weights, self.rows.size, span.start, span.stop, sums)
+
+        work = 4 * self.X.nnz
+        threads.run(reduce, threads.spans(self.X.shape[1], threads.count(work)), work)
+
+    def _raw_product(self, vectors: Floats) -> Floats:
+        product = _product(vectors, *self._arrays)
+        product *= self.inverse_scale
+        return product
+
+    def dense_columns(self, index: Ints) -> Floats:
+        return _SparseBlock(self, index).dense(slice(None)).T
+
+    def row_gram(self, index: Ints, weight: Floats) -> Floats:
+        if self.column_cost >= FILLED * self.X.shape[0]:
+            return super().row_gram(index, weight)
+        matrix = _SparseBlock(self, index).matrix
+        return (matrix @ sparse.diags_array(weight) @ matrix.T).toarray()
+
+    def take(self, index: Ints) -> Block:
+        return _SparseBlock(self, index)
+
+
+class _SparseBlock(Block):
+    """Column j of Z is ``matrix[:, j] - offset[j] * root``."""
+
+    def __init__(self, problem: SparseProblem, index: Ints) -> None:
+        self.index, self._root, self._y = index, problem.root, problem.y
+        matrix = problem.X[:, index]
+        if problem.n_rows < matrix.shape[0]:
+            matrix = matrix[problem.rows]
+        center, inverse_scale = problem.center[index], problem.inverse_scale[index]
+        # Implicit centring would lose digits where the mean dwarfs the spread. Such a column is
+        # nearly full, so centring it outright costs no memory.
+        is_full = (center * inverse_scale) ** 2 > 16 * problem.diagonal[index]
+        if is_full.any():
+            ones = sparse.csc_array(np.ones((problem.n_rows, 1)))
+            matrix = (matrix - ones @ sparse.csc_array((center * is_full)[None])).tocsc()
+        matrix.data *= self._root[matrix.indices] * inverse_scale.repeat(np.diff(matrix.indptr))
+        self.matrix, self._arrays = matrix, _kernel_arrays(matrix)
+        self._offset = np.where(is_full, 0.0, center * inverse_scale)
+
+    def dense(self, span: slice) -> Floats:
+        return self.matrix[:, span].T.toarray() - self._offset[span, None] * self._root
+
+    def gram(self, other: Self) -> Floats:
+        n_rows, width = self.matrix.shape
+        if self.matrix.nnz < FILLED * n_rows * width:
+            product = (self.matrix.T @ other.matrix).toarray()
+            return product - self._offset[:, None] * other._offset
+        spans = threads.spans(width, -(-width // (4 * _LANES)))
+        return np.vstack([_product(self.dense(span), *other._arrays) for span in spans])
+
+    def times(self, coef: Floats) -> Floats:
+        return (self.matrix @ coef.T).T - (coef @ self._offset)[:, None] * self._root
+
+    def pack(self) -> Packed:
+        return Packed(*self._arrays, self._offset, self._y, is_gram=False)
+
+
+def _kernel_arrays(matrix: Matrix) -> tuple[Floats, np.ndarray, Ints]:
+    # Unsigned indices spare kernels a test for negative ones, and 32 bits halve the traffic.
+    indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return read_only(matrix.data), read_only(indices), matrix.indptr.astype(np.int64)
+
+
+def _product(vectors: Floats, data: Floats, indices: np.ndarray, indptr: Ints) -> Floats:
+    """``vectors @ matrix``."""
+    count, n_rows = vectors.shape
+    lanes = np.zeros((-(-count // _LANES), n_rows, _LANES))
+    for k, group in enumerate(lanes):
+        part = vectors[k * _LANES : (k + 1) * _LANES]
+        group[:, : len(part)] = part.T
+    out = np.empty((count, indptr.size - 1))
+
+    def multiply(span: slice) -> None:
+        _lane_product(data, indices, indptr, lanes, span.start, span.stop, out)
+
+    work = data.size * len(lanes)
+    threads.run(multiply, threads.spans(out.shape[1], threads.count(work)), work)
+    return out
+
+
+@kernel
+def _lane_product(
+    data: Floats,
+    indices: np.ndarray,
+    indptr: Ints,
+    lanes: Floats,
+    start: int,
+    stop: int,
+    out: Floats,
+) -> None:
+    for group in range(lanes.shape[0]):
+        first = group * _LANES
+        for j in range(start, stop):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
+            for at in range(np.uint64(indptr[j]), np.uint64(indptr[j + 1])):
+                x, i = data[at], indices[at]
+                s0 += x * lanes[group, i, 0]
+                s1 += x * lanes[group, i, 1]
+                s2 += x * lanes[group, i, 2]
+                s3 += x * lanes[group, i, 3]
+                s4 += x * lanes[group, i, 4]
+                s5 += x * lanes[group, i, 5]
+                s6 += x * lanes[group, i, 6]
+                s7 += x * lanes[group, i, 7]
+            sums = (s0, s1, s2, s3, s4, s5, s6, s7)
+            for lane in range(min(_LANES, out.shape[0] - first)):
+                out[first + lane, j] = sums[lane]
+
+
+@kernel
+def _sums(
+    data: Floats,
+    indices: np.ndarray,
+    indptr: Ints,
+    weights: Floats,
+    n_rows: int,
+    start: int,
+    stop: int,
+    sums: Floats,
+) -> None:
+    """Moments about a stored value if the column fills every weighted row, else about zero.
+
+    A row of ``weights`` is a row's share, and that times y.
+    """
+    for j in range(start, stop):
+        entries = range(np.uint64(indptr[j]), np.uint64(indptr[j + 1]))
+        filled, uncovered, offset, heaviest, origin = 0, 1.0, 0.0, 0.0, 0.0
+        for at in entries:
+            weight = weights[indices[at], 0]
+            filled += weight > 0
+            uncovered -= weight
+            offset += weight * data[at]
+        if filled == n_rows:
+            uncovered = offset = 0.0
+            for at in entries:
+                if weights[indices[at], 0] > heaviest:
+                    heaviest, origin = weights[indices[at], 0], data[at]
+            for at in entries:
+                offset += weights[indices[at], 0] * (data[at] - origin)
+        square, cross = max(uncovered, 0.0) * offset**2, 0.0
+        for at in entries:
+            shifted = data[at] - origin
+            square += weights[indices[at], 0] * (shifted - offset) ** 2
+            cross += weights[indices[at], 1] * shifted
+        sums[0, j], sums[1, j], sums[2, j], sums[3, j] = origin, offset, square, cross

@@ -1,0 +1,1 @@
+"""The scikit-learn classes and the path functions: parameters and their checks."""

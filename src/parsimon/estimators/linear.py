@@ -1,0 +1,222 @@
+"""The lasso, the elastic net and ridge."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from parsimon.designs import Design
+from parsimon.estimators import parameters
+from parsimon.estimators.base import PathEstimator
+from parsimon.solvers.methods import Bounded, Method, Penalized
+
+
+class _Net(PathEstimator):
+    """The parameters that the three share; they differ in the L1 share of the penalty."""
+
+    l1_ratio: Any
+    alpha: float | None
+    bound: float | None
+    alphas: ArrayLike | None
+    penalty_factor: ArrayLike | None
+    positive: bool
+    solver: str
+    tol: float
+    max_iter: int
+
+    def __init__(
+        self,
+        alpha: float | None = None,
+        *,
+        bound: float | None = None,
+        alphas: ArrayLike | None = None,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        criterion: str = "cv",
+        cv: Any = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        tol: float = 1e-7,
+        max_iter: int = 100_000,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self._store(locals())
+
+    def _l1_ratios(self) -> Sequence[Any]:
+        return [self.l1_ratio]
+
+    def _is_fixed(self) -> bool:
+        return (self.alpha is not None or self.bound is not None) and len(self._l1_ratios()) == 1
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        effort = parameters.effort(self.tol, self.max_iter, self.solver)
+        penalties = [
+            parameters.penalty(ratio, self.penalty_factor, self.positive, design.X.shape[1])
+            for ratio in self._l1_ratios()
+        ]
+        if self.bound is not None:
+            if self.alpha is not None:
+                raise ValueError("Give alpha or bound, not both: each determines the other.")
+            bound = parameters.number(self.bound, "bound")
+            return [Bounded(penalty, effort, bound) for penalty in penalties]
+        alphas = parameters.alphas(self.alphas)
+        if self.alpha is not None:
+            alphas = np.array([parameters.number(self.alpha, "alpha")])
+        elif alphas is None and any(penalty.l1 * penalty.l2 for penalty in penalties):
+            # Only the L1 term has the units of y, so a fixed mix would depend on those units.
+            y_sd = design.y_sd or 1.0
+            penalties = [penalty.in_units_of(y_sd) for penalty in penalties]
+        return [Penalized(penalty, effort, alphas) for penalty in penalties]
+
+    def _record(self, method: Method, point: int) -> None:
+        self.alpha_ = float(self.path_.alphas[point])
+
+
+class ElasticNet(_Net):
+    """Least squares with L1 and L2 penalties: it selects columns, and keeps correlated ones together.
+
+    With b the coefficients of the standardized columns and f the penalty factors, it minimizes::
+
+        mean squared error / 2 + alpha * sum(f * (l1_ratio * |b| + (1 - l1_ratio) * b**2 / 2))
+
+    Parameters
+    ----------
+    alpha : float, optional
+        Penalty strength. Tuned by ``criterion`` when left out.
+    l1_ratio : float or sequence of float, default=0.5
+        The L1 share of the penalty. A sequence is tuned together with alpha. On the automatic
+        grid it applies to y over its standard deviation, so the units of y do not matter.
+    bound : float, optional
+        In place of alpha, a limit on ``sum(f * (l1_ratio * |b| + (1 - l1_ratio) * b**2))``.
+    alphas : sequence of float, optional
+        The grid to tune over, when neither alpha nor bound is given.
+    penalty_factor : array of shape (n_features,), optional
+        Used as given. Zero leaves a column unpenalized, so that it is always kept.
+    positive : bool, default=False
+        Allow no negative coefficient.
+    criterion : {"cv", "cv1se", "loo", "aic", "bic", "ebic", "cp", "gcv", "adjr2"}, default="cv"
+        ``"cv1se"`` takes the largest alpha within one standard error of the best. ``"loo"``
+        gives way to ``"cv"`` when ``cv`` or ``groups`` is given.
+    cv : int, splitter or iterable of (train, test), optional
+        By default 10 shuffled folds. Centring and scaling are learned inside each.
+    standardize : bool, default=True
+        Penalize the columns over their standard deviations. Results are in the user's units.
+    fit_intercept : bool, default=True
+    solver : {"auto", "cd"}, default="auto"
+        ``"cd"`` is pathwise coordinate descent. It meets the same guarantee, usually more slowly.
+    tol : float, default=1e-7
+        The largest duality gap, over the objective of the empty model, that passes unwarned.
+    max_iter : int, default=100_000
+        Steps or sweeps for each alpha.
+    random_state : int, default=0
+        Shuffles the folds.
+    n_jobs : int, default=-1
+        Threads; -1 is all cores.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+    intercept_ : float
+    selected_ : ndarray
+        The columns with a nonzero coefficient: names for a frame, else positions.
+    alpha_, l1_ratio_ : float
+        The values that give this fit when passed as ``alpha`` and ``l1_ratio``.
+    path_ : CoefPath
+    tuning_ : Tuning
+        Only if something was tuned.
+    dual_gap_ : float
+    n_iter_ : int
+    converged_ : bool
+        Whether every fit, in the folds too, met ``tol``.
+    """
+
+    def __init__(
+        self,
+        alpha: float | None = None,
+        *,
+        l1_ratio: float | Sequence[float] = 0.5,
+        bound: float | None = None,
+        alphas: ArrayLike | None = None,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        criterion: str = "cv",
+        cv: Any = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        tol: float = 1e-7,
+        max_iter: int = 100_000,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self._store(locals())
+
+    def _l1_ratios(self) -> Sequence[Any]:
+        ratios = list(self.l1_ratio) if np.ndim(self.l1_ratio) else [self.l1_ratio]
+        if not ratios:
+            raise ValueError("l1_ratio must hold at least one value.")
+        return ratios
+
+    def _record(self, method: Method, point: int) -> None:
+        super()._record(method, point)
+        assert isinstance(method, Penalized | Bounded)
+        self.l1_ratio_ = method.penalty.l1
+
+
+class Lasso(_Net):
+    """Least squares with an L1 penalty, which sets some coefficients exactly to zero.
+
+    Minimizes ``mean squared error / 2 + alpha * sum(|b|)`` over the coefficients b of the
+    standardized columns; alpha is glmnet's ``lambda``. Among near-duplicate columns it tends to
+    keep one, where `ElasticNet` keeps them together. Parameters and attributes are that class's,
+    without ``l1_ratio``.
+    """
+
+    l1_ratio = 1.0
+
+
+class Ridge(_Net):
+    """Least squares with an L2 penalty, which shrinks all coefficients and drops none.
+
+    Minimizes ``mean squared error / 2 + alpha * sum(b**2) / 2`` over the coefficients b of the
+    standardized columns; scikit-learn's alpha is n times this one. One decomposition serves all
+    alphas, and by default exact leave-one-out chooses among them. Parameters and attributes are
+    those of `ElasticNet`, without ``l1_ratio``.
+    """
+
+    l1_ratio = 0.0
+
+    def __init__(
+        self,
+        alpha: float | None = None,
+        *,
+        bound: float | None = None,
+        alphas: ArrayLike | None = None,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        criterion: str = "loo",
+        cv: Any = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        tol: float = 1e-7,
+        max_iter: int = 100_000,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self._store(locals())
+
+    def _record(self, method: Method, point: int) -> None:
+        super()._record(method, point)
+        is_automatic = self.alphas is None and not self._is_fixed()
+        if is_automatic and self.tuning_.best in (0, len(self.path_) - 1) and self.coef_.any():
+            advice = (
+                "the columns may not predict y at all"
+                if self.tuning_.best == 0
+                else "less shrinkage may do as well; give alphas to try it"
+            )
+            warnings.warn(f"The best alpha is at an end of the grid: {advice}.", stacklevel=3)

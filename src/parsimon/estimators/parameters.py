@@ -1,0 +1,87 @@
+"""Turning what users pass into what the lower layers take, with errors that name the cause."""
+
+import warnings
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from parsimon.designs import Design, Scaling
+from parsimon.runtime import inputs
+from parsimon.runtime.arrays import Floats
+from parsimon.solvers.path import CoefPath
+from parsimon.solvers.penalty import Effort, Penalty
+
+
+def number(value: Any, name: str, high: float = np.inf) -> float:
+    """A finite number from zero to ``high``."""
+    is_number = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+    if not (is_number and 0 <= value <= high and value < np.inf):
+        wanted = "a finite number of at least 0" if high == np.inf else f"a number from 0 to {high}"
+        raise ValueError(f"{name} must be {wanted}, not {value!r}.")
+    return float(value)
+
+
+def choice(value: Any, name: str, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+    return value
+
+
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def n_jobs(value: Any) -> int | None:
+    if value is not None and (not isinstance(value, int | Integral) or value == 0):
+        raise ValueError(f"n_jobs must be a whole number other than 0, not {value!r}.")
+    return None if value is None else int(value)
+
+
+def alphas(values: Any) -> Floats | None:
+    """A decreasing copy of the grid, if there is one."""
+    if values is None:
+        return None
+    if np.isscalar(values):
+        raise ValueError(f"alphas must be a sequence of penalty strengths, not {values!r}.")
+    return -np.sort(-inputs.non_negative(values, "alphas"))
+
+
+def design(X: Any, y: Any, sample_weight: Any, standardize: Any, fit_intercept: Any) -> Design:
+    X = inputs.matrix(X)
+    scaling = Scaling(flag(standardize, "standardize"), flag(fit_intercept, "fit_intercept"))
+    n = X.shape[0]
+    return Design(X, inputs.target(y, n), inputs.row_weights(sample_weight, n), scaling)
+
+
+def penalty(l1_ratio: Any, penalty_factor: Any, positive: Any, n_columns: int) -> Penalty:
+    l1 = number(l1_ratio, "l1_ratio", high=1)
+    if penalty_factor is None:
+        factor = np.ones(n_columns)
+    else:
+        factor = inputs.non_negative(penalty_factor, "penalty_factor", n_columns, "columns of X")
+        factor = factor.copy()  # Kernels are compiled for contiguous, writable arrays.
+    return Penalty(l1, 1 - l1, factor, flag(positive, "positive"))
+
+
+def effort(tol: Any, max_iter: Any, solver: Any) -> Effort:
+    if not isinstance(max_iter, int | Integral) or max_iter < 1:
+        raise ValueError(f"max_iter must be a whole number of at least 1, not {max_iter!r}.")
+    return Effort(number(tol, "tol"), int(max_iter), choice(solver, "solver", ("auto", "cd")))
+
+
+def warn_unconverged(path: CoefPath) -> None:
+    where = (
+        "A fit made for tuning did not converge"
+        if path.converged
+        else f"The fit did not converge (duality gap {path.dual_gap.max():.1e} of the null objective)"
+    )
+    warnings.warn(
+        f"{where}, so coefficients may be wrong. Raise max_iter, or alpha if it is near zero.",
+        ConvergenceWarning,
+        stacklevel=3,
+    )

@@ -1,0 +1,1 @@
+"""What every layer shares: array types, compiling, threads and progress."""

@@ -1,0 +1,21 @@
+"""Names for the arrays that pass between layers."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Matrix: TypeAlias = Any
+"""A NumPy array or a SciPy sparse matrix; the two share no base class."""
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that cannot change the user's data, and gives kernels one type to compile for."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

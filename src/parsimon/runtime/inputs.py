@@ -1,0 +1,101 @@
+"""Users' arrays, checked and put in the few forms that the designs read.
+
+Plain float64 arrays skip scikit-learn's checks, which take longer than a small fit.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
+
+from parsimon.runtime.arrays import Floats, Matrix
+
+
+def _is_plain(array: Any, ndim: int) -> bool:
+    return (
+        type(array) is np.ndarray
+        and array.dtype == np.float64
+        and array.ndim == ndim
+        and array.size > 0
+    )
+
+
+def matrix(X: Any) -> Matrix:
+    """A contiguous float64 array or a canonical CSC array; not yet checked for NaN."""
+    if not _is_plain(X, 2):
+        X = check_array(
+            X, accept_sparse="csc", dtype=np.float64, ensure_all_finite=False, input_name="X"
+        )
+    if not sparse.issparse(X):
+        return X if X.flags.forc else np.ascontiguousarray(X)
+    if X.shape[0] >= 2**31:
+        raise ValueError("Sparse X is limited to 2**31 - 1 rows.")
+    X = sparse.csc_array(X)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def new_matrix(X: Any, n_columns: int, names: np.ndarray | None) -> Matrix:
+    """`matrix` for rows to predict, which must have the columns that were fitted."""
+    given = column_names(X)
+    if names is not None and given is not None and not np.array_equal(names, given):
+        raise ValueError("The columns of X must have the names and the order that they had in fit.")
+    X = matrix(X)
+    if X.shape[1] != n_columns:
+        raise ValueError(f"X has {X.shape[1]} columns, but {n_columns} were fitted.")
+    assert_all_finite(X, input_name="X")
+    return X
+
+
+def column_names(X: Any) -> np.ndarray | None:
+    """The names of a frame's columns, if they are all text."""
+    names = list(getattr(X, "columns", ()))
+    is_named = bool(names) and all(isinstance(name, str) for name in names)
+    return np.array(names, dtype=object) if is_named else None
+
+
+def vector(values: Any, name: str, size: int | None = None, per: str = "") -> Floats:
+    """A finite float64 vector, with one entry for each of ``size`` rows or columns if given."""
+    if not _is_plain(values, 1):
+        try:
+            values = check_array(
+                values, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, input_name=name
+            )
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name} must be a sequence of numbers. {error}") from None
+        if name == "y":
+            values = column_or_1d(values, warn=True)
+    if values.ndim != 1 or size not in (None, values.size):
+        wanted = "one dimension" if size is None else f"one value for each of the {size} {per}"
+        raise ValueError(f"{name} must have {wanted}, but has shape {values.shape}.")
+    if not np.isfinite(values).all():
+        assert_all_finite(values, input_name=name)
+        raise ValueError(f"Input {name} contains NaN or infinity.")
+    return values
+
+
+def non_negative(values: Any, name: str, size: int | None = None, per: str = "") -> Floats:
+    values = vector(values, name, size, per)
+    if values.min() < 0:
+        raise ValueError(f"{name} must not be negative, but has the value {values.min():g}.")
+    return values
+
+
+def target(y: Any, n_rows: int) -> Floats:
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    return vector(y, "y", n_rows, "rows of X")
+
+
+def row_weights(weights: Any, n_rows: int) -> Floats | None:
+    if weights is None:
+        return None
+    if np.isscalar(weights):
+        weights = np.full(n_rows, weights)
+    weights = non_negative(weights, "sample_weight", n_rows, "rows of X")
+    if not weights.any():
+        raise ValueError("sample_weight is all zero; at least one weight must be positive.")
+    return weights

@@ -1,0 +1,22 @@
+"""The one way that this package compiles a loop."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would assume away NaN, which the input checks rely on seeing.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+def kernel(function: Function, signature: Any = None) -> Function:
+    """Compile on first call, or now for a signature, and cache on disk if a folder is writable.
+
+    The cache does not notice an edit to a callee in another file; ``make test`` clears it.
+    """
+    try:
+        return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(signature, **_OPTIONS)(function))

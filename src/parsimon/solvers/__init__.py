@@ -1,0 +1,1 @@
+"""Each solver turns a `Problem` into a `CoefPath`."""

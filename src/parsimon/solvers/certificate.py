@@ -1,0 +1,106 @@
+"""The proof that a point is optimal over all columns: its duality gap."""
+
+import numpy as np
+
+from parsimon.designs import Problem
+from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.jit import kernel
+from parsimon.solvers.penalty import Penalty
+
+ROUNDING = 1e-12
+"""The error of a computed correlation, relative to the terms that are summed to make it."""
+
+
+def certify(
+    problem: Problem,
+    penalty: Penalty,
+    alphas: Floats,
+    index: Ints,
+    coef: Floats,
+    corr: Floats,
+    mse: Floats,
+) -> tuple[Floats, int, Bools]:
+    """Each point's gap over the null objective, the number of leading points that need no column
+    beyond ``index``, and the columns that the others need. It overwrites ``corr`` at ``index``.
+    """
+    gap, missed = np.empty(alphas.size), np.zeros(problem.n_columns, bool)
+    n_complete = _gaps(
+        corr,
+        mse,
+        problem.null_mse or 1.0,
+        problem.norm,
+        penalty.factor,
+        alphas,
+        penalty.l1,
+        penalty.l2,
+        penalty.positive,
+        index,
+        coef,
+        gap,
+        missed,
+    )
+    return gap, n_complete, missed
+
+
+@kernel
+def _gaps(
+    corr: Floats,
+    mse: Floats,
+    null_mse: float,
+    norm: Floats,
+    weight: Floats,
+    alphas: Floats,
+    l1_share: float,
+    l2_share: float,
+    positive: bool,
+    index: Ints,
+    coef: Floats,
+    gap: Floats,
+    missed: Bools,
+) -> int:
+    """The elastic net is a lasso on stacked rows, whose dual point is the shrunken residual.
+
+    No shrinking makes a column without an L1 penalty feasible. Such a column is held to its
+    normal equation instead: the cosine between it and the residual, on the scale of y.
+    """
+    y_norm, flip = np.sqrt(null_mse), 0.0 if positive else -1.0
+    n_complete, is_inside = alphas.size, np.zeros(norm.size, np.bool_)
+    for j in index:
+        is_inside[j] = True
+    for point in range(alphas.size):
+        l1, l2 = alphas[point] * l1_share, alphas[point] * l2_share
+        loss, penalty, aligned, noise, cosine = mse[point], 0.0, 0.0, y_norm, 0.0
+        for i in range(index.size):
+            j, b = index[i], coef[point, i]
+            if b != 0:
+                corr[point, j] -= l2 * weight[j] * b
+                loss += l2 * weight[j] * b * b
+                noise += abs(b) * norm[j]
+                if l1 * weight[j] > 0:
+                    penalty += l1 * weight[j] * abs(b)
+                    aligned += corr[point, j] * b
+                else:
+                    corr[point, j] = abs(corr[point, j])
+        slack, worst = ROUNDING * noise, 0.0
+        for start in range(0, norm.size, 256):
+            span = range(np.uint64(start), np.uint64(min(start + 256, norm.size)))
+            violators = 0
+            for j in span:  # Only counting lets this loop, the hot one, be vectorized.
+                c = corr[point, j]
+                violators += max(c, flip * c) > l1 * weight[j] + slack * norm[j]
+            if violators == 0:
+                continue
+            for j in span:
+                c = corr[point, j]
+                excess = max(c, flip * c) - l1 * weight[j] - slack * norm[j]
+                if excess > 0:
+                    if l1 * weight[j] > 0:
+                        worst = max(worst, excess / (l1 * weight[j]))
+                    else:
+                        cosine = max(cosine, excess / (norm[j] * y_norm))
+                    if not is_inside[j]:
+                        missed[j], n_complete = True, min(n_complete, point)
+        shrink = 1 / (1 + worst)
+        absolute = (1 - shrink) ** 2 * loss / 2 + penalty - shrink * aligned
+        gap[point] = max(absolute / (null_mse / 2), cosine)
+    return n_complete

@@ -1,0 +1,107 @@
+"""A Cholesky factor of part of a Gram matrix, kept current as columns come and go.
+
+The factored columns are ``order[:size]``. Row i of the lower triangle L is stored in
+``factor[order[i]]``, so removing a column moves no rows.
+"""
+
+import numpy as np
+
+from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.jit import kernel
+
+DEPENDENT = 1e-10
+"""A column whose squared pivot is below this share of its square is in the span of the rest."""
+
+_PIVOT_FLOOR = 1e-15
+
+
+@kernel
+def append(
+    gram: Floats, ridge: Floats, factor: Floats, order: Ints, size: int, count: int, force: bool
+) -> int:
+    """Factor in the ``count`` columns that wait behind ``order[:size]``; return the new size.
+
+    The matrix is ``gram + diag(ridge)``. Dependent columns are skipped, but ``force`` admits
+    the first with a pivot at rounding level: a solve then points far along the null direction.
+    """
+    first, stop = size, size + count
+    for group in range(first, stop, 4):
+        # Four forward solves share each read of L. A short last group repeats a column.
+        a, b = order[group], order[min(group + 1, stop - 1)]
+        c, d = order[min(group + 2, stop - 1)], order[min(group + 3, stop - 1)]
+        shared = size
+        for i in range(shared):
+            row = order[i]
+            sa, sb, sc, sd = gram[a, row], gram[b, row], gram[c, row], gram[d, row]
+            for k in range(i):
+                entry = factor[row, k]
+                sa -= entry * factor[a, k]
+                sb -= entry * factor[b, k]
+                sc -= entry * factor[c, k]
+                sd -= entry * factor[d, k]
+            inverse = 1.0 / factor[row, i]
+            factor[a, i], factor[b, i] = sa * inverse, sb * inverse
+            factor[c, i], factor[d, i] = sc * inverse, sd * inverse
+        for place in range(group, min(group + 4, stop)):
+            if size == factor.shape[1]:
+                return size
+            new = order[place]
+            for i in range(shared, size):
+                factor[new, i] = (gram[new, order[i]] - _dot(factor, order[i], new, i)) / factor[
+                    order[i], i
+                ]
+            square = gram[new, new] + ridge[new]
+            pivot = square - _dot(factor, new, new, size)
+            if pivot > DEPENDENT * square or (force and place == first):
+                factor[new, size] = np.sqrt(max(pivot, _PIVOT_FLOOR * square))
+                order[size] = new
+                size += 1
+    return size
+
+
+@kernel
+def remove(factor: Floats, order: Ints, size: int, place: int, rotations: Floats) -> None:
+    """Take out ``order[place]`` by Givens rotations. ``rotations`` is scratch, 2 by ``size``."""
+    for i in range(place, size - 1):
+        order[i] = order[i + 1]
+    # Along a row each rotation waits for the last, so several rows advance together.
+    for top in range(place, size - 1, 8):
+        bottom = min(top + 8, size - 1)
+        for k in range(np.uint64(place), np.uint64(bottom)):
+            after = k + np.uint64(1)
+            if k >= top:
+                left, right = factor[order[k], k], factor[order[k], after]
+                length = np.sqrt(left * left + right * right)
+                rotations[0, k], rotations[1, k] = left / length, right / length
+            cos, sin = rotations[0, k], rotations[1, k]
+            for i in range(max(k, np.uint64(top)), np.uint64(bottom)):
+                row = np.uint64(order[i])
+                left, right = factor[row, k], factor[row, after]
+                factor[row, k] = cos * left + sin * right
+                factor[row, after] = cos * right - sin * left
+
+
+@kernel
+def solve(factor: Floats, order: Ints, size: int, x: Floats) -> None:
+    """Overwrite ``x[:size]`` with the solution of ``L L' x = x``."""
+    first = 0  # After an append only the tail is not zero, and the forward pass is nearly free.
+    while first < size and x[first] == 0.0:
+        first += 1
+    for i in range(first, size):
+        row, total = order[i], x[i]
+        for k in range(np.uint64(first), np.uint64(i)):
+            total -= factor[row, k] * x[k]
+        x[i] = total / factor[row, i]
+    for i in range(size - 1, -1, -1):
+        row = order[i]
+        x[i] = value = x[i] / factor[row, i]
+        for k in range(i):
+            x[k] -= value * factor[row, k]
+
+
+@kernel
+def _dot(factor: Floats, a: int, b: int, length: int) -> float:
+    total = 0.0
+    for k in range(length):
+        total += factor[a, k] * factor[b, k]
+    return total

@@ -1,0 +1,148 @@
+"""The working-set loop.
+
+For each block of alphas it guesses the columns that will be needed, solves on those alone, and
+checks all columns with one matrix product. A wrong guess is redone from the first point it spoiled.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parsimon.designs import MomentProblem, Problem
+from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.jit import kernel
+from parsimon.solvers.active_set import ActiveSet
+from parsimon.solvers.certificate import certify
+from parsimon.solvers.descent import EXACT_SUPPORT, Descent
+from parsimon.solvers.null_fit import NullFit
+from parsimon.solvers.penalty import Effort, Penalty
+
+_BLOCK_POINTS = 12
+_BLOCK_FALL = 0.5  # A block also ends before alpha falls below this share of its start.
+_MARGIN = 0.92  # A column joins if it is heading for this share of its bound.
+_SPARE = 64  # Columns that may join however small the support.
+_SWEEP_COST = 5_000  # Measured: where descent and the factor break even.
+_PATIENCE = 300  # Sweeps of descent before an exact solve takes over.
+_LARGEST_FACTOR = 8_000
+
+
+class Stretch(NamedTuple):
+    """Consecutive certified points, with coefficients on the columns ``index`` of Z."""
+
+    index: Ints  # type: ignore[assignment]
+    coef: Floats
+    mse: Floats
+    gap: Floats
+    n_iter: Ints
+
+
+class Walk:
+    """A position on the path, and what predicts the next stretch of it."""
+
+    def __init__(self, problem: Problem, penalty: Penalty, effort: Effort, start: NullFit) -> None:
+        self._problem, self._penalty, self._effort = problem, penalty, effort
+        self._coef = start.coef
+        self._exact = ActiveSet(problem, penalty)
+        self.has_descended = self._has_stalled = False
+        # Guessing saves nothing if G is at hand, or if no column can stay out.
+        is_ridge = penalty.l1 == 0 and not penalty.positive
+        self._takes_all = isinstance(problem, MomentProblem) or is_ridge
+        if not self._takes_all:
+            self._alpha = self._top = start.alpha
+            self._trail = [(start.alpha, start.corr)] * 2
+            self._missed = np.zeros(problem.n_columns, bool)
+
+    def advance(self, alphas: Floats) -> Stretch | None:
+        """Solve some leading ``alphas``. None if this step only prepared for them."""
+        problem = self._problem
+        if self._takes_all:
+            block, is_asked, columns = alphas, True, np.arange(problem.n_columns)
+        else:
+            block, is_asked = self._next_block(alphas)
+            columns = self._guess(block[-1])
+        solver, coef, n_iter = self._solve(columns, block)
+        if n_iter.size == 0:
+            return None
+        block, index = block[: n_iter.size], solver.index
+        corr, mse = problem.correlate(solver.blocks, coef)
+        gap, n_complete, missed = certify(problem, self._penalty, block, index, coef, corr, mse)
+        # A waypoint only guides the search, so what it missed can wait for the next block.
+        good = n_complete if is_asked else 1
+        self._coef = np.zeros(problem.n_columns)
+        self._coef[index] = coef[min(good, block.size - 1)]
+        if not self._takes_all:
+            self._observe(block, corr, good, missed)
+        if good == 0 or not is_asked:
+            return None
+        return Stretch(index, coef[:good], mse[:good], gap[:good], n_iter[:good])
+
+    def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
+        """The leading alphas within reach or, if the first is too far, a waypoint toward it."""
+        reach = self._alpha * (_BLOCK_FALL if self._alpha > 1e-3 * self._top else 0.1)
+        if alphas[0] < reach * 0.7 and self._alpha > 1e-9 * self._top:
+            return np.array([reach]), False
+        return alphas[: max(1, np.count_nonzero(alphas[:_BLOCK_POINTS] >= reach))], True
+
+    def _observe(self, block: Floats, corr: Floats, good: int, missed: Bools) -> None:
+        """Keep the last correlations; even at spoiled points they beat an older forecast."""
+        self._trail = [*self._trail, *zip(block[-2:], corr[-2:].copy(), strict=True)][-2:]
+        if good:
+            self._alpha, self._missed = min(self._alpha, block[good - 1]), missed
+        else:
+            self._missed |= missed  # Forgetting none until a point is won ensures that one will be.
+
+    def _guess(self, alpha: float) -> Ints:
+        """The support, and the columns whose correlations are heading for their bound at alpha."""
+        (earlier, before), (latest, corr) = self._trail
+        ahead = (latest - alpha) / (earlier - latest) if earlier > latest > alpha else 0.0
+        penalty, support = self._penalty, self._coef.nonzero()[0]
+        urgency = np.empty(corr.size)
+        _forecast(before, corr, ahead, penalty.factor, penalty.positive, urgency)
+        urgency[support] = 0.0
+        near = np.flatnonzero(urgency > _MARGIN * alpha * penalty.l1)
+        # Correlated columns all head for the bound together, yet few arrive.
+        room = (_SPARE + support.size) * (4 if self._sweeps_are_cheaper(support.size) else 1)
+        missed = self._missed.nonzero()[0]
+        picks = [
+            group if group.size <= room else group[np.argpartition(urgency[group], -room)[-room:]]
+            for group in (near, missed)
+        ]
+        # With nothing in sight the strongest column stands in, so that no set is empty.
+        return np.unique(np.concatenate([support, *picks, [urgency.argmax()]]))
+
+    def _sweeps_are_cheaper(self, support: int) -> bool:
+        """A Newton step costs ``support**2``; a sweep ``support * column_cost``, many times."""
+        return support**2 > _SWEEP_COST * self._problem.column_cost
+
+    def _solve(self, columns: Ints, block: Floats) -> tuple[ActiveSet | Descent, Floats, Ints]:
+        """Coefficients and step counts for the first points of the block, perhaps for none."""
+        effort = self._effort
+        is_full = self._penalty.l1 == 0
+        support = columns.size if is_full else np.count_nonzero(self._coef)
+        can_factor = columns.size <= _LARGEST_FACTOR
+        should_descend = effort.solver == "cd" or self._sweeps_are_cheaper(support)
+        if not can_factor or (should_descend and not self._has_stalled):
+            self.has_descended = True
+            descent = Descent(self._problem, self._penalty, columns, effort.tol)
+            may_stall = can_factor and support <= EXACT_SUPPORT and _PATIENCE < effort.max_iter
+            limit = _PATIENCE if may_stall else effort.max_iter
+            coef, n_iter = descent.solve(self._coef, block, limit)
+            if may_stall and n_iter[-1] > limit:
+                self._has_stalled = True
+                return descent, coef[:-1], n_iter[:-1]
+            return descent, coef, n_iter
+
+        if self._exact.index.size > 2 * columns.size + _SPARE and not self._missed.any():
+            self._exact = ActiveSet(self._problem, self._penalty)
+        self._exact.include(columns)
+        return self._exact, *self._exact.solve(self._coef, block, effort.max_iter)
+
+
+@kernel
+def _forecast(
+    before: Floats, latest: Floats, ahead: float, factor: Floats, positive: bool, out: Floats
+) -> None:
+    """Each correlation over its penalty factor, extended ``ahead`` times its last change."""
+    for j in range(out.size):
+        corr = latest[j] + ahead * (latest[j] - before[j])
+        out[j] = (corr if positive else abs(corr)) / max(factor[j], 1e-100)

@@ -1,0 +1,119 @@
+"""Whatever scikit-learn accepts as ``cv``, as train and test rows of one design."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from parsimon.designs import Design
+from parsimon.runtime.arrays import Ints
+
+
+class Folds:
+    """Splits of the rows of positive weight.
+
+    Train rows that are simply all the others are not stored, so n folds take memory of order n.
+    """
+
+    def __init__(self, rows: Ints, splits: list[tuple[Ints | None, Ints]]) -> None:
+        self._rows, self._splits = rows, splits
+        tests = [test for train, test in splits if train is None]
+        covers = len(tests) == len(splits) and sum(test.size for test in tests) == rows.size
+        is_partition = covers and np.bincount(np.concatenate(tests)).max() == 1
+        self.parts = tests if is_partition else None
+
+    def __len__(self) -> int:
+        return len(self._splits)
+
+    def __getitem__(self, k: int) -> tuple[Ints, Ints]:
+        train, test = self._splits[k]
+        if train is None:
+            train = np.delete(self._rows, self._rows.searchsorted(test))
+        return train, test
+
+    @classmethod
+    def make(cls, design: Design, cv: Any, groups: Any, random_state: Any) -> Self:
+        codes = None if groups is None else _group_codes(groups, design.y.size)
+        if isinstance(cv, Integral):
+            return cls._shuffled(design.rows, int(cv), codes, random_state)
+        if hasattr(cv, "split") and not isinstance(cv, str):
+            cv = cv.split(design.X, design.y, groups)
+        elif isinstance(cv, str) or not isinstance(cv, Iterable):
+            raise ValueError(
+                f"cv must be a number of folds, a splitter or pairs of train and test rows, not {cv!r}."
+            )
+        return cls._given(design, cv, codes)
+
+    @classmethod
+    def _shuffled(cls, rows: Ints, n_folds: int, codes: Ints | None, random_state: Any) -> Self:
+        """The folds of a shuffled ``KFold`` or ``GroupKFold``, no more than there are units."""
+        if n_folds < 2:
+            raise ValueError(f"cv must be at least 2 folds, not {n_folds}.")
+        unit = (
+            np.arange(rows.size)
+            if codes is None
+            else np.unique(codes[rows], return_inverse=True)[1]
+        )
+        n_units = int(unit.max()) + 1
+        if n_units < 2:
+            what = "sample" if codes is None else "group"
+            raise ValueError(f"Cross-validation cannot split 1 {what}; give alpha instead.")
+        n_folds = min(n_folds, n_units)
+        sizes = n_units // n_folds + (np.arange(n_folds) < n_units % n_folds)
+        fold = np.empty(n_units, np.min_scalar_type(n_folds))
+        fold[check_random_state(random_state).permutation(n_units)] = np.arange(n_folds).repeat(
+            sizes
+        )
+        fold = fold[unit]
+        tests = np.split(rows[fold.argsort(kind="stable")], np.bincount(fold).cumsum()[:-1])
+        return cls(rows, [(None, test) for test in tests])
+
+    @classmethod
+    def _given(cls, design: Design, pairs: Iterable[Any], codes: Ints | None) -> Self:
+        n = design.y.size
+        present = np.zeros(n, bool)
+        present[design.rows] = True
+        splits: list[tuple[Ints | None, Ints]] = []
+        for k, pair in enumerate(pairs):
+            train, test = (_row_numbers(side, n) for side in pair)
+            if design.rows.size < n:
+                train, test = train[present[train]], test[present[test]]
+            if test.size == 0:
+                continue
+            if train.size == 0:
+                raise ValueError(f"Split {k} of cv has no training row with a positive weight.")
+            if codes is not None and np.isin(codes[test], codes[train]).any():
+                raise ValueError(
+                    f"Split {k} of cv has rows of one group on both sides; "
+                    "with groups, give a number of folds or a group splitter."
+                )
+            named = np.zeros(n, bool)
+            named[train] = named[test] = True
+            is_rest = train.size + test.size == design.rows.size == np.count_nonzero(named)
+            splits.append((None, np.sort(test)) if is_rest else (train, test))
+        if not splits:
+            raise ValueError("cv gave no split with rows to test; a generator works only once.")
+        return cls(design.rows, splits)
+
+
+def _row_numbers(side: Any, n: int) -> Ints:
+    rows = np.asarray(side)
+    if rows.dtype == bool and rows.shape == (n,):
+        return rows.nonzero()[0]
+    if rows.size and (
+        rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n
+    ):
+        raise ValueError(f"Each split of cv must hold row numbers from 0 to {n - 1}.")
+    return rows.astype(np.int64, copy=False)
+
+
+def _group_codes(groups: Any, n: int) -> Ints:
+    labels = np.asarray(groups)
+    if labels.shape != (n,):
+        raise ValueError(f"groups must have one label for each of the {n} rows of X.")
+    try:
+        return np.unique(labels, return_inverse=True)[1]
+    except TypeError:
+        raise ValueError("groups has missing labels, or mixes text with numbers.") from None
