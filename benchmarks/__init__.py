@@ -1,0 +1,1 @@
+"""Speed and memory of parsimon beside its peers. Run with ``make bench``."""

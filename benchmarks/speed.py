@@ -1,0 +1,143 @@
+"""Time parsimon and its peers on the same data, alphas and folds, each in its own process."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+from scipy import sparse
+
+from benchmarks import judge
+from benchmarks.workloads import OTHER, STANDARD, WORKLOADS
+
+SCRIPTS = Path(__file__).parent / "contenders"
+PEERS = Path(__file__).parents[1] / ".peers"
+COMMANDS = {
+    "parsimon": [sys.executable, SCRIPTS / "run_parsimon.py"],
+    "glmnet": [PEERS / "r/bin/Rscript", SCRIPTS / "run_glmnet.R"],
+    "adelie": [PEERS / "adelie/bin/python", SCRIPTS / "run_adelie.py"],
+    "scikit-learn": [sys.executable, SCRIPTS / "run_sklearn.py"],
+}
+# These pin OpenBLAS to an older kernel on some machines.
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+}
+
+
+@dataclass(frozen=True)
+class Suite:
+    title: str
+    task: str
+    workloads: tuple[str, ...]
+    l1_ratio: float = 1.0
+    contenders: tuple[str, ...] = tuple(COMMANDS)
+
+
+DENSE = ("small", "wide", "square", "tall")
+SUITES = {
+    "path": Suite("Lasso path", "path", tuple(STANDARD)),
+    "net": Suite("Elastic-net path", "path", tuple(STANDARD), l1_ratio=0.5),
+    "cv": Suite("Lasso with 10-fold cross-validation", "cv", DENSE),
+    "single": Suite("Lasso at one alpha", "single", tuple(STANDARD)),
+    "loo": Suite("Ridge with leave-one-out", "loo", DENSE, 0.0, ("parsimon", "scikit-learn")),
+    "other": Suite("Lasso path on other shapes", "path", tuple(OTHER)),
+}
+
+
+def grid(suite, workload, X, y):
+    if suite.task == "loo":
+        return np.geomspace(1e3, 1e-3, 100)
+    alphas = judge.alpha_max(X, y, suite.l1_ratio) * np.geomspace(1, workload.depth, 100)
+    return alphas[50:51] if suite.task == "single" else alphas
+
+
+def write_job(folder, suite, X, y, alphas):
+    n, p = X.shape
+    job = {"task": suite.task, "l1_ratio": suite.l1_ratio, "n": n, "p": p}
+    job |= {"sparse": sparse.issparse(X), "seconds": 1.5, "slow": 3}
+    (folder / "job.json").write_text(json.dumps(job))
+    fold = np.random.default_rng(0).permutation(n) % 10
+    arrays = {"y": y, "alphas": alphas, "fold": fold.astype(np.int32), "values": X}
+    if sparse.issparse(X):
+        arrays["values"] = X.data
+        arrays |= {name: getattr(X, name).astype(np.int32) for name in ("indices", "indptr")}
+    for name, array in arrays.items():
+        array.tofile(folder / name)
+
+
+def time_contender(name, suite, folder, limit):
+    """Its best time in seconds, with one thread or with all, or the reason that there is none."""
+    if not Path(COMMANDS[name][0]).exists():
+        return "missing"
+    has_threads = name == "adelie" or (name, suite.task) == ("scikit-learn", "cv")
+    times = []
+    for threads in (1, os.cpu_count()) if has_threads else (1,):
+        command = [*COMMANDS[name], folder, str(threads)]
+        try:
+            done = subprocess.run(
+                command, env=ENVIRONMENT, stdout=subprocess.PIPE, timeout=limit, check=True
+            )
+            times.append(float(done.stdout.split()[-1]))
+        except subprocess.TimeoutExpired:
+            continue
+        except subprocess.CalledProcessError:
+            return "failed"
+    return min(times, default="timed out")
+
+
+def race(suite, workload, contenders, limit):
+    """Yield each contender's time and its cell of the table."""
+    X, y = workload.draw()
+    alphas = grid(suite, workload, X, y)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_job(folder, suite, X, y, alphas)
+        for contender in contenders:
+            seconds = time_contender(contender, suite, folder, limit)
+            if isinstance(seconds, str):
+                yield np.inf, seconds
+                continue
+            cell = f"{seconds * 1e3:,.{2 if seconds < 0.01 else 0}f}"
+            coef = np.fromfile(folder / "coef").reshape(-1, workload.p)
+            if suite.l1_ratio > 0 and len(coef) == len(alphas):
+                cell += f" ({judge.worst_gap(X, y, coef, alphas, suite.l1_ratio):.0e})"
+            yield seconds, cell
+
+
+def report(suite, workloads, contenders, limit):
+    print(f"\n### {suite.title}\n\n| Workload | {' | '.join(contenders)} | Speed-up |")
+    print("|---" + "|--:" * (len(contenders) + 1) + "|")
+    ratios = []
+    for name in workloads:
+        times, cells = zip(*race(suite, WORKLOADS[name], contenders, limit), strict=True)
+        ratio = min(times[1:], default=np.inf) / times[0]
+        compared = contenders[0] == "parsimon" and 0 < ratio < np.inf
+        ratios += [ratio] * bool(compared)
+        print(f"| {name} | {' | '.join(cells)} | {f'{ratio:.1f}x' * bool(compared)} |", flush=True)
+    if ratios:
+        print(f"| geometric mean |{' |' * len(contenders)} **{geometric_mean(ratios):.1f}x** |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS)
+    parser.add_argument("--contenders", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    parser.add_argument("--limit", type=float, default=30, help="seconds for each process")
+    options = parser.parse_args()
+    print("Best time in ms (worst duality gap over the null objective).")
+    for suite in map(SUITES.get, options.suites):
+        contenders = [name for name in suite.contenders if name in options.contenders]
+        report(suite, options.workloads or suite.workloads, contenders, options.limit)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Seeded raw data, as users hold it: C order or CSC, each column with its own mean and scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import signal, sparse
+
+SIGNAL_TO_NOISE = 3
+
+
+@dataclass(frozen=True)
+class Workload:
+    n: int
+    p: int
+    depth: float  # last alpha over first
+    serial: float = 0.0  # AR(1) correlation of neighbouring columns
+    common: float = 0.0  # correlation of all pairs
+    density: float = 1.0
+    true_columns: int = 20
+
+    def draw(self, seed=0):
+        rng = np.random.default_rng(seed)
+        Z = self._sparse(rng) if self.density < 1 else self._dense(rng)
+        beta = np.zeros(self.p)
+        true = rng.choice(self.p, min(self.true_columns, self.p // 2), replace=False)
+        beta[true] = rng.standard_normal(true.size)
+        mean = Z @ beta
+        y = 10 + mean + rng.normal(0, mean.std() / SIGNAL_TO_NOISE**0.5, self.n)
+        scales = np.exp(rng.uniform(-2, 2, self.p))
+        if self.density < 1:
+            return (Z @ sparse.diags_array(scales)).tocsc().sorted_indices(), y
+        Z += rng.normal(0, 3, self.p)
+        Z *= scales
+        return Z, y
+
+    def _dense(self, rng):
+        Z = rng.standard_normal((self.n, self.p))
+        if self.serial:
+            Z[:, 1:] *= np.sqrt(1 - self.serial**2)
+            Z = signal.lfilter([1], [1, -self.serial], Z, axis=1)
+        if self.common:
+            Z *= np.sqrt(1 - self.common)
+            Z += np.sqrt(self.common) * rng.standard_normal((self.n, 1))
+        return np.ascontiguousarray(Z)
+
+    def _sparse(self, rng):
+        shape = (self.n, self.p)
+        return sparse.random_array(
+            shape, density=self.density, format="csc", rng=rng, data_sampler=rng.standard_normal
+        )
+
+
+STANDARD = {
+    "small": Workload(442, 10, 1e-4, serial=0.6),
+    "wide": Workload(200, 20_000, 1e-2),
+    "wide-corr": Workload(400, 40_000, 1e-2, common=0.5),
+    "square": Workload(2_000, 2_000, 1e-2, serial=0.7),
+    "tall": Workload(100_000, 200, 1e-4, serial=0.7),
+    "sparse": Workload(5_000, 100_000, 5e-2, density=0.002, true_columns=200),
+}
+
+# A guard against fitting the engine to the six above.
+OTHER = {
+    "genes": Workload(80, 5_000, 1e-2, serial=0.9),
+    "collinear": Workload(1_000, 300, 1e-4, serial=0.95),
+    "broad": Workload(1_000, 6_000, 2e-2, serial=0.5, true_columns=60),
+    "deep": Workload(20_000, 1_500, 1e-3, common=0.3, true_columns=100),
+    "sparse-tall": Workload(50_000, 3_000, 1e-2, density=0.005, true_columns=100),
+    "sparse-filled": Workload(800, 10_000, 2e-2, density=0.05, true_columns=40),
+}
+
+WORKLOADS = STANDARD | OTHER
