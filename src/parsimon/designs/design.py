@@ -40,6 +40,12 @@ class Fold(NamedTuple):
     mse: Callable[[Ints, Floats, Floats], Floats]
 
 
+def _should_reduce(n: int, p: int, stored: int) -> bool:
+    """All of G pays when it is small, or small beside X."""
+    is_tall = n >= p and (p <= 1_000 or (n >= 8 * p and p <= 4_000))
+    return is_tall and stored >= FILLED * n * p
+
+
 class Design:
     """X, y and row weights as `parsimon.runtime.inputs` returns them, and never changed."""
 
@@ -51,9 +57,7 @@ class Design:
             assert_all_finite(X, input_name="X")
         self._is_sparse = not isinstance(X, np.ndarray)
         self.size = X.nnz if self._is_sparse else X.size
-        # All of G pays when it is small, or small beside X.
-        is_tall = n >= p and (p <= 1_000 or (n >= 8 * p and p <= 4_000))
-        self._is_reduced = is_tall and self.size >= FILLED * n * p
+        self._is_reduced = _should_reduce(n, p, self.size)
         self._total: Moments | None = None
         self._problem: Problem | None = None
 

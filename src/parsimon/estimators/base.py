@@ -104,7 +104,7 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         if criterion == "loo" and (cv is not None or groups is not None):
             criterion = "cv"  # Single rows would ignore the user's folds, or split their groups.
         if cv is None:
-            cv = max(design.rows.size, 2) if criterion == "loo" else DEFAULT_FOLDS
+            cv = design.rows.size if criterion == "loo" else DEFAULT_FOLDS
         return criterion, lambda: Folds.make(design, cv, groups, self.random_state)
 
     def _note_columns(self, X: Any, n_columns: int) -> None:

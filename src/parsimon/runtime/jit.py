@@ -1,9 +1,11 @@
 """The one way that this package compiles a loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,3 +22,18 @@ def kernel(function: Function, signature: Any = None) -> Function:
         return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
     except RuntimeError:
         return cast(Function, numba.njit(signature, **_OPTIONS)(function))
+
+
+@contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call ``notify`` before each compile inside; loading from the cache is none."""
+
+    class Listener(event.Listener):
+        def on_start(self, started: Any) -> None:
+            notify()
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

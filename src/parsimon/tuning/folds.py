@@ -58,8 +58,7 @@ class Folds:
         )
         n_units = int(unit.max()) + 1
         if n_units < 2:
-            what = "sample" if codes is None else "group"
-            raise ValueError(f"Cross-validation cannot split 1 {what}; give alpha instead.")
+            raise ValueError("Cross-validation cannot split 1 group; groups needs two labels.")
         n_folds = min(n_folds, n_units)
         sizes = n_units // n_folds + (np.arange(n_folds) < n_units % n_folds)
         fold = np.empty(n_units, np.min_scalar_type(n_folds))

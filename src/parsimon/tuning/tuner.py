@@ -65,6 +65,8 @@ def tune(
     methods: Sequence[Method], design: Design, criterion: str, make_folds: Callable[[], Folds]
 ) -> Choice:
     """Choose a method and a point on its path together."""
+    if design.rows.size < 2:
+        raise ValueError("Nothing can be tuned on 1 sample; give alpha instead.")
     if criterion in criteria.NAMES:
         paths = [method.path(design.problem) for method in methods]
         scores = [criteria.score(criterion, path, design.problem) for path in paths]

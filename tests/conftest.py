@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from hypothesis import settings
+from oracles import base_case
+from scipy import sparse
+
+from parsimon.designs import design
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def base():
+    return base_case()
+
+
+@pytest.fixture(params=["moments", "rows-C", "rows-F", "sparse", "sparse-moments"])
+def held(request, monkeypatch):
+    """Convert X so that it reaches each design, whatever its shape would choose."""
+    monkeypatch.setattr(design, "_should_reduce", lambda *shape: "moments" in request.param)
+    if "sparse" in request.param:
+        return sparse.csc_array
+    return np.asfortranarray if request.param == "rows-F" else np.ascontiguousarray
+
+
+@pytest.fixture(params=["auto", "cd"])
+def solver(request):
+    return request.param

@@ -1,0 +1,179 @@
+"""``parsimon fit`` as a user runs it."""
+
+import gzip
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from oracles import AUTO_MPG, draw
+from sklearn.model_selection import KFold, cross_val_predict
+
+import parsimon as ps
+from parsimon.cli import main
+
+CARS = AUTO_MPG.read_text()
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def run(content, *options):
+        path = tmp_path / ("table.csv.gz" if content[:2] == b"\x1f\x8b" else "table.csv")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        monkeypatch.setattr(sys, "argv", ["parsimon", "fit", str(path), *options])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def answer(run):
+    def answer(content, *options, target="mpg"):
+        status, out, error = run(content, "--target", target, "--json", *options)
+        assert status == 0, error
+        return json.loads(out)
+
+    return answer
+
+
+def cars():
+    return pd.read_csv(AUTO_MPG)
+
+
+@pytest.mark.parametrize(
+    ("options", "model"),
+    [
+        (["--method", "lasso"], ps.Lasso()),
+        (["--method", "lasso", "--alpha", "0.5"], ps.Lasso(alpha=0.5)),
+        (["--criterion", "bic"], ps.Lasso(criterion="bic")),
+        (["--method", "elastic-net", "--l1-ratio", "0.8"], ps.ElasticNet(l1_ratio=0.8)),
+        (["--method", "ridge"], ps.Ridge()),
+    ],
+)
+def test_it_equals_the_estimator_on_a_table_prepared_by_hand(answer, options, model):
+    X = cars().drop(columns="name")
+    y, origin = X.pop("mpg"), X.pop("origin")
+    X = X.fillna(X.median()).assign(**{f"origin={o}": origin == o for o in ("europe", "japan")})
+    expected = dict(model.fit(X, y).summary()["coefficient"])
+    result = answer(CARS, *options)
+    assert result["intercept"] == pytest.approx(expected.pop("(intercept)"))
+    assert result["coefficients"] == pytest.approx(expected)
+    assert set(result["selected"]) == {term.split("=")[0] for term in expected}
+    assert result["rows_used"] == 398
+    predicted = cross_val_predict(model, X, y, cv=KFold(10, shuffle=True, random_state=0))
+    assert_allclose(result["held_out"]["rmse"], np.sqrt(np.mean((predicted - y) ** 2)))
+
+
+def test_it_says_what_it_did_to_the_table(run):
+    table = cars().assign(car_id=range(398), blank=np.nan)
+    table.loc[:4, "mpg"] = table.loc[10:11, "origin"] = None
+    status, out, _ = run(table.to_csv(index=False), "--target", "mpg")
+    assert status == 0
+    for line in [
+        "Dropped rows without a target: 5 of 398.",
+        "with the median: horsepower (6 with 92).",
+        "a level of their own: origin (2).",
+        "Treated as a factor: origin (4 levels, against usa).",
+        "Left out as an identifier: name, car_id.",
+        "Left out as empty: blank.",
+        "from 393 rows",
+        "Held-out error",
+    ]:
+        assert line in out
+
+
+def shouting():
+    table = cars()
+    table.loc[::7, "origin"] = table["origin"].str.upper() + " "
+    return table.to_csv(index=False)
+
+
+SAVED_AS = {
+    "bom and crlf": lambda: "\ufeff" + CARS.replace("\n", "\r\n"),
+    "gzip": lambda: gzip.compress(CARS.encode()),
+    "tabs": lambda: cars().to_csv(index=False, sep="\t"),
+    "decimal commas": lambda: cars().to_csv(index=False, sep=";", decimal=","),
+    "title and blank rows": lambda: "Cars,,\n\n" + CARS + "\n,,,,,,,,\n",
+    "spaces": lambda: CARS.replace(",", " , "),
+    "question marks": lambda: cars().to_csv(index=False, na_rep="?"),
+    "pandas index": lambda: cars().to_csv(),
+    "R row names": lambda: cars().to_csv(index_label=False),
+    "trailing commas": lambda: CARS.replace("\n", ",\n").replace("name,", "name"),
+    "letter case": shouting,
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_as_people_save_it_gives_the_clean_result(answer, form):
+    clean = answer(CARS, "--alpha", "0.1")["coefficients"]
+    assert answer(SAVED_AS[form](), "--alpha", "0.1")["coefficients"] == pytest.approx(clean)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (CARS, ["--target", "mpgg"], "Did you mean 'mpg'"),
+        (CARS, ["--target", "origin"], "must hold numbers"),
+        (CARS, [], "--target"),
+        (CARS, ["--target", "mpg", "--method", "magic"], "--method"),
+        (CARS, ["--target", "mpg", "--alpha", "-1"], "alpha"),
+        (CARS, ["--target", "mpg", "--alpha", "x"], "--alpha"),
+        (CARS, ["--target", "mpg", "--criterion", "x"], "criterion"),
+        (CARS, ["--target", "mpg", "--l1-ratio", "1"], "elastic-net"),
+        (CARS, ["--target", "mpg", "--ignore", "mpg"], "cannot be ignored"),
+        (CARS.replace(",3504,", ",heavy,"), ["--target", "mpg"], "row 2 has 'heavy'"),
+        (CARS.replace(",3504,", ',"3,504",'), ["--target", "mpg"], "row 2 has '3,504'"),
+        (CARS.replace(",3504,", ",inf,"), ["--target", "mpg"], "infinite value in row 2"),
+        (CARS.replace(",3693,", ",3,693,"), ["--target", "mpg"], "line 3"),
+        (CARS.replace("weight", "mpg"), ["--target", "mpg"], "more than one column"),
+        (CARS.encode("utf-16"), ["--target", "mpg"], "UTF-8"),
+        (gzip.compress(CARS.encode())[:900], ["--target", "mpg"], "Cannot read"),
+        ("", ["--target", "y"], "needs a header"),
+        ("x,y\n", ["--target", "y"], "needs a header"),
+        ("x,y\n1,2\n2,\n", ["--target", "y"], "3 are needed"),
+        ("x,y\na,1\nb,2\nc,4\n", ["--target", "y"], "No column is left"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_a_mistake_gets_one_line_that_names_it(run, content, options, cause):
+    status, out, error = run(content, *options)
+    assert (status > 0, out, error.count("\n")) == (True, "", 1)
+    assert cause in error
+
+
+def test_names_from_the_file_stay_text(run):
+    table = cars().rename(columns={"weight": "[bold]kg:smile:\x1b[2J"})
+    out = run(table.to_csv(index=False), "--target", "mpg")[1]
+    assert "[bold]kg:smile:\\x1b[2J" in out
+    assert "\x1b" not in out
+
+
+def test_a_factor_with_many_levels_and_one_of_numbers(answer):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(200, size=2000)
+    table = pd.DataFrame({"shop": shop, "y": 9.0 * (shop == 17) + rng.normal(0, 0.1, 2000)})
+    result = answer(table.to_csv(index=False), "--factor", "shop", "--alpha", "0.1", target="y")
+    assert list(result["coefficients"]) == ["shop=17"]
+
+
+def test_held_out_error_claims_no_skill_on_noise(answer):
+    gains = []
+    for seed in range(4):
+        table = pd.DataFrame(draw(30, 100, seed)[0]).add_prefix("x")
+        table["y"] = np.random.default_rng(seed + 50).standard_normal(30)
+        error = answer(table.to_csv(index=False), target="y")["held_out"]
+        gains.append(error["baseline_rmse"] - error["rmse"])
+    assert np.mean(gains) <= 0
+
+
+def test_the_module_runs_as_a_program(tmp_path):
+    command = [sys.executable, "-m", "parsimon", "fit", "--target", "mpg"]
+    assert "weight" in subprocess.check_output([*command, AUTO_MPG], text=True)
+    missing = subprocess.run([*command, tmp_path / "none.csv"], capture_output=True, text=True)
+    assert missing.returncode == 1
+    assert missing.stderr.startswith("Error: Cannot read")
