@@ -117,10 +117,34 @@ def test_the_factor_follows_appends_and_removals():
     X, _ = draw(80, 30, correlation=0.9)
     X[:, 7] = X[:, 2] - X[:, 5]
     gram, factor, order = X.T @ X, np.empty((30, 30)), np.arange(30)
-    size = cholesky.append(gram, np.zeros(30), factor, order, 0, 30, False)
+    size = cholesky.append(gram, np.zeros(30), factor, order, 0, 30, cholesky.DEPENDENT)
     assert sorted(set(range(30)) - set(order[:size])) == [7]
     for place in (0, 27, 11):
         cholesky.remove(factor, order, size, place, np.empty((2, 30)))
         size -= 1
     lower = np.tril(factor[order[:size], :size])
     assert_allclose(lower, np.linalg.cholesky(gram[np.ix_(order[:size], order[:size])]), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_cold_start_far_down_the_path_with_unequal_penalty_factors(seed):
+    X, y = draw(40, 40, seed, correlation=0.999)
+    settings = {"l1_ratio": 0.3, "penalty_factor": np.random.default_rng(seed).lognormal(0, 2, 40)}
+    path = ps.lasso_path(X, y, alphas=[1e-3], **settings)
+    assert kkt_violation(X, y, path.coef, path.alphas, **settings) < 1e-9
+
+
+def test_hundreds_of_copies_of_each_column_do_not_make_the_search_cycle(solver):
+    X, y = draw(5, 1500)
+    X = 1.0 * (X > 0)
+    path = ps.lasso_path(X, y, solver=solver)
+    assert kkt_violation(X, y, path.coef, path.alphas) < 1e-9
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(10))
+def test_unpenalized_copies_that_differ_by_rounding_do_not_blow_up(seed):
+    X, y = draw(60, 60, seed)
+    X = X[:, np.arange(60) % 20] + 1e-7 * X
+    least_squares = ps.Lasso(alpha=0).fit(X[:, :20], y).path_.mse[0]
+    assert np.mean((ps.Lasso(alpha=0).fit(X, y).predict(X) - y) ** 2) < least_squares * 1.001

@@ -57,7 +57,8 @@ class DenseProblem(RowProblem):
         return self._gather(index, np.empty((self.n_rows, index.size)))
 
     def take(self, index: Ints) -> Block:
-        return _DenseBlock(index, self._gather(index, padded(self.n_rows, index.size)), self.y)
+        columns = padded(self.n_rows, index.size, start=index.size)
+        return _DenseBlock(index, self._gather(index, columns), self.y)
 
     def _gather(self, index: Ints, out: Floats) -> Floats:
         center, inverse_scale = self.center[index], self.inverse_scale[index]

@@ -7,13 +7,12 @@ that copy costs more than the arithmetic, and this loop is more than twice as fa
 from functools import cache
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
-from parsimon.runtime.arrays import Floats
+from parsimon.runtime.arrays import Floats, aligned
 from parsimon.runtime.jit import kernel
 
 # A tile of the result should nearly fill the vector registers.
@@ -27,9 +26,11 @@ WIDTH = 2 * _LANES
 _AHEAD = 64  # How far along each row of the right operand to prefetch.
 
 
-def padded(n_rows: int, n_columns: int) -> Floats:
-    """Zeros, with the columns rounded up to whole tiles."""
-    return np.zeros((n_rows, -(-n_columns // WIDTH) * WIDTH))
+def padded(n_rows: int, n_columns: int, start: int = 0) -> Floats:
+    """An array with the columns rounded up to whole tiles, zero from column ``start`` on."""
+    array = aligned(n_rows, -(-n_columns // WIDTH) * WIDTH)
+    array[:, start:] = 0.0
+    return array
 
 
 def add_product(a: Floats, b: Floats, out: Floats, lower: bool = False) -> None:

@@ -14,6 +14,16 @@ Matrix: TypeAlias = Any
 EPS = float(np.finfo(np.float64).eps)
 
 
+def aligned(n_rows: int, n_columns: int) -> Floats:
+    """An uninitialized array that starts on a cache line, so that vector loads straddle none."""
+    size = n_rows * n_columns
+    if size < 4096:  # Not worth the microsecond that finding the address takes.
+        return np.empty((n_rows, n_columns))
+    spare = np.empty(size + 8)
+    start = -spare.ctypes.data % 64 // 8
+    return spare[start : start + size].reshape(n_rows, n_columns)
+
+
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A view that cannot change the user's data, and gives kernels one type to compile for."""
     view = array.view()

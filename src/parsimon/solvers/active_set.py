@@ -7,7 +7,7 @@ import numpy as np
 
 from parsimon.designs import Block, Problem
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import Floats, Ints, aligned
 from parsimon.runtime.jit import kernel
 from parsimon.solvers import cholesky
 from parsimon.solvers.penalty import Penalty
@@ -61,7 +61,8 @@ class ActiveSet:
     def _reserve(self, capacity: int) -> None:
         # Without a ridge term the rows bound the rank, and so the size of the factor.
         width = capacity if self._penalty.l2 else min(capacity, self._problem.n_rows + 8)
-        gram, factor = np.empty((capacity, capacity)), np.empty((capacity, width))
+        # Rows of an odd number of cache lines stay aligned, and spread over the cache's sets.
+        gram, factor = (aligned(capacity, (size + 7) // 16 * 16 + 8) for size in (capacity, width))
         order, ridge = np.empty(capacity, np.int64), np.zeros(capacity)
         if used := self.index.size:
             size = self._size
@@ -185,7 +186,8 @@ def _follow(
                 leaves = overshoot[i] != 0 and (cut or -coef[j] / step[i] <= reach)
                 coef[j] = 0.0 if leaves else coef[j] + length * step[i]
                 is_active[j] = 0.0 if leaves else 1.0
-                left_over = (ridge[j] - l2 * weight[j]) * step[i]
+                left_over = 0.0 if ridge[j] == l2 * weight[j] else ridge[j] - l2 * weight[j]
+                left_over *= step[i]
                 pull[j] = (1 - length) * pull[j] + length * left_over
                 if left_over != 0:
                     staleness = max(staleness, abs(left_over) / (l2 * weight[j]) * norm[j])
@@ -200,11 +202,13 @@ def _follow(
                         for k in range(size):
                             pull[order[k]] += gram[j, order[k]] * overshoot[i]
 
+            if crossings:
+                continue
             settled = staleness <= _SETTLED * largest
             stale_steps += not settled
             if not settled and stale_steps > size // 8:
                 size, in_sync, stale_steps = size - size, False, 0
-            if crossings or not in_sync or not (settled or look):
+            if not in_sync or not (settled or look):
                 continue
 
             noise = y_norm
@@ -233,13 +237,19 @@ def _follow(
             if settled and not (look and lowered):
                 break
 
+            if not look:
+                continue
+
             # Admit the worst violators first, and few at a time: most would leave again.
             count = min(violators, 4 + size // 4)
             for place in range(size, size + count):
                 for k in range(place + 1, size + violators):
                     if excess[order[k]] > excess[order[place]]:
                         order[place], order[k] = order[k], order[place]
-            size = cholesky.append(gram, ridge, factor, order, size, count, look)
+            # A dependent column may lower the L1 penalty by replacing another; without that
+            # penalty it could only add noise.
+            least = -cholesky.DEPENDENT if l1 * weight[order[size]] > 0 else 1e-12
+            size = cholesky.append(gram, ridge, factor, order, size, count, least)
             lowered = False
         else:
             steps += 1
@@ -276,7 +286,7 @@ def _adopt(
         if coef[j] != 0 and not is_active[j]:
             order[size + count], ridge[j] = j, l2 * weight[j]
             count += 1
-    size = cholesky.append(gram, ridge, factor, order, size, count, count < 0)
+    size = cholesky.append(gram, ridge, factor, order, size, count, cholesky.DEPENDENT)
     for i in range(size):
         is_active[order[i]] = 1.0
     for j in range(coef.size):

@@ -12,17 +12,18 @@ from parsimon.runtime.jit import kernel
 DEPENDENT = 1e-10
 """A column whose squared pivot is below this share of its square is in the span of the rest."""
 
-_PIVOT_FLOOR = 1e-15
+_PIVOT_FLOOR = 1e-14
 
 
 @kernel
 def append(
-    gram: Floats, ridge: Floats, factor: Floats, order: Ints, size: int, count: int, force: bool
+    gram: Floats, ridge: Floats, factor: Floats, order: Ints, size: int, count: int, least: float
 ) -> int:
     """Factor in the ``count`` columns that wait behind ``order[:size]``; return the new size.
 
-    The matrix is ``gram + diag(ridge)``. Dependent columns are skipped, but ``force`` admits
-    the first with a pivot at rounding level: a solve then points far along the null direction.
+    The matrix is ``gram + diag(ridge)``. Dependent columns are skipped, but the first needs
+    only ``least`` in place of `DEPENDENT`. Below zero that admits a dependent column with a pivot
+    at rounding level, and a solve then points far along the null direction.
     """
     first, stop = size, size + count
     for group in range(first, stop, 4):
@@ -52,7 +53,7 @@ def append(
                 ]
             square = gram[new, new] + ridge[new]
             pivot = square - _dot(factor, new, new, size)
-            if pivot > DEPENDENT * square or (force and place == first):
+            if pivot > (least if place == first else DEPENDENT) * square:
                 factor[new, size] = np.sqrt(max(pivot, _PIVOT_FLOOR * square))
                 order[size] = new
                 size += 1

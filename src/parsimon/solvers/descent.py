@@ -132,7 +132,7 @@ def _extrapolate(
             products[a, b] = products[b, a] = total
         ridge[a] = 2 * cholesky.DEPENDENT * products[a, a]
     factor, mix = np.zeros((_MEMORY, _MEMORY)), np.ones(_MEMORY)
-    size = cholesky.append(products, ridge, factor, order, np.int64(0), ridge.size, ridge.size < 0)
+    size = cholesky.append(products, ridge, factor, order, np.int64(0), ridge.size, cholesky.DEPENDENT)
     if size < _MEMORY:
         return
     cholesky.solve(factor, order, size, mix)

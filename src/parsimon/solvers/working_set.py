@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parsimon.designs import MomentProblem, Problem
-from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.certificate import certify
@@ -21,6 +21,7 @@ _BLOCK_POINTS = 12
 _BLOCK_FALL = 0.5  # A block also ends before alpha falls below this share of its start.
 _MARGIN = 0.92  # A column joins if it is heading for this share of its bound.
 _SPARE = 64  # Columns that may join however small the support.
+_GROWTH = 1.0
 _SWEEP_COST = 5_000  # Measured: where descent and the factor break even.
 _PATIENCE = 300  # Sweeps of descent before an exact solve takes over.
 _LARGEST_FACTOR = 8_000
@@ -50,7 +51,7 @@ class Walk:
         if not self._takes_all:
             self._alpha = self._top = start.alpha
             self._trail = [(start.alpha, start.corr)] * 2
-            self._missed = np.zeros(problem.n_columns, bool)
+            self._missed, self._kept = np.zeros(problem.n_columns, bool), np.empty(0, np.int64)
 
     def advance(self, alphas: Floats) -> Stretch | None:
         """Solve some leading ``alphas``. None if this step only prepared for them."""
@@ -65,13 +66,13 @@ class Walk:
             return None
         block, index = block[: n_iter.size], solver.index
         corr, mse = problem.correlate(solver.blocks, coef)
-        gap, n_complete, missed = certify(problem, self._penalty, block, index, coef, corr, mse)
+        gap, n_complete, self._missed = certify(problem, self._penalty, block, index, coef, corr, mse)
         # A waypoint only guides the search, so what it missed can wait for the next block.
         good = n_complete if is_asked else 1
         self._coef = np.zeros(problem.n_columns)
         self._coef[index] = coef[min(good, block.size - 1)]
         if not self._takes_all:
-            self._observe(block, corr, good, missed)
+            self._observe(block, corr, good, index)
         if good == 0 or not is_asked:
             return None
         return Stretch(index, coef[:good], mse[:good], gap[:good], n_iter[:good])
@@ -83,13 +84,13 @@ class Walk:
             return np.array([reach]), False
         return alphas[: max(1, np.count_nonzero(alphas[:_BLOCK_POINTS] >= reach))], True
 
-    def _observe(self, block: Floats, corr: Floats, good: int, missed: Bools) -> None:
+    def _observe(self, block: Floats, corr: Floats, good: int, index: Ints) -> None:
         """Keep the last correlations; even at spoiled points they beat an older forecast."""
         self._trail = [*self._trail, *zip(block[-2:], corr[-2:].copy(), strict=True)][-2:]
         if good:
-            self._alpha, self._missed = min(self._alpha, block[good - 1]), missed
-        else:
-            self._missed |= missed  # Forgetting none until a point is won ensures that one will be.
+            self._alpha = min(self._alpha, block[good - 1])
+        # The set only grows until a point is won, which ensures that one will be.
+        self._kept = index[:0] if good else index
 
     def _guess(self, alpha: float) -> Ints:
         """The support, and the columns whose correlations are heading for their bound at alpha."""
@@ -101,14 +102,14 @@ class Walk:
         urgency[support] = 0.0
         near = np.flatnonzero(urgency > _MARGIN * alpha * penalty.l1)
         # Correlated columns all head for the bound together, yet few arrive.
-        room = (_SPARE + support.size) * (4 if self._sweeps_are_cheaper(support.size) else 1)
+        room = (_SPARE + int(_GROWTH * support.size)) * (4 if self._sweeps_are_cheaper(support.size) else 1)
         missed = self._missed.nonzero()[0]
         picks = [
             group if group.size <= room else group[np.argpartition(urgency[group], -room)[-room:]]
             for group in (near, missed)
         ]
         # With nothing in sight the strongest column stands in, so that no set is empty.
-        return np.unique(np.concatenate([support, *picks, [urgency.argmax()]]))
+        return np.unique(np.concatenate([support, self._kept, *picks, [urgency.argmax()]]))
 
     def _sweeps_are_cheaper(self, support: int) -> bool:
         """A Newton step costs ``support**2``; a sweep ``support * column_cost``, many times."""
@@ -132,7 +133,7 @@ class Walk:
                 return descent, coef[:-1], n_iter[:-1]
             return descent, coef, n_iter
 
-        if self._exact.index.size > 2 * columns.size + _SPARE and not self._missed.any():
+        if self._exact.index.size > 2 * columns.size + _SPARE:
             self._exact = ActiveSet(self._problem, self._penalty)
         self._exact.include(columns)
         return self._exact, *self._exact.solve(self._coef, block, effort.max_iter)
