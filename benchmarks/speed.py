@@ -24,12 +24,6 @@ COMMANDS = {
     "adelie": [PEERS / "adelie/bin/python", SCRIPTS / "run_adelie.py"],
     "scikit-learn": [sys.executable, SCRIPTS / "run_sklearn.py"],
 }
-# These pin OpenBLAS to an older kernel on some machines.
-ENVIRONMENT = {
-    name: value
-    for name, value in os.environ.items()
-    if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-}
 
 
 @dataclass(frozen=True)
@@ -82,9 +76,7 @@ def time_contender(name, suite, folder, limit):
     for threads in (1, os.cpu_count()) if has_threads else (1,):
         command = [*COMMANDS[name], folder, str(threads)]
         try:
-            done = subprocess.run(
-                command, env=ENVIRONMENT, stdout=subprocess.PIPE, timeout=limit, check=True
-            )
+            done = subprocess.run(command, stdout=subprocess.PIPE, timeout=limit, check=True)
             times.append(float(done.stdout.split()[-1]))
         except subprocess.TimeoutExpired:
             continue

@@ -18,12 +18,12 @@ class Workload:
     density: float = 1.0
     true_columns: int = 20
 
-    def draw(self, seed=1):
+    def draw(self, seed=0):
         rng = np.random.default_rng(seed)
         Z = self._sparse(rng) if self.density < 1 else self._dense(rng)
         beta = np.zeros(self.p)
         true = rng.choice(self.p, min(self.true_columns, self.p // 2), replace=False)
-        beta[true] = rng.choice([-1, 1], true.size) if seed % 2 else rng.standard_normal(true.size)
+        beta[true] = rng.choice([-1, 1], true.size)
         mean = Z @ beta
         y = 10 + mean + rng.normal(0, mean.std() / SIGNAL_TO_NOISE**0.5, self.n)
         scales = np.exp(rng.uniform(-2, 2, self.p))

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import parsimon as ps
-from parsimon.designs.products import add_product
+from parsimon.runtime.products import add_product
 from parsimon.solvers import cholesky, working_set
 
 
@@ -59,7 +59,10 @@ def test_df_is_the_divergence_of_the_fit(held, solver, l1_ratio, p):
     for alphas in ([0.5, 0.05], [0.2]):
         path = ps.lasso_path(held(X), y, alphas=alphas, **settings)
         divergence = sum(
-            (ps.lasso_path(X, y + 1e-4 * row, alphas=alphas, **settings).predict(X) - path.predict(X))[i]
+            (
+                ps.lasso_path(X, y + 1e-4 * row, alphas=alphas, **settings).predict(X)
+                - path.predict(X)
+            )[i]
             for i, row in enumerate(np.eye(20))
         )
         assert_allclose(path.df + 1, divergence / 1e-4, atol=1e-3)

@@ -17,8 +17,12 @@ each_estimator = pytest.mark.parametrize("estimator", [ps.Lasso, ps.ElasticNet, 
 each_shape = pytest.mark.parametrize("p", [6, 90])
 
 
-@pytest.mark.filterwarnings("ignore:The best alpha is at an end", "ignore:No features were selected")
-@parametrize_with_checks([ps.Lasso(), ps.ElasticNet(), ps.Ridge(), ps.Lasso(alpha=0.01, solver="cd")])
+@pytest.mark.filterwarnings(
+    "ignore:The best alpha is at an end", "ignore:No features were selected"
+)
+@parametrize_with_checks(
+    [ps.Lasso(), ps.ElasticNet(), ps.Ridge(), ps.Lasso(alpha=0.01, solver="cd")]
+)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
@@ -74,7 +78,9 @@ def test_every_form_of_x_gives_the_same_fit_and_is_left_unchanged(estimator, for
 @pytest.mark.parametrize("dtype", [int, np.uint8, bool, np.float32])
 def test_other_types_equal_their_float64_copies(base, estimator, dtype):
     X, y = base
-    X = (X + np.array([2000, 0, 0, 0, 0, 0]) if dtype is np.float32 else 9 * X.clip(0)).astype(dtype)
+    X = (X + np.array([2000, 0, 0, 0, 0, 0]) if dtype is np.float32 else 9 * X.clip(0)).astype(
+        dtype
+    )
     y = (10 * y).astype(int)
     expected = estimator().fit(X.astype(float), y.astype(float)).predict(X.astype(float))
     assert_allclose(estimator().fit(X, y).predict(X), expected)

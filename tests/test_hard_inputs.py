@@ -154,10 +154,14 @@ def test_a_constant_on_either_side_gives_the_empty_model(base, held, estimator, 
 
 @each_estimator
 @pytest.mark.parametrize("penalty_factor", [None, [0, 0, 0]])
-def test_all_indicators_of_a_factor_give_the_group_means(base, held, solver, estimator, penalty_factor):
+def test_all_indicators_of_a_factor_give_the_group_means(
+    base, held, solver, estimator, penalty_factor
+):
     y, level = base[1], np.arange(60) % 3
     X = np.eye(3)[level]
-    model = estimator(alpha=1 if penalty_factor else 0, penalty_factor=penalty_factor, solver=solver)
+    model = estimator(
+        alpha=1 if penalty_factor else 0, penalty_factor=penalty_factor, solver=solver
+    )
     assert_allclose(model.fit(held(X), y).predict(X), (np.bincount(level, y) / 20)[level])
 
 

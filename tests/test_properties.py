@@ -15,7 +15,9 @@ def problems(draws, hard=False):
     """X, y and settings. Unless ``hard``, the solution is unique."""
     n, p, seed = draws(st.integers(12, 50)), draws(st.integers(1, 90)), draws(st.integers(0, 999))
     correlation = draws(st.sampled_from([0, 0.7, 0.999] if hard else [0, 0.7]))
-    X, y = draw(n, p, seed, correlation, draws(st.sampled_from([1, 0.7, 0.1] if hard else [1, 0.7])))
+    X, y = draw(
+        n, p, seed, correlation, draws(st.sampled_from([1, 0.7, 0.1] if hard else [1, 0.7]))
+    )
     rng = np.random.default_rng(seed)
     if hard and draws(st.booleans()):
         X = np.round(X)[:, rng.integers(p, size=p)]
@@ -53,7 +55,9 @@ def test_every_point_meets_the_optimality_conditions(problem, solver, is_sparse,
 @given(problems())
 def test_sparse_equals_dense(problem):
     X, y, settings = problem
-    assert_same_path(ps.lasso_path(sparse.csc_array(X), y, **settings), ps.lasso_path(X, y, **settings))
+    assert_same_path(
+        ps.lasso_path(sparse.csc_array(X), y, **settings), ps.lasso_path(X, y, **settings)
+    )
 
 
 @given(problems())

@@ -35,8 +35,12 @@ def test_cross_validation_equals_glmnet(case, held):
     X, y = real_data(case["data"])
     params, expected = case["params"], case["expected"]
     coefs = reference_coef(expected, X.shape[1])
-    for criterion, alpha, coef in zip(["cv", "cv1se"], ["alpha_min", "alpha_1se"], coefs, strict=True):
-        model = ps.Lasso(alphas=params["alphas"], cv=PredefinedSplit(params["foldid"]), criterion=criterion)
+    for criterion, alpha, coef in zip(
+        ["cv", "cv1se"], ["alpha_min", "alpha_1se"], coefs, strict=True
+    ):
+        model = ps.Lasso(
+            alphas=params["alphas"], cv=PredefinedSplit(params["foldid"]), criterion=criterion
+        )
         model.fit(held(X.to_numpy()), y, sample_weight=params["sample_weight"])
         assert_allclose(model.tuning_.score, expected["cvm"], rtol=1e-6)
         assert_allclose(model.tuning_.se, expected["cvsd"], rtol=1e-6)

@@ -29,7 +29,9 @@ def test_leave_one_out_equals_separate_refits(held, p, fit_intercept, is_plain):
     tuning = model.fit(held(X), y, weights).tuning_
     score = np.average(errors, axis=0, weights=weights)
     assert_allclose(tuning.score, score, rtol=1e-6)
-    assert_allclose(tuning.se**2, np.average((errors - score) ** 2, axis=0, weights=weights) / 24, 1e-5)
+    assert_allclose(
+        tuning.se**2, np.average((errors - score) ** 2, axis=0, weights=weights) / 24, 1e-5
+    )
 
 
 @each_shape
@@ -47,7 +49,9 @@ def test_coefficients_equal_least_squares_on_stacked_rows(held, p, units):
 def test_no_penalty_on_wide_data_is_the_shortest_interpolant(held):
     X, y = draw(15, 50)
     Z, centred, scale = prepare(X, y)
-    assert_allclose(ps.Ridge(alpha=0).fit(held(X), y).coef_ * scale, np.linalg.pinv(Z, 1e-10) @ centred)
+    assert_allclose(
+        ps.Ridge(alpha=0).fit(held(X), y).coef_ * scale, np.linalg.pinv(Z, 1e-10) @ centred
+    )
 
 
 def test_the_automatic_grid_follows_the_largest_eigenvalue(base, held):

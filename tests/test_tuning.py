@@ -19,7 +19,9 @@ def by_hand(X, y, splits, weights):
         sd = np.sqrt(np.average((X[train] - mean) ** 2, axis=0, weights=weights[train]))
         Z = (X - mean) / sd
         models = [linear_model.Lasso(alpha=alpha, tol=1e-14, max_iter=10**5) for alpha in ALPHAS]
-        fitted = [model.fit(Z[train], y[train], weights[train]).predict(Z[test]) for model in models]
+        fitted = [
+            model.fit(Z[train], y[train], weights[train]).predict(Z[test]) for model in models
+        ]
         losses.append(np.average((fitted - y[test]) ** 2, axis=1, weights=weights[test]))
         shares.append(weights[test].sum())
     return np.average(losses, axis=0, weights=shares)

@@ -6,12 +6,11 @@ import numpy as np
 
 from parsimon.designs.gather import gather
 from parsimon.designs.problem import Block, Packed
-from parsimon.designs.products import WIDTH, add_product, mirror, padded
 from parsimon.designs.rows import RowProblem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, read_only
 from parsimon.runtime.jit import kernel
-
+from parsimon.runtime.products import WIDTH, add_product, mirror, padded
 
 _STRIP = 2048  # columns of X whose results stay in cache together
 
@@ -81,8 +80,7 @@ class _DenseBlock(Block):
     def gram(self, other: Self) -> Floats:
         out = padded(self.index.size, other.index.size)
         add_product(self._columns.T, other._padded, out, lower=other is self)
-        out = out[:, : other.index.size]
-        return mirror(out) if other is self else out
+        return (mirror(out) if other is self else out)[:, : other.index.size]
 
     def times(self, coef: Floats) -> Floats:
         out = padded(len(self._columns), len(coef))

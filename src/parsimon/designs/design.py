@@ -17,7 +17,7 @@ from parsimon.runtime.arrays import Floats, Ints, Matrix
 
 Result = TypeVar("Result")
 
-_MAX_PARTS = 32  # More folds than this keep too many Gram matrices to be worth sharing them.
+_MOST_REDUCED = 4_000  # columns, for all of G to be held
 
 
 class Splits(Protocol):
@@ -42,7 +42,7 @@ class Fold(NamedTuple):
 
 def _should_reduce(n: int, p: int, stored: int) -> bool:
     """All of G pays when it is small, or small beside X."""
-    is_tall = n >= p and (p <= 1_000 or (n >= 8 * p and p <= 4_000))
+    is_tall = n >= p and (p <= 1_000 or (n >= 8 * p and p <= _MOST_REDUCED))
     return is_tall and stored >= FILLED * n * p
 
 
@@ -93,15 +93,20 @@ class Design:
         return threads.run(apply, threads.spans(self.rows.size, self.rows.size // 512), self.size)
 
     def folds(self, splits: Splits) -> Callable[[int], Fold]:
-        """A function that builds fold k. Call this before `problem`, which then costs no pass."""
-        parts = splits.parts
-        if not self._is_reduced or parts is None or len(parts) > _MAX_PARTS:
+        """A function that builds fold k. Call this before `problem`, to share a pass with it."""
+        parts, (n, p) = splits.parts, self.X.shape
+        if parts is None:
             return lambda k: self._fold(*splits[k])
-        if len(parts) * self.X.shape[1] ** 2 > max(self.size // 4, 10_000_000):
-            return lambda k: self._fold(*splits[k])
+        if self._is_reduced and len(parts) <= 32 and len(parts) * p**2 <= max(self.size // 8, 1e6):
+            return self._folds_by_adding(parts)
+        # Working sets overlap from fold to fold, so all of G pays sooner than for one fit.
+        if not self._is_sparse and len(parts) >= 5 and p <= min(2 * n, _MOST_REDUCED):
+            self._total = self._moments(self.rows, self._weights_of(self.rows))
+        return lambda k: self._fold(*splits[k], self._total)
+
+    def _folds_by_adding(self, parts: Sequence[Ints]) -> Callable[[int], Fold]:
         moments = self._reduce([(part, self._weights_of(part)) for part in parts])
-        with np.errstate(all="ignore"):
-            self._total = Moments.merge(moments)
+        self._total = Moments.merge(moments)
 
         def fold(k: int) -> Fold:
             train = Moments.merge(moments[:k] + moments[k + 1 :])
@@ -109,10 +114,12 @@ class Design:
 
         return fold
 
-    def _fold(self, train: Ints, test: Ints) -> Fold:
-        problem = self._pose(*self._weighting(train))
+    def _fold(self, train: Ints, test: Ints, total: Moments | None = None) -> Fold:
+        """With ``total``, the two sides together are all rows."""
         rows, weights = self._weighting(test)
         weights = np.ones(rows.size) if weights is None else weights
+        rest = total and MomentProblem.without(total, self.X, self.y, rows, weights, self.scaling)
+        problem = rest or self._pose(*self._weighting(train))
 
         def mse(index: Ints, slopes: Floats, intercepts: Floats) -> Floats:
             X = self.X[:, index] if self._is_sparse else self.X
@@ -140,17 +147,14 @@ class Design:
 
     def _pose(self, rows: Ints, weights: Floats | None, moments: Moments | None = None) -> Problem:
         try:
-            with np.errstate(all="ignore"):
-                if not self._is_reduced:
-                    return self._row_problem(rows, weights)
+            if moments or self._is_reduced:
                 return MomentProblem(moments or self._moments(rows, weights), self.scaling)
+            kind = SparseProblem if self._is_sparse else DenseProblem
+            with np.errstate(all="ignore"):
+                return kind(self.X, self.y, rows, weights, self.scaling)
         except NotFiniteError:
             assert_all_finite(self.X, input_name="X")
             raise
-
-    def _row_problem(self, rows: Ints, weights: Floats | None) -> Problem:
-        kind = SparseProblem if self._is_sparse else DenseProblem
-        return kind(self.X, self.y, rows, weights, self.scaling)
 
     def _moments(self, rows: Ints, weights: Floats | None) -> Moments:
         spans = threads.spans(rows.size, threads.count(self.size))
@@ -160,11 +164,7 @@ class Design:
     def _reduce(self, pieces: Sequence[tuple[Ints, Floats | None]]) -> list[Moments]:
         X = self._row_major
 
-        def reduce(piece: tuple[Ints, Floats | None]) -> Moments:
-            with np.errstate(all="ignore"):
-                return Moments.of(X, self.y, *piece)
-
-        return threads.run(reduce, pieces, self.size)
+        return threads.run(lambda piece: Moments.of(X, self.y, *piece), pieces, self.size)
 
     @cached_property
     def _row_major(self) -> Matrix:

@@ -8,11 +8,13 @@ import numpy as np
 
 from parsimon.designs.gather import gather
 from parsimon.designs.problem import Block, Packed, Problem, Scaling, check_moments, combine
-from parsimon.designs.products import add_product, mirror, padded
 from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.jit import kernel
+from parsimon.runtime.products import add_product, mirror, padded
 
 _TILE_ENTRIES = 50_000  # A tile of rows should stay in cache from its shift to its product.
-_MIN_TILE_ROWS = 384
+_MIN_TILE_ROWS = 256
+_LEAST_LEFT = 1e-2  # Subtracting moments may cost two digits.
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Moments:
     scatter: Floats  # weighted cross products about the mean
 
     @classmethod
+    @np.errstate(all="ignore")  # `check_moments` reports what is not finite.
     def of(cls, X: Matrix, y: Floats, rows: Ints, weights: Floats | None) -> Self:
         """Reduce the increasing ``rows`` of an array or CSR matrix; ``weights`` are theirs."""
         p = X.shape[1]
@@ -41,23 +44,19 @@ class Moments:
         step = max(_MIN_TILE_ROWS, _TILE_ENTRIES // p)
         # Beside X and y goes a column of ones, whose products are the plain sums.
         buffer, sums = padded(min(step, rows.size), p + 2), padded(p + 2, p + 2)
-        columns, ones = np.arange(p), np.ones(max(p, len(buffer)))
         for start in range(0, rows.size, step):
             part = rows[start : start + step]
             tile = buffer[: part.size]
-            root = ones[: part.size] if weights is None else np.sqrt(weights[start : start + step])
-            if isinstance(X, np.ndarray):
-                gather(X, part, columns, origin[:p], ones[:p], root, tile)
-            else:
-                tile[:, :p] = (X[part].toarray() - origin[:p]) * root[:, None]
-            tile[:, p], tile[:, p + 1] = (y[part] - origin[p]) * root, root
+            root = np.ones(part.size) if weights is None else np.sqrt(weights[start : start + step])
+            _fill_tile(X, y, part, root, origin, tile)
+            tile[:, p + 1] = root
             add_product(tile[:, : p + 2].T, tile, sums, lower=True)
-        sums = mirror(sums[:, : p + 2])
         weight = float(rows.size if weights is None else weights.sum())
-        offset = sums[-1, :-1] / weight
-        return cls(rows.size, weight, origin, offset, sums[:-1, :-1] - sums[:-1, -1:] * offset)
+        offset = sums[-1, : p + 1] / weight
+        return cls(rows.size, weight, origin, offset, _scatter(sums, offset))
 
     @classmethod
+    @np.errstate(all="ignore")
     def merge(cls, parts: Sequence[Self]) -> Self:
         """The moments of disjoint sets of rows together. It only adds, so an outlier is safe."""
         if len(parts) == 1:
@@ -82,41 +81,95 @@ class Moments:
         return np.maximum(spread, 0.0) + bias**2
 
 
-class MomentProblem(Problem):
-    """A problem that holds all of G."""
+@kernel
+def _scatter(sums: Floats, offset: Floats) -> Floats:
+    """Cross products about the mean, from the lower triangle of those about the origin."""
+    size = offset.size
+    scatter = np.empty((size, size))
+    for i in range(size):
+        for j in range(i + 1):
+            scatter[i, j] = sums[i, j] - sums[size, i] * offset[j]
+    return mirror(scatter)
 
-    def __init__(self, moments: Moments, scaling: Scaling) -> None:
-        mean, products = moments.origin + moments.offset, moments.scatter / moments.weight
-        check_moments(moments.offset, products.diagonal())
-        super().__init__(mean, products.diagonal(), moments.n_rows, moments.weight, scaling)
-        if not scaling.fit_intercept:
-            products += mean[:, None] * mean
-        self.target = products[-1, :-1] * self.inverse_scale
-        self.gram = products[:-1, :-1] * self.inverse_scale
-        self.gram *= self.inverse_scale[:, None]
+
+def _fill_tile(X: Matrix, y: Floats, rows: Ints, root: Floats, origin: Floats, out: Floats) -> None:
+    """Write these rows of X and then y, less the origin and times ``root``."""
+    p = X.shape[1]
+    if isinstance(X, np.ndarray):
+        gather(X, rows, np.arange(p), origin[:p], np.ones(p), root, out)
+    else:
+        out[:, :p] = (X[rows].toarray() - origin[:p]) * root[:, None]
+    out[:, p] = (y[rows] - origin[p]) * root
+
+
+class MomentProblem(Problem):
+    """A problem that reads G from moments, less the cross products of ``removed`` if given."""
+
+    def __init__(self, moments: Moments, scaling: Scaling, removed: Floats | None = None) -> None:
+        self._moments, self._removed = moments, removed
+        squares, cross = moments.scatter.diagonal(), moments.scatter[-1]
+        if removed is not None:
+            squares = squares - np.einsum("ij,ij->j", removed, removed)
+            cross = cross - removed[:, -1] @ removed
+        self._mean, variance = moments.origin + moments.offset, squares / moments.weight
+        check_moments(moments.offset, variance)
+        super().__init__(self._mean, variance, moments.n_rows, moments.weight, scaling)
+        self._set_target(cross / moments.weight, self._mean)
+
+    @classmethod
+    def without(
+        cls, total: Moments, X: Floats, y: Floats, rows: Ints, weights: Floats, scaling: Scaling
+    ) -> Self | None:
+        """The problem on all rows of ``total`` but these, at a cost that grows only with these.
+
+        None if they hold nearly all the spread of a column, which subtraction would then lose.
+        """
+        p, root = X.shape[1], np.sqrt(weights)
+        weight = total.weight - weights.sum()
+        if weight < _LEAST_LEFT * total.weight:
+            return None
+        removed = np.empty((rows.size + 1, p + 1))
+        _fill_tile(X, y, rows, root, total.origin, removed[:-1])
+        removed[:-1] -= root[:, None] * total.offset
+        shift = -(root @ removed[:-1]) / weight
+        removed[-1] = shift * weight**0.5
+        squares = total.scatter.diagonal()
+        if (np.einsum("ij,ij->j", removed, removed) > (1 - _LEAST_LEFT) * squares).any():
+            return None
+        rest = Moments(
+            total.n_rows - rows.size, weight, total.origin, total.offset + shift, total.scatter
+        )
+        return cls(rest, scaling, removed)
 
     @property
     def column_cost(self) -> float:
         return self.n_columns
 
     def take(self, index: Ints) -> Block:
-        return _GramBlock(self, index)
+        p, moments = self.n_columns, self._moments
+        rows = moments.scatter.take(index, axis=0)
+        if self._removed is not None:
+            add_product(-self._removed[:, index].T, self._removed, rows)
+        rows = rows[:, :p]
+        if not self.scaling.fit_intercept:
+            rows += moments.weight * self._mean[index, None] * self._mean[:p]
+        rows *= self.inverse_scale / moments.weight
+        rows *= self.inverse_scale[index, None]
+        return _GramBlock(index, rows, self.target)
 
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
         corr = self.target - combine(blocks, coef, self.column_cost)
         index = np.concatenate([block.index for block in blocks])
-        explained = np.einsum("ij,ij->i", coef, (corr + self.target).take(index, axis=1))
+        explained = np.vecdot(coef, (corr + self.target).take(index, axis=1))
         return corr, np.maximum(self.null_mse - explained, 0.0)
 
 
 class _GramBlock(Block):
-    def __init__(self, problem: MomentProblem, index: Ints) -> None:
-        self.index = index
-        self._rows = problem.gram.take(index, axis=0)
-        self._target = problem.target
+    def __init__(self, index: Ints, rows: Floats, target: Floats) -> None:
+        self.index, self._rows, self._target = index, rows, target
 
     def gram(self, other: Block) -> Floats:
-        return self._rows.take(other.index, axis=1)
+        return self._rows[:, other.index]
 
     def times(self, coef: Floats) -> Floats:
         return coef @ self._rows

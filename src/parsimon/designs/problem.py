@@ -67,13 +67,11 @@ class Problem(ABC):
     ----------
     n_rows : the rows of positive weight.
     n_obs : the sum of the weights as given, which is n in every formula.
-    diagonal, norm : the diagonal of G, and its root.
+    norm : the root of the diagonal of G.
     sd : the standard deviations of the columns of X.
     target : Z'Wy.
     null_mse : y'Wy.
     """
-
-    target: Floats
 
     def __init__(
         self, mean: Floats, variance: Floats, n_rows: int, n_obs: float, scaling: Scaling
@@ -89,9 +87,14 @@ class Problem(ABC):
             self.inverse_scale = 1 / np.where(self.sd, self.sd, np.inf)
         else:
             self.inverse_scale = np.sign(square[:p])
-        self.diagonal = square[:p] * self.inverse_scale**2
-        self.norm = np.sqrt(self.diagonal)
+        self.norm = np.sqrt(square[:p]) * self.inverse_scale
         self.null_mse = float(square[p])
+
+    def _set_target(self, covariance: Floats, mean: Floats) -> None:
+        """From the covariances with y, and the means, of the columns of X and then y."""
+        if not self.scaling.fit_intercept:
+            covariance = covariance + mean * mean[-1]
+        self.target = covariance[:-1] * self.inverse_scale
 
     @property
     @abstractmethod
@@ -116,6 +119,8 @@ class Problem(ABC):
 
 def combine(blocks: Sequence[Block], coef: Floats, column_cost: float) -> Floats:
     """The sum of `Block.times` over blocks whose columns lie side by side in ``coef``."""
+    if len(blocks) == 1:
+        return blocks[0].times(coef)
     stops = list(accumulate(block.index.size for block in blocks))
 
     def part(k: int) -> Floats:

@@ -40,12 +40,10 @@ class RowProblem(Problem):
         check_moments(offset, variance)
         mean = origin + offset
         super().__init__(mean, variance, rows.size, n_obs, scaling)
-        if not scaling.fit_intercept:
-            covariance += mean * mean[-1]
-        self.target = covariance[:-1] * self.inverse_scale
+        self._set_target(covariance, mean)
         self.y = self.root * (centred if scaling.fit_intercept else y)
         self._fragile = np.flatnonzero(
-            (self.center**2 > _FRAGILE**2 * variance[:-1]) & (self.diagonal > 0)
+            (self.center**2 > _FRAGILE**2 * variance[:-1]) & (self.norm > 0)
         )
 
     @abstractmethod

@@ -15,32 +15,43 @@ from parsimon.runtime.jit import kernel
 FILLED = 0.02
 """From this density on, dense tiles multiply faster than sparse matrices do."""
 
-_LANES = 8  # Vectors that share one read of the matrix.
-
 
 class SparseProblem(RowProblem):
     @property
     def column_cost(self) -> float:
         return self.X.nnz / self.n_columns
 
-    @cached_property
-    def _arrays(self) -> tuple[Floats, np.ndarray, Ints]:
-        return _kernel_arrays(self.X)
-
     def _column_sums(self, share: Floats, y: Floats, sums: Floats) -> None:
-        weights = np.zeros((self.X.shape[0], 2))
+        arrays, weights = _kernel_arrays(self.X), np.zeros((self.X.shape[0], 2))
         weights[self.rows, 0], weights[self.rows, 1] = share, share * y
 
         def reduce(span: slice) -> None:
-            _sums(*self._arrays, weights, self.rows.size, span.start, span.stop, sums)
+            _sums(*arrays, weights, self.rows.size, span.start, span.stop, sums)
 
         work = 4 * self.X.nnz
         threads.run(reduce, threads.spans(self.X.shape[1], threads.count(work)), work)
 
     def _raw_product(self, vectors: Floats) -> Floats:
-        product = _product(vectors, *self._arrays)
-        product *= self.inverse_scale
-        return product
+        out, right = np.empty((len(vectors), self.n_columns)), np.ascontiguousarray(vectors.T)
+
+        def multiply(strip: tuple[slice, Matrix]) -> None:
+            span, transposed = strip
+            np.multiply((transposed @ right).T, self.inverse_scale[span], out=out[:, span])
+
+        threads.run(multiply, self._strips, self.X.nnz * len(vectors) / 4)
+        return out
+
+    @cached_property
+    def _strips(self) -> list[tuple[slice, Matrix]]:
+        """X' in pieces for threads to share. They view its arrays, where slicing would copy."""
+        X, strips = self.X, []
+        for span in threads.spans(X.shape[1], max(X.shape[1] // 8192, threads.count(X.nnz))):
+            first, last = X.indptr[span.start], X.indptr[span.stop]
+            strip = sparse.csr_array((span.stop - span.start, X.shape[0]))
+            strip.data, strip.indices = X.data[first:last], X.indices[first:last]
+            strip.indptr = X.indptr[span.start : span.stop + 1] - first
+            strips.append((span, strip))
+        return strips
 
     def dense_columns(self, index: Ints) -> Floats:
         return _SparseBlock(self, index).dense(slice(None)).T
@@ -66,12 +77,12 @@ class _SparseBlock(Block):
         center, inverse_scale = problem.center[index], problem.inverse_scale[index]
         # Implicit centring would lose digits where the mean dwarfs the spread. Such a column is
         # nearly full, so centring it outright costs no memory.
-        is_full = (center * inverse_scale) ** 2 > 16 * problem.diagonal[index]
+        is_full = (center * inverse_scale) ** 2 > 16 * problem.norm[index] ** 2
         if is_full.any():
             ones = sparse.csc_array(np.ones((problem.n_rows, 1)))
             matrix = (matrix - ones @ sparse.csc_array((center * is_full)[None])).tocsc()
         matrix.data *= self._root[matrix.indices] * inverse_scale.repeat(np.diff(matrix.indptr))
-        self.matrix, self._arrays = matrix, _kernel_arrays(matrix)
+        self.matrix = matrix
         self._offset = np.where(is_full, 0.0, center * inverse_scale)
 
     def dense(self, span: slice) -> Floats:
@@ -82,66 +93,20 @@ class _SparseBlock(Block):
         if self.matrix.nnz < FILLED * n_rows * width:
             product = (self.matrix.T @ other.matrix).toarray()
             return product - self._offset[:, None] * other._offset
-        spans = threads.spans(width, -(-width // (4 * _LANES)))
-        return np.vstack([_product(self.dense(span), *other._arrays) for span in spans])
+        spans = threads.spans(width, -(-width // 32))
+        return np.hstack([other.matrix.T @ self.dense(span).T for span in spans]).T
 
     def times(self, coef: Floats) -> Floats:
         return (self.matrix @ coef.T).T - (coef @ self._offset)[:, None] * self._root
 
     def pack(self) -> Packed:
-        return Packed(*self._arrays, self._offset, self._y, is_gram=False)
+        return Packed(*_kernel_arrays(self.matrix), self._offset, self._y, is_gram=False)
 
 
 def _kernel_arrays(matrix: Matrix) -> tuple[Floats, np.ndarray, Ints]:
     # Unsigned indices spare kernels a test for negative ones, and 32 bits halve the traffic.
     indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     return read_only(matrix.data), read_only(indices), matrix.indptr.astype(np.int64)
-
-
-def _product(vectors: Floats, data: Floats, indices: np.ndarray, indptr: Ints) -> Floats:
-    """``vectors @ matrix``."""
-    count, n_rows = vectors.shape
-    lanes = np.zeros((-(-count // _LANES), n_rows, _LANES))
-    for k, group in enumerate(lanes):
-        part = vectors[k * _LANES : (k + 1) * _LANES]
-        group[:, : len(part)] = part.T
-    out = np.empty((count, indptr.size - 1))
-
-    def multiply(span: slice) -> None:
-        _lane_product(data, indices, indptr, lanes, span.start, span.stop, out)
-
-    work = data.size * len(lanes)
-    threads.run(multiply, threads.spans(out.shape[1], threads.count(work)), work)
-    return out
-
-
-@kernel
-def _lane_product(
-    data: Floats,
-    indices: np.ndarray,
-    indptr: Ints,
-    lanes: Floats,
-    start: int,
-    stop: int,
-    out: Floats,
-) -> None:
-    for group in range(lanes.shape[0]):
-        first = group * _LANES
-        for j in range(start, stop):
-            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
-            for at in range(np.uint64(indptr[j]), np.uint64(indptr[j + 1])):
-                x, i = data[at], indices[at]
-                s0 += x * lanes[group, i, 0]
-                s1 += x * lanes[group, i, 1]
-                s2 += x * lanes[group, i, 2]
-                s3 += x * lanes[group, i, 3]
-                s4 += x * lanes[group, i, 4]
-                s5 += x * lanes[group, i, 5]
-                s6 += x * lanes[group, i, 6]
-                s7 += x * lanes[group, i, 7]
-            sums = (s0, s1, s2, s3, s4, s5, s6, s7)
-            for lane in range(min(_LANES, out.shape[0] - first)):
-                out[first + lane, j] = sums[lane]
 
 
 @kernel

@@ -77,7 +77,7 @@ class _Net(PathEstimator):
 
 
 class ElasticNet(_Net):
-    """Least squares with L1 and L2 penalties: it selects columns, and keeps correlated ones together.
+    """Least squares with L1 and L2 penalties: it selects, and keeps correlated columns together.
 
     With b the coefficients of the standardized columns and f the penalty factors, it minimizes::
 

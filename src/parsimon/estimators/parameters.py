@@ -48,7 +48,7 @@ def alphas(values: Any) -> Floats | None:
         return None
     if np.isscalar(values):
         raise ValueError(f"alphas must be a sequence of penalty strengths, not {values!r}.")
-    return -np.sort(-inputs.non_negative(values, "alphas"))
+    return np.sort(inputs.non_negative(values, "alphas"))[::-1].copy()
 
 
 def design(X: Any, y: Any, sample_weight: Any, standardize: Any, fit_intercept: Any) -> Design:
@@ -78,7 +78,7 @@ def warn_unconverged(path: CoefPath) -> None:
     where = (
         "A fit made for tuning did not converge"
         if path.converged
-        else f"The fit did not converge (duality gap {path.dual_gap.max():.1e} of the null objective)"
+        else f"The fit did not converge (relative duality gap {path.dual_gap.max():.1e})"
     )
     warnings.warn(
         f"{where}, so coefficients may be wrong. Raise max_iter, or alpha if it is near zero.",

@@ -17,7 +17,7 @@ EPS = float(np.finfo(np.float64).eps)
 def aligned(n_rows: int, n_columns: int) -> Floats:
     """An uninitialized array that starts on a cache line, so that vector loads straddle none."""
     size = n_rows * n_columns
-    if size < 4096:  # Not worth the microsecond that finding the address takes.
+    if size < 16_384:  # Not worth the microsecond that finding the address takes.
         return np.empty((n_rows, n_columns))
     spare = np.empty(size + 8)
     start = -spare.ctypes.data % 64 // 8

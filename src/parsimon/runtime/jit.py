@@ -13,15 +13,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
 
-def kernel(function: Function, signature: Any = None) -> Function:
+def kernel(function: Function, signature: Any = None, **options: Any) -> Function:
     """Compile on first call, or now for a signature, and cache on disk if a folder is writable.
 
     The cache does not notice an edit to a callee in another file; ``make test`` clears it.
     """
+    options = _OPTIONS | options
     try:
-        return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(signature, cache=True, **options)(function))
     except RuntimeError:
-        return cast(Function, numba.njit(signature, **_OPTIONS)(function))
+        return cast(Function, numba.njit(signature, **options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A `kernel` for the inside of a hot loop, where a call would cost more than its work."""
+    return kernel(function, forceinline=True)
 
 
 @contextmanager

@@ -39,6 +39,8 @@ def limit(n_jobs: int | None) -> Iterator[None]:
 
 def count(work: float) -> int:
     """How many threads a job that touches ``work`` array entries deserves."""
+    if work < 2 * _WORK_PER_THREAD:
+        return 1
     n_jobs = _n_jobs.get()
     allowed = n_jobs if n_jobs > 0 else _cpu_count() + 1 + n_jobs
     return max(1, min(allowed, int(work // _WORK_PER_THREAD)))
@@ -46,7 +48,9 @@ def count(work: float) -> int:
 
 def spans(size: int, parts: int, unit: int = 1) -> list[slice]:
     """Cut ``range(size)`` into at most ``parts`` even slices, at multiples of ``unit``."""
-    parts = max(1, min(parts, size // unit))
+    parts = min(parts, size // unit)
+    if parts <= 1:
+        return [slice(0, size)]
     cuts = [size // unit * k // parts * unit for k in range(parts)] + [size]
     return [slice(start, stop) for start, stop in pairwise(cuts)]
 

@@ -13,7 +13,8 @@ from parsimon.solvers import cholesky
 from parsimon.solvers.penalty import Penalty
 
 _ROUNDING = 1e-13  # of a correlation, relative to the terms that are summed to make it
-_SETTLED = 1e-10  # the error left by steps on a stale factor, relative to the largest coefficient
+_CHEAP_TO_FACTOR = 48  # columns; fewer are never left on a stale factor
+_SETTLED = 1e-9  # the error left by steps on a stale factor, relative to the largest coefficient
 
 
 class ActiveSet:
@@ -25,8 +26,12 @@ class ActiveSet:
         self.index: Ints = np.empty(0, np.int64)
         self._spans: list[slice] = []
         self._is_member = np.zeros(problem.n_columns, bool)
-        self._size = 0
+        self.capacity = self._size = 0
         self._gram = self._factor = np.empty((0, 0))
+
+    def size_with(self, columns: Ints) -> int:
+        """How many members there would be after including these."""
+        return self.index.size + columns.size - int(np.count_nonzero(self._is_member[columns]))
 
     def include(self, columns: Ints) -> None:
         """Add those of the increasing ``columns`` that are not yet members."""
@@ -35,13 +40,14 @@ class ActiveSet:
         if columns.size == 0:
             return
         new = old + columns.size
-        if new > len(self._gram):
-            self._reserve(min(problem.n_columns, 2 * new))
+        if new > self.capacity:
+            # A set that has grown once will likely grow again.
+            self._reserve(min(problem.n_columns, 2 * new if old else new + 32))
         self._is_member[columns] = True
         self.index = np.concatenate([self.index, columns])
 
         # Blocks of a bounded cost make products that share out evenly among threads.
-        first, width = len(self.blocks), max(128, int(200_000 / (problem.column_cost + 1)))
+        first, width = len(self.blocks), max(176, int(200_000 / (problem.column_cost + 1)))
         for span in threads.spans(columns.size, -(-columns.size // width), 16):
             self.blocks.append(problem.take(columns[span]))
             self._spans.append(slice(old + span.start, old + span.stop))
@@ -69,12 +75,12 @@ class ActiveSet:
             gram[:used, :used] = self._gram[:used, :used]
             factor[:used, :size] = self._factor[:used, :size]
             order[:size], ridge[:used] = self._order[:size], self._ridge[:used]
-        self._gram, self._factor = gram, factor
+        self.capacity, self._gram, self._factor = capacity, gram, factor
         self._order: Ints = order
         self._ridge: Floats = ridge
 
     def solve(self, start: Floats, alphas: Floats, max_iter: int) -> tuple[Floats, Ints]:
-        """Coefficients on `index` at each alpha, from ``start`` on all columns, and the steps taken.
+        """Coefficients on `index` at each alpha, and the steps taken; ``start`` has all columns.
 
         A point that runs out of steps counts ``max_iter + 1``.
         """
@@ -94,7 +100,7 @@ class ActiveSet:
             self._ridge,
             self._order,
             self._size,
-            np.zeros((9, index.size)),
+            np.zeros((10, index.size)),
             coef,
             n_iter,
         )
@@ -127,7 +133,7 @@ def _follow(
     it goes stale, and steps then converge linearly until refactoring is the cheaper way.
     """
     sign, pull, step, overshoot, excess = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    norm, is_active, rotations = scratch[5], scratch[6], scratch[7:]
+    norm, is_active, left_over, rotations = scratch[5], scratch[6], scratch[7], scratch[8:]
     for j in range(coef.size):
         norm[j] = np.sqrt(gram[j, j])
     l1, l2 = l1s[0], l2s[0]
@@ -137,6 +143,8 @@ def _follow(
         for i in range(size):
             j = order[i]
             pull[j] += weight[j] * ((l1 - l1s[point]) * sign[j] + (l2 - l2s[point]) * coef[j])
+        if l2 != l2s[point] and size < _CHEAP_TO_FACTOR:
+            size, in_sync = np.int64(0), False
         l1, l2 = l1s[point], l2s[point]
         look, lowered, steps = True, True, 0
         while steps < max_iter:
@@ -156,11 +164,22 @@ def _follow(
                 step[i] = pull[order[i]]
             cholesky.solve(factor, order, size, step)
 
-            # Find where the step first changes a sign, and how far past zero it would go.
-            reach, gain, crossings = 1.0, 0.0, 0
+            # A stale factor overstates the curvature, so the best step is a little longer.
+            gain, bend = 0.0, 0.0
             for i in range(size):
                 j = order[i]
+                left_over[i] = 0.0 if ridge[j] == l2 * weight[j] else ridge[j] - l2 * weight[j]
                 gain += pull[j] * step[i]
+                bend += left_over[i] * step[i] ** 2
+            stretch = gain / max(gain - bend, gain / 100) if bend > 0 and gain > 0 else 1.0
+            gain *= stretch
+
+            # Find where the step first changes a sign, and how far past zero it would go.
+            reach, crossings = 1.0, 0
+            for i in range(size):
+                j = order[i]
+                step[i] *= stretch
+                left_over[i] = (1 - stretch) * pull[j] + left_over[i] * step[i]
                 overshoot[i] = 0.0
                 if sign[j] * (coef[j] + step[i]) < 0 and (positive or l1 * weight[j] > 0):
                     overshoot[i] = coef[j] + step[i]
@@ -186,11 +205,10 @@ def _follow(
                 leaves = overshoot[i] != 0 and (cut or -coef[j] / step[i] <= reach)
                 coef[j] = 0.0 if leaves else coef[j] + length * step[i]
                 is_active[j] = 0.0 if leaves else 1.0
-                left_over = 0.0 if ridge[j] == l2 * weight[j] else ridge[j] - l2 * weight[j]
-                left_over *= step[i]
-                pull[j] = (1 - length) * pull[j] + length * left_over
-                if left_over != 0:
-                    staleness = max(staleness, abs(left_over) / (l2 * weight[j]) * norm[j])
+                pull[j] = (1 - length) * pull[j] + length * left_over[i]
+                if left_over[i] != 0:
+                    error = abs(left_over[i]) / (l2 * (weight[j] or 1.0))
+                    staleness = max(staleness, error * norm[j])
                 largest = max(largest, abs(coef[j]) * norm[j])
             lowered = lowered or length * gain > 0
             for i in range(size - 1, -1, -1):
@@ -207,7 +225,7 @@ def _follow(
             settled = staleness <= _SETTLED * largest
             stale_steps += not settled
             if not settled and stale_steps > size // 8:
-                size, in_sync, stale_steps = size - size, False, 0
+                size, in_sync, stale_steps = np.int64(0), False, 0
             if not in_sync or not (settled or look):
                 continue
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import kernel
+from parsimon.runtime.products import HEIGHT, WIDTH, add_tile
 
 DEPENDENT = 1e-10
 """A column whose squared pivot is below this share of its square is in the span of the rest."""
@@ -26,27 +27,32 @@ def append(
     at rounding level, and a solve then points far along the null direction.
     """
     first, stop = size, size + count
-    for group in range(first, stop, 4):
-        # Four forward solves share each read of L. A short last group repeats a column.
-        a, b = order[group], order[min(group + 1, stop - 1)]
-        c, d = order[min(group + 2, stop - 1)], order[min(group + 3, stop - 1)]
+    solved = np.empty((stop, WIDTH))
+    for group in range(first, stop, WIDTH):
+        # Forward solves for a group of columns, a tile of rows at a time; ``solved`` takes minus
+        # the solutions, so that the tile only has to add. A short last group repeats a column.
         shared = size
-        for i in range(shared):
-            row = order[i]
-            sa, sb, sc, sd = gram[a, row], gram[b, row], gram[c, row], gram[d, row]
-            for k in range(i):
-                entry = factor[row, k]
-                sa -= entry * factor[a, k]
-                sb -= entry * factor[b, k]
-                sc -= entry * factor[c, k]
-                sd -= entry * factor[d, k]
-            inverse = 1.0 / factor[row, i]
-            factor[a, i], factor[b, i] = sa * inverse, sb * inverse
-            factor[c, i], factor[d, i] = sc * inverse, sd * inverse
-        for place in range(group, min(group + 4, stop)):
+        for lane in range(WIDTH):
+            new = order[min(group + lane, stop - 1)]
+            for i in range(shared):
+                solved[i, lane] = gram[new, order[i]]
+        for top in range(0, shared, HEIGHT):
+            add_tile(factor, order, solved, solved[:shared], (top, 0, 0, top))
+            for i in range(top, min(top + HEIGHT, shared)):
+                row = order[i]
+                for k in range(np.uint64(top), np.uint64(i)):
+                    entry = factor[row, k]
+                    for lane in range(WIDTH):
+                        solved[i, lane] += entry * solved[k, lane]
+                inverse = -1.0 / factor[row, i]
+                for lane in range(WIDTH):
+                    solved[i, lane] *= inverse
+        for place in range(group, min(group + WIDTH, stop)):
             if size == factor.shape[1]:
                 return size
             new = order[place]
+            for i in range(shared):
+                factor[new, i] = -solved[i, place - group]
             for i in range(shared, size):
                 factor[new, i] = (gram[new, order[i]] - _dot(factor, order[i], new, i)) / factor[
                     order[i], i

@@ -7,7 +7,7 @@ import numpy as np
 
 from parsimon.designs import Block, Packed, Problem
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.runtime.jit import kernel
+from parsimon.runtime.jit import inlined, kernel
 from parsimon.solvers import cholesky
 from parsimon.solvers.certificate import ROUNDING
 from parsimon.solvers.penalty import Penalty
@@ -33,12 +33,12 @@ class Descent:
         A point that runs out of sweeps counts ``max_iter + 1``, and is the last one returned.
         """
         index, penalty, packed = self.index, self._penalty, self.blocks[0].pack()
-        diagonal, factor = self._problem.diagonal[index], penalty.factor[index]
-        null_mse = self._problem.null_mse
+        diagonal, factor = self._problem.norm[index] ** 2, penalty.factor[index]
         # Sweeping columns in order of length makes the ends of the inner loops predictable.
         order = np.argsort(np.diff(packed.indptr), kind="stable")
         order = order[diagonal[order] > 0]
-        unit = np.sqrt(diagonal * null_mse)
+        diagonal[diagonal == 0] = 1.0
+        unit = np.sqrt(diagonal * (self._problem.null_mse or 1.0))
         path, n_iter = np.empty((alphas.size, index.size)), np.zeros(alphas.size, np.int64)
         coef = start[index]
         for point, alpha in enumerate(alphas):
@@ -51,9 +51,12 @@ class Descent:
             # worst relative violation.
             allowed = self._tol * np.where(l1 > 0, l1 / 2, unit / 100)
             if np.count_nonzero(coef) <= EXACT_SUPPORT:
-                allowed = np.minimum(allowed, _EXACT * unit)
-            allowed = np.maximum(allowed, ROUNDING * unit)
-            terms = np.column_stack([l1, l2, diagonal + l2, allowed])
+                # Between copies of a column only the ridge term has curvature.
+                sharpness = np.where(l2 > 0, np.minimum(1e4 * l2 / diagonal, 1.0), 1.0)
+                allowed = np.minimum(allowed, _EXACT * sharpness * unit)
+            allowed = np.maximum(allowed, ROUNDING / 10 * unit)
+            curvature = diagonal + l2
+            terms = np.column_stack([l1, l2, 1 / curvature, curvature / allowed])
             n_iter[point] = _descend(packed, order, terms, penalty.positive, max_iter, coef)
             path[point] = coef
             if n_iter[point] > max_iter:
@@ -67,8 +70,8 @@ def _descend(
 ) -> int:
     """Minimize in place; return the sweeps made.
 
-    A row of ``terms`` is a column's L1 and L2 penalties, curvature and allowed violation. The
-    last entry of a state is the sum of offsets times coefficients, which centres the residual.
+    A row of ``terms`` is a column's L1 and L2 penalties, inverse curvature and inverse allowed
+    step. A state ends with the sum of offsets times coefficients, which centres the residual.
     """
     length = packed.state.size
     states, coefs = np.zeros((_MEMORY + 1, length + 1)), np.empty((_MEMORY + 1, coef.size))
@@ -83,11 +86,11 @@ def _descend(
     while True:
         count, worst = 0, 0.0
         for j in order:
-            violation = abs(_best(packed, terms, positive, state, coef, j) - coef[j]) * terms[j, 2]
+            violation = abs(_best(packed, terms, positive, state, coef, j) - coef[j]) * terms[j, 3]
             if violation > 0 or coef[j] != 0:
                 moving[count] = j
                 count += 1
-                worst = max(worst, violation / terms[j, 3])
+                worst = max(worst, violation)
         if worst <= 1:
             return sweeps
         if sweeps == max_iter:
@@ -101,7 +104,7 @@ def _descend(
                 new = _best(packed, terms, positive, state, coef, j)
                 if new != coef[j]:
                     _subtract(packed, j, new - coef[j], state)
-                    worst = max(worst, abs(new - coef[j]) * terms[j, 2] / terms[j, 3])
+                    worst = max(worst, abs(new - coef[j]) * terms[j, 3])
                 coefs[stored, k] = coef[j] = new
             for i in range(state.size):
                 states[stored, i] = state[i]
@@ -132,7 +135,9 @@ def _extrapolate(
             products[a, b] = products[b, a] = total
         ridge[a] = 2 * cholesky.DEPENDENT * products[a, a]
     factor, mix = np.zeros((_MEMORY, _MEMORY)), np.ones(_MEMORY)
-    size = cholesky.append(products, ridge, factor, order, np.int64(0), ridge.size, cholesky.DEPENDENT)
+    size = cholesky.append(
+        products, ridge, factor, order, np.int64(0), ridge.size, cholesky.DEPENDENT
+    )
     if size < _MEMORY:
         return
     cholesky.solve(factor, order, size, mix)
@@ -167,7 +172,7 @@ def _extrapolate(
             state[i] += shift[i]
 
 
-@kernel
+@inlined
 def _best(
     packed: Packed, terms: Floats, positive: bool, state: Floats, coef: Floats, j: int
 ) -> float:
@@ -183,13 +188,11 @@ def _best(
         for at in range(first, last):
             corr += packed.data[at] * state[at - first]
     corr += packed.offset[j] * state[-1] - terms[j, 1] * coef[j]
-    free, threshold = coef[j] + corr / terms[j, 2], terms[j, 0] / terms[j, 2]
-    if free > threshold:
-        return free - threshold
-    return free + threshold if free < -threshold and not positive else 0.0
+    free, threshold = coef[j] + corr * terms[j, 2], terms[j, 0] * terms[j, 2]
+    return free - min(free if positive else max(free, -threshold), threshold)
 
 
-@kernel
+@inlined
 def _subtract(packed: Packed, j: int, step: float, state: Floats) -> None:
     first, last = np.uint64(packed.indptr[j]), np.uint64(packed.indptr[j + 1])
     if packed.indices.size:

@@ -25,9 +25,9 @@ _GRADED = 1e7
 
 def ridge_system(problem: Problem, factor: Floats, smallest_alpha: float) -> "RidgeSystem | None":
     """The better form for alphas down to the smallest, or None if it is too large to decompose."""
-    live = problem.diagonal > 0
+    live = problem.norm > 0
     free, penalized = np.flatnonzero(live & (factor == 0)), np.flatnonzero(live & (factor > 0))
-    squares = problem.diagonal[penalized] / factor[penalized]
+    squares = problem.norm[penalized] ** 2 / factor[penalized]
     is_graded = squares.size > 0 and squares.max() > _GRADED * max(squares.min(), smallest_alpha)
     n_columns = free.size + penalized.size
     if isinstance(problem, RowProblem) and n_columns >= problem.n_rows - 1 and not is_graded:
@@ -72,7 +72,7 @@ class RidgeSystem(ABC):
         null = problem.null_mse or 1.0
         # Without a penalty there is no dual bound, and the normal equations are the certificate.
         gap = gradient / (null * np.where(alphas > 0, alphas, self._matrix.trace() or 1.0))
-        index = np.flatnonzero(problem.diagonal)
+        index = np.flatnonzero(problem.norm)
         slopes, intercept = problem.to_user_units(
             index, coef if index.size == problem.n_columns else coef[:, index]
         )

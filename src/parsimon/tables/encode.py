@@ -79,7 +79,8 @@ class _Predictors:
                 median = np.median(values[~missing])
                 values = np.where(missing, median, values)
                 self._note(
-                    "Imputed missing values with the median", f"{name} ({missing.sum()} with {median:g})"
+                    "Imputed missing values with the median",
+                    f"{name} ({missing.sum()} with {median:g})",
                 )
             self._append(name, [name], values[:, None])
 
@@ -139,7 +140,9 @@ def _target(column: pd.Series) -> Floats:
     numbers = columns.as_numbers(column)
     if numbers is None:
         example = columns.as_text(column).dropna().iloc[0]
-        raise ValueError(f"The target {column.name!r} must hold numbers, not text like {example!r}.")
+        raise ValueError(
+            f"The target {column.name!r} must hold numbers, not text like {example!r}."
+        )
     return _finite(numbers)
 
 

@@ -61,7 +61,9 @@ def _read(path: Path) -> pd.DataFrame:
     if width == len(names) + 1 and table[width - 1].notna().any():
         names = ["", *names]  # R leaves its row names out of the header.
     elif table.iloc[:, len(names) :].notna().any(axis=None):
-        raise ValueError(f"{path} has {len(names)} names in its header but {width} values in a row.")
+        raise ValueError(
+            f"{path} has {len(names)} names in its header but {width} values in a row."
+        )
     repeated = [name for name, count in Counter(names).items() if name and count > 1]
     if repeated:
         raise ValueError(f"{path} has more than one column named {repeated[0]!r}.")

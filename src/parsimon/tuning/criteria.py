@@ -15,7 +15,7 @@ _EXACT_FIT = 1e-14  # Below this share of the null error, differences in error a
 
 def score(criterion: str, path: CoefPath, problem: Problem) -> Floats:
     """The criterion at each point; infinite where too few rows are left to judge the fit."""
-    n, p = problem.n_obs, np.count_nonzero(problem.diagonal)
+    n, p = problem.n_obs, np.count_nonzero(problem.norm)
     if n < problem.n_rows * (1 - 1e-9):
         raise ValueError(
             f'criterion="{criterion}" counts each sample_weight as that many rows, but they '
@@ -44,7 +44,7 @@ def score(criterion: str, path: CoefPath, problem: Problem) -> Floats:
 
 def _noise_variance(problem: Problem) -> float:
     """The unbiased estimate from least squares on all columns."""
-    p = np.count_nonzero(problem.diagonal)
+    p = np.count_nonzero(problem.norm)
     has_spare_rows = problem.n_rows > p + problem.scaling.fit_intercept
     system = ridge_system(problem, np.zeros(problem.n_columns), 0.0) if has_spare_rows else None
     if system is None:

@@ -42,7 +42,7 @@ class Folds:
             cv = cv.split(design.X, design.y, groups)
         elif isinstance(cv, str) or not isinstance(cv, Iterable):
             raise ValueError(
-                f"cv must be a number of folds, a splitter or pairs of train and test rows, not {cv!r}."
+                f"cv must be a number of folds, a splitter or (train, test) pairs, not {cv!r}."
             )
         return cls._given(design, cv, codes)
 

@@ -19,7 +19,7 @@ from parsimon.runtime.jit import kernel
 _HAS_WIDE_VECTORS = "+avx512f" in (
     codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 )
-_ROWS, _LANES = (12, 8) if _HAS_WIDE_VECTORS else (6, 4)
+HEIGHT, _LANES = (12, 8) if _HAS_WIDE_VECTORS else (6, 4)
 WIDTH = 2 * _LANES
 """The columns of a tile. A right operand is fastest with a multiple of this many."""
 
@@ -29,7 +29,7 @@ _AHEAD = 64  # How far along each row of the right operand to prefetch.
 def padded(n_rows: int, n_columns: int, start: int = 0) -> Floats:
     """An array with the columns rounded up to whole tiles, zero from column ``start`` on."""
     array = aligned(n_rows, -(-n_columns // WIDTH) * WIDTH)
-    array[:, start:] = 0.0
+    array[:, start:].fill(0.0)
     return array
 
 
@@ -38,7 +38,7 @@ def add_product(a: Floats, b: Floats, out: Floats, lower: bool = False) -> None:
 
     With ``lower``, only the lower triangle of ``out`` is sure to be updated.
     """
-    assert out.shape == (len(a), b.shape[1]) and a.shape[1] == len(b)
+    assert (*a.shape, b.shape[1]) == (len(out), len(b), out.shape[1])
     whole = b.shape[1] // WIDTH * WIDTH
     if whole:
         assert b.strides[1] == out.strides[1] == a.itemsize == 8
@@ -51,7 +51,7 @@ def _blocking(a: Floats, n_columns: int) -> tuple[int, int]:
     """The rows and columns of the part of ``b`` to finish before moving on."""
     if n_columns <= WIDTH and a.strides[1] == 8:
         return 2048, WIDTH  # b is thin and stays in cache, so stream the rows of a.
-    if len(a) <= 2 * _ROWS:
+    if len(a) <= 2 * HEIGHT:
         return 24, 2048  # a is thin, so stream b, no more rows at once than prefetching can follow.
     return 256, 256
 
@@ -59,26 +59,29 @@ def _blocking(a: Floats, n_columns: int) -> tuple[int, int]:
 @kernel
 def mirror(square: Floats) -> Floats:
     """Copy the lower triangle to the upper, in place."""
-    for i in range(len(square)):
-        for j in range(i):
-            square[j, i] = square[i, j]
+    for top in range(0, len(square), 16):  # Sixteen rows fill the cache lines that they write to.
+        bottom = min(top + 16, len(square))
+        for j in range(bottom):
+            for i in range(max(top, j + 1), bottom):
+                square[j, i] = square[i, j]
     return square
 
 
 @intrinsic
-def _add_tile(typing_context: Any, a: Any, b: Any, out: Any, at: Any) -> Any:
-    """``out[i:i + _ROWS, j:j + WIDTH] += a[i:i + _ROWS, k:k + depth] @ b[k:k + depth, ...]``.
+def add_tile(typing_context: Any, a: Any, order: Any, b: Any, out: Any, at: Any) -> Any:
+    """``out[i:i + HEIGHT, j:j + WIDTH] += a[i:i + HEIGHT, k:k + depth] @ b[k:k + depth, ...]``.
 
-    ``at`` is ``(i, j, k, depth)``. It is spelt in LLVM's vector instructions because no plain
-    loop keeps the tile in registers. Rows past the end repeat the last, to the same effect.
+    ``at`` is ``(i, j, k, depth)``, and row i of ``a`` is stored at ``order[i]``, if given.
+    It is spelt in LLVM's vector instructions because no plain loop keeps the tile in registers.
+    Rows past the end of ``out`` repeat the last, to the same effect.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        a, b, out = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args[:3], arguments, strict=False)
-        )
-        i, j, k, depth = cgutils.unpack_tuple(builder, arguments[3])
+        def unpack(place: int) -> Any:
+            return context.make_array(signature.args[place])(context, builder, arguments[place])
+
+        a, b, out = unpack(0), unpack(2), unpack(3)
+        i, j, k, depth = cgutils.unpack_tuple(builder, arguments[4])
         integer, int32, vector = i.type, ir.IntType(32), ir.VectorType(ir.DoubleType(), _LANES)
         prefetch = cgutils.get_or_insert_function(
             builder.module,
@@ -97,10 +100,12 @@ def _add_tile(typing_context: Any, a: Any, b: Any, out: Any, at: Any) -> Any:
             places = [builder.gep(first, [integer(ahead + lane)]) for lane in (0, _LANES)]
             return [builder.bitcast(place, vector.as_pointer()) for place in places]
 
-        last = builder.sub(builder.extract_value(a.shape, 0), integer(1))
-        rows = [builder.add(i, integer(row)) for row in range(_ROWS)]
+        last = builder.sub(builder.extract_value(out.shape, 0), integer(1))
+        rows = [builder.add(i, integer(row)) for row in range(HEIGHT)]
         rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
         homes = [home for row in rows for home in halves(out, row)]
+        if order is not types.none:
+            rows = [builder.load(builder.gep(unpack(1).data, [row])) for row in rows]
         sums = [cgutils.alloca_once_value(builder, builder.load(home, align=8)) for home in homes]
         with cgutils.for_range(builder, depth) as loop:
             inner = builder.add(k, loop.index)
@@ -119,7 +124,7 @@ def _add_tile(typing_context: Any, a: Any, b: Any, out: Any, at: Any) -> Any:
         for total, home in zip(sums, homes, strict=True):
             builder.store(builder.load(total), home, align=8)
 
-    return types.void(a, b, out, at), generate
+    return types.void(a, order, b, out, at), generate
 
 
 @cache
@@ -139,7 +144,7 @@ def _add_tiles(
     n_rows, n_inner = a.shape
     for left in range(0, n_columns, panel):
         for k in range(0, n_inner, depth):
-            for i in range(0, n_rows, _ROWS):
-                right = min(left + panel, n_columns, i + _ROWS if lower else n_columns)
+            for i in range(0, n_rows, HEIGHT):
+                right = min(left + panel, n_columns, i + HEIGHT if lower else n_columns)
                 for j in range(left, right, WIDTH):
-                    _add_tile(a, b, out, (i, j, k, min(depth, n_inner - k)))
+                    add_tile(a, None, b, out, (i, j, k, min(depth, n_inner - k)))
