@@ -46,6 +46,29 @@ def test_scores_equal_a_loop_that_scales_inside_each_fold(base, held, splitter):
     assert_allclose(model.tuning_.score, by_hand(X, y, splitter.split(X), weights), rtol=1e-6)
 
 
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("trap", ["none", "outlier", "constant in a fold", "heavy fold"])
+@pytest.mark.parametrize("shape", [(100, 150), (400, 600)])
+def test_folds_subtracted_from_one_gram_matrix_equal_separate_fits(shape, trap, fit_intercept):
+    X, y = draw(*shape, correlation=0.3)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    X[:, 9] += 1e3
+    if trap == "outlier":
+        X[3, 0] = 1e9
+    elif trap == "constant in a fold":
+        X[5:, 1] = 0.1
+    elif trap == "heavy fold":
+        weights[:10] *= 1e9
+    splits = list(model_selection.KFold(5).split(X))
+    settings = {"alphas": ALPHAS[:3], "fit_intercept": fit_intercept}
+    total = 0
+    for train, test in splits:
+        path = ps.lasso_path(X[train], y[train], sample_weight=weights[train], **settings)
+        total += weights[test] @ (path.predict(X[test]) - y[test, None]) ** 2
+    score = ps.Lasso(cv=splits, **settings).fit(X, y, weights).tuning_.score
+    assert_allclose(score, total / weights.sum(), rtol=1e-6)
+
+
 def test_a_bootstrap_split_counts_repeated_rows(base, held):
     X, y = base
     draws = np.random.default_rng(0).integers(60, size=(3, 60))

@@ -142,7 +142,7 @@ class Design:
         rows = counts.nonzero()[0]
         weights = self._weights_of(rows)
         if rows.size < named.size:
-            return rows, counts[rows] * (1.0 if weights is None else weights)
+            return rows, counts[rows].astype(float) * (1.0 if weights is None else weights)
         return rows, weights
 
     def _pose(self, rows: Ints, weights: Floats | None, moments: Moments | None = None) -> Problem:

@@ -62,7 +62,7 @@ class Moments:
         if len(parts) == 1:
             return parts[0]
         weights = np.array([part.weight for part in parts])
-        weight, origin = float(weights.sum()), parts[weights.argmax()].origin
+        weight, origin = float(weights.sum()), parts[int(weights.argmax())].origin
         means = np.array([part.origin for part in parts]) - origin
         means += np.array([part.offset for part in parts])
         offset = weights @ means / weight

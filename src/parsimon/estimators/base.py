@@ -36,8 +36,8 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep the ``locals()`` of ``__init__`` unchanged, as scikit-learn requires."""
-        vars(self).update(arguments)
-        del vars(self)["self"]
+        self.__dict__.update(arguments)
+        del self.__dict__["self"]
 
     @abstractmethod
     def _methods(self, design: Design) -> Sequence[Method]:
@@ -90,7 +90,7 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         kept = self.coef_.nonzero()[0]
         self.selected_ = kept if path.feature_names is None else path.feature_names[kept]
         self._sd = design.problem.sd
-        vars(self).pop("tuning_", None)
+        self.__dict__.pop("tuning_", None)
         if tuning:
             self.tuning_ = tuning
         self._record(methods[winner], point)
@@ -110,7 +110,7 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
     def _note_columns(self, X: Any, n_columns: int) -> None:
         if type(X) is np.ndarray:  # scikit-learn's search for names costs as much as a small fit.
             self.n_features_in_ = n_columns
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             validate_data(self, X, skip_check_array=True)
 

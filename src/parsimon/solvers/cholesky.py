@@ -4,6 +4,8 @@ The factored columns are ``order[:size]``. Row i of the lower triangle L is stor
 ``factor[order[i]]``, so removing a column moves no rows.
 """
 
+from typing import cast
+
 import numpy as np
 
 from parsimon.runtime.arrays import Floats, Ints
@@ -12,6 +14,9 @@ from parsimon.runtime.products import HEIGHT, WIDTH, add_tile
 
 DEPENDENT = 1e-10
 """A column whose squared pivot is below this share of its square is in the span of the rest."""
+
+EMPTY = cast(int, np.int64(0))
+"""The size of a new factor. For a plain 0, Numba would compile each kernel a second time."""
 
 _PIVOT_FLOOR = 1e-14
 
@@ -81,7 +86,7 @@ def remove(factor: Floats, order: Ints, size: int, place: int, rotations: Floats
                 length = np.sqrt(left * left + right * right)
                 rotations[0, k], rotations[1, k] = left / length, right / length
             cos, sin = rotations[0, k], rotations[1, k]
-            for i in range(max(k, np.uint64(top)), np.uint64(bottom)):
+            for i in range(k if k > top else np.uint64(top), np.uint64(bottom)):
                 row = np.uint64(order[i])
                 left, right = factor[row, k], factor[row, after]
                 factor[row, k] = cos * left + sin * right

@@ -136,7 +136,7 @@ def _extrapolate(
         ridge[a] = 2 * cholesky.DEPENDENT * products[a, a]
     factor, mix = np.zeros((_MEMORY, _MEMORY)), np.ones(_MEMORY)
     size = cholesky.append(
-        products, ridge, factor, order, np.int64(0), ridge.size, cholesky.DEPENDENT
+        products, ridge, factor, order, cholesky.EMPTY, ridge.size, cholesky.DEPENDENT
     )
     if size < _MEMORY:
         return

@@ -44,7 +44,7 @@ def shifted_solve(matrix: Floats, rhs: Floats, shift: float) -> tuple[Floats, Ca
     """Solve ``(M + shift I) x = rhs``; also a function for ``trace(M / (M + shift I))``."""
     shifted = matrix.copy()
     shifted.flat[:: len(matrix) + 1] += shift
-    root = np.linalg.cholesky(shifted).T
+    root = np.asarray(np.linalg.cholesky(shifted).T, float)
     return linalg.cho_solve((root, False), rhs, check_finite=False), partial(_trace, root, shift)
 
 

@@ -124,7 +124,7 @@ class Walk:
     def _solve(self, columns: Ints, block: Floats) -> tuple[ActiveSet | Descent, Floats, Ints]:
         """Coefficients and step counts for the first points of the block, perhaps for none."""
         effort = self._effort
-        support = columns.size if self._penalty.l1 == 0 else np.count_nonzero(self._coef[columns])
+        support = int(np.count_nonzero(self._coef[columns])) if self._penalty.l1 else columns.size
         can_factor, is_sweep_cheap = columns.size <= _LARGEST_FACTOR, self._is_sweep_cheap(support)
         may_descend = (is_sweep_cheap or effort.solver == "cd") and support >= self._descend_from
         if can_factor and not may_descend:

@@ -98,7 +98,7 @@ class _Predictors:
         if n_missing:
             self._note("Imputed missing values with a level of their own", f"{name} ({n_missing})")
         codes, labels = pd.factorize(levels.fillna(_MISSING_LEVEL), sort=True)
-        base = np.bincount(codes).argmax()
+        base = int(np.bincount(codes).argmax())
         self._note("Treated as a factor", f"{name} ({len(labels)} levels, against {labels[base]})")
         indicators = sparse.csc_array((np.ones(codes.size), (np.arange(codes.size), codes)))
         others = np.flatnonzero(np.arange(len(labels)) != base)
