@@ -90,7 +90,13 @@ def test_it_says_what_it_did_to_the_table(run):
 def shouting():
     table = cars()
     table.loc[::7, "origin"] = table["origin"].str.upper() + " "
+    table.loc[1, "origin"], table.loc[2, "origin"] = "usa.", "\uff55sa"
     return table.to_csv(index=False)
+
+
+def thousands_points():
+    weight = cars()["weight"].map(lambda pounds: f"{pounds:,}".replace(",", "."))
+    return cars().assign(weight=weight).to_csv(index=False, sep=";", decimal=",")
 
 
 SAVED_AS = {
@@ -104,7 +110,9 @@ SAVED_AS = {
     "pandas index": lambda: cars().to_csv(),
     "R row names": lambda: cars().to_csv(index_label=False),
     "trailing commas": lambda: CARS.replace("\n", ",\n").replace("name,", "name"),
-    "letter case": shouting,
+    "levels typed carelessly": shouting,
+    "thousands points": thousands_points,
+    "quoted decimal commas": lambda: cars().to_csv(index=False, decimal=",", na_rep="?"),
 }
 
 

@@ -90,6 +90,9 @@ class _Predictors:
         if not is_asked and n_levels > max(2, levels.count() / 2):
             self._note("Left out as an identifier", name)
             return
+        if n_levels == 0:
+            self._note("Left out as empty", name)
+            return
         if n_levels > MAX_LEVELS:
             raise ValueError(
                 f"Column {name!r} has {n_levels:,} levels, and the limit is {MAX_LEVELS:,}; "
@@ -99,6 +102,9 @@ class _Predictors:
             self._note("Imputed missing values with a level of their own", f"{name} ({n_missing})")
         codes, labels = pd.factorize(levels.fillna(_MISSING_LEVEL), sort=True)
         base = int(np.bincount(codes).argmax())
+        if len(labels) == 1:
+            self._note("Left out as constant", name)
+            return
         self._note("Treated as a factor", f"{name} ({len(labels)} levels, against {labels[base]})")
         indicators = sparse.csc_array((np.ones(codes.size), (np.arange(codes.size), codes)))
         others = np.flatnonzero(np.arange(len(labels)) != base)

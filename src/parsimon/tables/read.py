@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from parsimon.tables import columns
+
 _ENCODING = "utf-8-sig"
 _SEPARATORS = ",;\t"
 _HEAD_LINES = 20
@@ -46,17 +48,27 @@ def _read(path: Path) -> pd.DataFrame:
             f"{path} needs a header and rows of data, in two or more columns "
             "separated by commas, semicolons or tabs."
         )
-    table = pd.read_csv(
-        path,
-        sep=separator,
-        encoding=_ENCODING,
-        header=None,
-        names=range(max(width, len(names))),
-        skiprows=skipped + 1,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        low_memory=False,
-    )
+
+    def parse(decimal: str) -> pd.DataFrame:
+        return pd.read_csv(
+            path,
+            sep=separator,
+            decimal=decimal,
+            encoding=_ENCODING,
+            header=None,
+            names=range(max(width, len(names))),
+            skiprows=skipped + 1,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+
+    table = parse(decimal=".")
+    # One column can settle what the others leave open: whether 3.504 is three or three thousand.
+    if any(columns.has_decimal_commas(table[k]) for k in _text_columns(table)):
+        table = parse(decimal=",")
+        for k in _text_columns(table):
+            table[k] = columns.with_decimal_points(table[k])
     table.index += skipped + 2
     if width == len(names) + 1 and table[width - 1].notna().any():
         names = ["", *names]  # R leaves its row names out of the header.
@@ -70,6 +82,10 @@ def _read(path: Path) -> pd.DataFrame:
     table = table.iloc[:, : len(names)]
     table.columns = pd.Index([name or f"(column {k + 1})" for k, name in enumerate(names)])
     return table.dropna(how="all")
+
+
+def _text_columns(table: pd.DataFrame) -> list[int]:
+    return [k for k, dtype in enumerate(table.dtypes) if not pd.api.types.is_numeric_dtype(dtype)]
 
 
 def _layout(head: list[str], separator: str) -> tuple[str, int, list[str], int]:
