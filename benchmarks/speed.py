@@ -123,7 +123,7 @@ def main():
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS)
     parser.add_argument("--contenders", nargs="+", choices=COMMANDS, default=list(COMMANDS))
-    parser.add_argument("--limit", type=float, default=30, help="seconds for each process")
+    parser.add_argument("--limit", type=float, default=45, help="seconds for each process")
     options = parser.parse_args()
     print("Best time in ms (worst duality gap over the null objective).")
     for suite in map(SUITES.get, options.suites):
