@@ -41,7 +41,7 @@ $(BIN)/python:
 # A peer that cannot be installed is reported as missing, so a failure here is ignored.
 .peers/r/installed: Makefile
 	-$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.peers/r" --channel conda-forge \
-		r-base r-jsonlite r-glmnet && touch $@
+		r-base r-jsonlite r-glmnet r-lars r-leaps r-mboost && touch $@
 
 # adelie needs NumPy 1, and so an environment of its own.
 .peers/adelie/installed:

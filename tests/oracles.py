@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
 from scipy import sparse
 
 TESTS = Path(__file__).parent
@@ -47,6 +49,17 @@ def reference_cases(*patterns):
             yield case | {"data": Path(content["data"]["file"]).name.split(".")[0]}
 
 
+def cases(*patterns, where=lambda case: True):
+    found = list(filter(where, reference_cases(*patterns)))
+    assert found
+    return pytest.mark.parametrize("case", found, ids=lambda case: case["id"])
+
+
+def assert_same_model(coef, expected, X):
+    sd = X.std().to_numpy()
+    assert_allclose(coef * sd, expected * sd, rtol=0, atol=1e-6 * np.abs(expected * sd).max())
+
+
 def reference_coef(expected, p):
     if "coef" in expected:
         return np.array(expected["coef"])
@@ -67,6 +80,13 @@ def prepare(X, y, sample_weight=None, standardize=True, fit_intercept=True):
     Z = (centred if fit_intercept else X) / np.where(scale > 0, scale, np.inf)
     root = np.sqrt(share)
     return Z * root[:, None], (y - fit_intercept * (share @ y)) * root, scale
+
+
+def least_squares(X, y, columns, **rows):
+    """The mean squared error of the fit on these columns, and their rank."""
+    Z, y, _ = prepare(np.asarray(X)[:, columns], y, **rows)
+    coef, _, rank, _ = np.linalg.lstsq(Z, y, rcond=1e-9)
+    return ((y - Z @ coef) ** 2).sum(), rank
 
 
 def kkt_violation(X, y, coef, alphas, l1_ratio=1.0, penalty_factor=None, positive=False, **rows):

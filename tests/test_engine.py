@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import parsimon as ps
 from parsimon.runtime.products import add_product
-from parsimon.solvers import cholesky, working_set
+from parsimon.solvers import cholesky, elastic_net
 
 
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.02])
@@ -36,7 +36,7 @@ def test_large_sparse_paths_meet_their_gap(density):
 
 
 def test_descent_alone_meets_the_gap_where_no_factor_fits(monkeypatch, held):
-    monkeypatch.setattr(working_set, "_LARGEST_FACTOR", 0)
+    monkeypatch.setattr(elastic_net, "_LARGEST_FACTOR", 0)
     monkeypatch.setattr("parsimon.solvers.descent.EXACT_SUPPORT", 0)
     X, y = draw(80, 200, correlation=0.3)
     path = ps.lasso_path(held(X), y)

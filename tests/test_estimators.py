@@ -13,7 +13,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import parsimon as ps
 
-each_estimator = pytest.mark.parametrize("estimator", [ps.Lasso, ps.ElasticNet, ps.Ridge])
+ESTIMATORS = [getattr(ps, name) for name in ps.__all__ if hasattr(getattr(ps, name), "fit")]
+each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS)
 each_shape = pytest.mark.parametrize("p", [6, 90])
 
 
@@ -21,7 +22,7 @@ each_shape = pytest.mark.parametrize("p", [6, 90])
     "ignore:The best alpha is at an end", "ignore:No features were selected"
 )
 @parametrize_with_checks(
-    [ps.Lasso(), ps.ElasticNet(), ps.Ridge(), ps.Lasso(alpha=0.01, solver="cd")]
+    [estimator() for estimator in ESTIMATORS] + [ps.Lasso(alpha=0.01, solver="cd")]
 )
 def test_scikit_learn_contract(estimator, check):
     check(estimator)

@@ -3,22 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oracles import real_data, reference_cases, reference_coef
+from oracles import assert_same_model, cases, real_data, reference_coef
 from sklearn import linear_model
 from sklearn.model_selection import PredefinedSplit
 
 import parsimon as ps
-
-
-def cases(*patterns):
-    found = list(reference_cases(*patterns))
-    assert found
-    return pytest.mark.parametrize("case", found, ids=lambda case: case["id"])
-
-
-def assert_same_model(coef, expected, X):
-    sd = X.std().to_numpy()
-    assert_allclose(coef * sd, expected * sd, rtol=0, atol=1e-6 * np.abs(expected * sd).max())
 
 
 @cases("lasso_*", "elastic_net_*")

@@ -4,26 +4,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from parsimon.estimators.linear import ElasticNet, Lasso, Ridge
-    from parsimon.estimators.paths import lasso_path
-    from parsimon.solvers.path import CoefPath
-    from parsimon.tuning import Tuning
+    from parsimon import plot as plot
+    from parsimon.analysis.key_regressors import key_regressors as key_regressors
+    from parsimon.estimators.greedy import L2Boost as L2Boost
+    from parsimon.estimators.greedy import Lars as Lars
+    from parsimon.estimators.greedy import Stagewise as Stagewise
+    from parsimon.estimators.linear import ElasticNet as ElasticNet
+    from parsimon.estimators.linear import Lasso as Lasso
+    from parsimon.estimators.linear import Ridge as Ridge
+    from parsimon.estimators.paths import lars_path as lars_path
+    from parsimon.estimators.paths import lasso_path as lasso_path
+    from parsimon.estimators.subsets import BestSubset as BestSubset
+    from parsimon.estimators.subsets import Stepwise as Stepwise
+    from parsimon.solvers.path import CoefPath as CoefPath
+    from parsimon.tuning import Tuning as Tuning
 
 __version__ = "0.1.0"
-__all__ = ["CoefPath", "ElasticNet", "Lasso", "Ridge", "Tuning", "lasso_path"]
 
 # Names load on first use, so that importing the package costs no Numba or scikit-learn.
-_HOMES = {
-    "CoefPath": "solvers.path",
-    "ElasticNet": "estimators.linear",
-    "Lasso": "estimators.linear",
-    "Ridge": "estimators.linear",
-    "Tuning": "tuning",
-    "lasso_path": "estimators.paths",
+_MODULES = {
+    "analysis.key_regressors": ["key_regressors"],
+    "estimators.greedy": ["L2Boost", "Lars", "Stagewise"],
+    "estimators.linear": ["ElasticNet", "Lasso", "Ridge"],
+    "estimators.paths": ["lars_path", "lasso_path"],
+    "estimators.subsets": ["BestSubset", "Stepwise"],
+    "solvers.path": ["CoefPath"],
+    "tuning": ["Tuning"],
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = ["plot", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("parsimon.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'parsimon' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"parsimon.{_HOMES[name]}"), name)

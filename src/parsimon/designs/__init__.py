@@ -1,8 +1,19 @@
 """How X is held: dense, sparse or as moments. A solver sees only `Problem` and `Block`."""
 
 from parsimon.designs.design import Design, Fold
+from parsimon.designs.interactions import Interactions
 from parsimon.designs.moments import MomentProblem
 from parsimon.designs.problem import Block, Packed, Problem, Scaling
 from parsimon.designs.rows import RowProblem
 
-__all__ = ["Block", "Design", "Fold", "MomentProblem", "Packed", "Problem", "RowProblem", "Scaling"]
+__all__ = [
+    "Block",
+    "Design",
+    "Fold",
+    "Interactions",
+    "MomentProblem",
+    "Packed",
+    "Problem",
+    "RowProblem",
+    "Scaling",
+]

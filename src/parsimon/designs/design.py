@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite
 
 from parsimon.designs.dense import DenseProblem
+from parsimon.designs.interactions import Interactions
 from parsimon.designs.moments import MomentProblem, Moments
 from parsimon.designs.problem import NotFiniteError, Problem, Scaling
 from parsimon.designs.sparse import FILLED, SparseProblem
@@ -18,6 +19,7 @@ from parsimon.runtime.arrays import Floats, Ints, Matrix
 Result = TypeVar("Result")
 
 _MOST_REDUCED = 4_000  # columns, for all of G to be held
+_MOST_PRODUCT_ENTRIES = 500_000_000
 
 
 class Splits(Protocol):
@@ -47,11 +49,23 @@ def _should_reduce(n: int, p: int, stored: int) -> bool:
 
 
 class Design:
-    """X, y and row weights as `parsimon.runtime.inputs` returns them, and never changed."""
+    """X, y and row weights as `parsimon.runtime.inputs` returns them, and never changed.
 
-    def __init__(self, X: Matrix, y: Floats, weights: Floats | None, scaling: Scaling) -> None:
-        self.X, self.y, self.weights, self.scaling = X, y, weights, scaling
+    The first ``n_features`` columns are the user's, with their ``names`` if they have any.
+    """
+
+    def __init__(
+        self,
+        X: Matrix,
+        y: Floats,
+        weights: Floats | None,
+        scaling: Scaling,
+        names: np.ndarray | None = None,
+    ) -> None:
+        self.X, self.y, self.weights, self.scaling, self.names = X, y, weights, scaling, names
         n, p = X.shape
+        self.n_features = p
+        self.interactions: Interactions | None = None
         self.rows = np.arange(n) if weights is None else weights.nonzero()[0]
         if self.rows.size < n:  # The sums that reveal a NaN skip these rows; products do not.
             assert_all_finite(X, input_name="X")
@@ -76,17 +90,53 @@ class Design:
         y -= np.average(y, weights=weights)
         return float(np.average(y**2, weights=weights)) ** 0.5
 
-    def map_rows(self, function: Callable[[Floats, Floats, Floats], Result]) -> list[Result]:
+    @cached_property
+    def n_distinct(self) -> int:
+        """The rows that differ. Counting stops early once they clearly outnumber the columns."""
+        p = self.X.shape[1]
+        mix = np.sin(np.arange(1.0, p + 1)) / np.where(self.problem.sd, self.problem.sd, 1.0)
+        for rows in (self.rows[: 4 * p + 8], self.rows):
+            X = self.X[: rows[-1] + 1]
+            marks = X @ mix if self._is_sparse else np.einsum("ij,j->i", X, mix)
+            count = np.unique(marks[rows] + 1j * self.y[rows]).size
+            if count > 2 * p + 2:
+                return self.rows.size
+        return count
+
+    def with_products(self, pairs: Ints) -> "Design":
+        """This design with the products of these pairs of columns after its own."""
+        n, p = self.X.shape
+        column_entries = (
+            np.diff(self.X.indptr)[pairs].sum() / 2 if self._is_sparse else n * len(pairs)
+        )
+        if column_entries > _MOST_PRODUCT_ENTRIES:
+            raise ValueError(
+                f"interactions would make {len(pairs):,} products of {n:,} rows, and the limit is "
+                f"{_MOST_PRODUCT_ENTRIES:,} entries; name the pairs to try."
+            )
+        interactions = Interactions(pairs, self.problem.center * (not self._is_sparse))
+        X = interactions.terms(self.X, np.arange(p + len(pairs)))
+        design = Design(X, self.y, self.weights, self.scaling, self.names)
+        design.n_features, design.interactions = p, interactions
+        return design
+
+    def map_rows(
+        self, function: Callable[[Floats, Floats, Floats], Result], index: Ints | None = None
+    ) -> list[Result]:
         """``function(Z, y, root)`` on tiles of rows of `problem`, weighted as in `RowProblem`."""
         problem, X = self.problem, self._row_major
+        columns = slice(None) if index is None else index
 
         def apply(span: slice) -> Result:
             rows = self.rows[span]
             weights = np.ones(rows.size) if self.weights is None else self.weights[rows]
             root = np.sqrt(weights / problem.n_obs)
-            Z = X[rows].toarray() if self._is_sparse else X[rows]
-            Z -= problem.center
-            Z *= problem.inverse_scale
+            if self._is_sparse:
+                Z = X[rows][:, columns].toarray()
+            else:
+                Z = X[rows] if index is None else X[np.ix_(rows, index)]
+            Z -= problem.center[columns]
+            Z *= problem.inverse_scale[columns]
             Z *= root[:, None]
             return function(Z, (self.y[rows] - problem.y_center) * root, root)
 

@@ -146,6 +146,9 @@ class MomentProblem(Problem):
         return self.n_columns
 
     def take(self, index: Ints) -> Block:
+        return _GramBlock(index, self.gram_rows(index), self.target)
+
+    def gram_rows(self, index: Ints) -> Floats:
         p, moments = self.n_columns, self._moments
         rows = moments.scatter.take(index, axis=0)
         if self._removed is not None:
@@ -153,9 +156,9 @@ class MomentProblem(Problem):
         rows = rows[:, :p]
         if not self.scaling.fit_intercept:
             rows += moments.weight * self._mean[index, None] * self._mean[:p]
-        rows *= self.inverse_scale / moments.weight
+        rows = rows * (self.inverse_scale / moments.weight)
         rows *= self.inverse_scale[index, None]
-        return _GramBlock(index, rows, self.target)
+        return rows
 
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
         corr = self.target - combine(blocks, coef, self.column_cost)

@@ -61,7 +61,8 @@ class Problem(ABC):
     """Least squares under one weighting of the rows, on prepared columns Z.
 
     ``Z = (X - center) * inverse_scale``, and y is less ``y_center``. With weights W that sum
-    to one, G is Z'WZ. A constant column of X is a zero column of Z.
+    to one, G is Z'WZ. A constant column of X is a zero column of Z. An ``index`` of columns
+    must be increasing.
 
     Attributes
     ----------
@@ -110,6 +111,15 @@ class Problem(ABC):
 
         The columns of ``coef`` are those of ``blocks``, side by side.
         """
+
+    @abstractmethod
+    def gram_rows(self, index: Ints) -> Floats:
+        """The rows ``index`` of G."""
+
+    def gram(self, index: Ints) -> Floats:
+        """G on the columns ``index``."""
+        block = self.take(index)
+        return block.gram(block)
 
     def to_user_units(self, index: Ints, coef: Floats) -> tuple[Floats, Floats]:
         """Slopes and intercepts for X, from rows of coefficients on the columns ``index`` of Z."""

@@ -8,6 +8,7 @@ import numpy as np
 from parsimon.designs.problem import Block, Problem, Scaling, check_moments, combine
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.jit import kernel
 
 # Centring after a product loses about log10(mean / sd) digits. Past this ratio a column is
 # centred before it.
@@ -85,18 +86,36 @@ class RowProblem(Problem):
 
     def transpose_times(self, vectors: Floats) -> Floats:
         """``vectors @ Z``."""
-        if self.scaling.fit_intercept:  # Centring the vectors stands in for centring X.
-            vectors = vectors - np.einsum("ij,j->i", vectors, self.root)[:, None] * self.root
-        spread = vectors * self.root
-        if self.n_rows < self.X.shape[0]:
-            spread, present = np.zeros((len(vectors), self.X.shape[0])), spread
-            spread[:, self.rows] = present
-        product = self._raw_product(spread)
+        spread = np.zeros((self.X.shape[0], len(vectors)))
+        by_row = np.ascontiguousarray(vectors.T)
+        means = _spread(by_row, self.rows, self.root, self.scaling.fit_intercept, spread)
+        product = self._raw_product(spread.T)
         if self._fragile.size:
+            vectors = vectors - means[:, None] * self.root
             for chunk in self._chunks(self._fragile):
                 product[:, chunk] = vectors @ self.dense_columns(chunk)
         return product
 
+    def gram_rows(self, index: Ints) -> Floats:
+        return self.transpose_times(self.dense_columns(index).T)
+
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
         residuals = self.y - combine(blocks, coef, self.column_cost)
         return self.transpose_times(residuals), np.einsum("ij,ij->i", residuals, residuals)
+
+
+@kernel
+def _spread(vectors: Floats, rows: Ints, root: Floats, centre: bool, out: Floats) -> Floats:
+    """Weigh the columns of ``vectors`` into the ``rows`` of ``out``; return the means taken off.
+
+    Centring them stands in for centring X.
+    """
+    means = np.zeros(vectors.shape[1])
+    for i in range(rows.size if centre else 0):
+        for k in range(means.size):
+            means[k] += vectors[i, k] * root[i]
+    for i in range(rows.size):
+        row, weight = rows[i], root[i]
+        for k in range(means.size):
+            out[row, k] = (vectors[i, k] - means[k] * weight) * weight
+    return means

@@ -93,11 +93,13 @@ class _SparseBlock(Block):
         if self.matrix.nnz < FILLED * n_rows * width:
             product = (self.matrix.T @ other.matrix).toarray()
             return product - self._offset[:, None] * other._offset
-        spans = threads.spans(width, -(-width // 32))
+        spans = threads.spans(width, -(-width // max(32, 80_000 // n_rows)))
         return np.hstack([other.matrix.T @ self.dense(span).T for span in spans]).T
 
     def times(self, coef: Floats) -> Floats:
-        return (self.matrix @ coef.T).T - (coef @ self._offset)[:, None] * self._root
+        out = np.empty((self._root.size, len(coef)))
+        _times(*_kernel_arrays(self.matrix), coef.T.copy(), coef @ self._offset, self._root, out)
+        return out.T
 
     def pack(self) -> Packed:
         return Packed(*_kernel_arrays(self.matrix), self._offset, self._y, is_gram=False)
@@ -107,6 +109,27 @@ def _kernel_arrays(matrix: Matrix) -> tuple[Floats, np.ndarray, Ints]:
     # Unsigned indices spare kernels a test for negative ones, and 32 bits halve the traffic.
     indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     return read_only(matrix.data), read_only(indices), matrix.indptr.astype(np.int64)
+
+
+@kernel
+def _times(
+    data: Floats,
+    indices: np.ndarray,
+    indptr: Ints,
+    coef: Floats,
+    shift: Floats,
+    root: Floats,
+    out: Floats,
+) -> None:
+    """``matrix @ coef - outer(root, shift)``, without the temporaries that would cost the most."""
+    for i in range(root.size):
+        for k in range(shift.size):
+            out[i, k] = -root[i] * shift[k]
+    for j in range(len(coef)):
+        for at in range(np.uint64(indptr[j]), np.uint64(indptr[j + 1])):
+            row, value = indices[at], data[at]
+            for k in range(shift.size):
+                out[row, k] += value * coef[j, k]
 
 
 @kernel

@@ -47,9 +47,15 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
     def _is_fixed(self) -> bool:
         """Whether the user has left nothing to tune."""
 
-    @abstractmethod
-    def _record(self, method: Method, point: int) -> None:
-        """Store the chosen parameters."""
+    def _pose(self, design: Design) -> Design:
+        """The design to fit, from that of the user's columns."""
+        return design
+
+    def _criterion(self, design: Design) -> str:
+        return parameters.choice(self.criterion, "criterion", CRITERIA)
+
+    def _record(self, method: Method, design: Design) -> None:
+        """Store what this method has to say beyond its path."""
 
     def fit(
         self,
@@ -69,31 +75,36 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         groups : array of shape (n_rows,), optional
             Rows with the same label share a fold.
         """
-        criterion = parameters.choice(self.criterion, "criterion", CRITERIA)
         design = parameters.design(X, y, sample_weight, self.standardize, self.fit_intercept)
-        methods = self._methods(design)
         tuning: Tuning | None = None
         with threads.limit(parameters.n_jobs(self.n_jobs)):
+            design = self._pose(design)
+            criterion, methods = self._criterion(design), self._methods(design)
             if self._is_fixed():
-                winner, path = 0, methods[0].path(design.problem)
+                method, path = methods[0], methods[0].path(design.problem)
                 converged = path.converged
             else:
-                winner, path, tuning, converged = tune(
+                method, path, tuning, converged = tune(
                     methods, design, *self._plan(criterion, design, groups)
                 )
-        self._note_columns(X, path.n_features)
-        path.feature_names = getattr(self, "feature_names_in_", None)
-        point = tuning.chosen if tuning else 0
-        self.path_, self.converged_ = path, converged
-        self.coef_, self.intercept_ = path.point(point), float(path.intercept[point])
-        self.dual_gap_, self.n_iter_ = float(path.dual_gap[point]), max(int(path.n_iter[point]), 1)
-        kept = self.coef_.nonzero()[0]
-        self.selected_ = kept if path.feature_names is None else path.feature_names[kept]
-        self._sd = design.problem.sd
+            point = tuning.chosen if tuning else len(path) - 1
+            method.finish(design, path, point)
+        self._note_columns(X, design.n_features)
+        self.path_, self.point_, self.converged_ = path.label(design), point, converged
+        self._terms = path.point(point)
+        self.coef_, self.intercept_ = self._terms[: path.n_features], float(path.intercept[point])
+        self._support = self.coef_ != 0
+        setattr(self, f"{path.parameter}_", path.grid[point].item())
+        if path.dual_gap is not None:
+            self.dual_gap_ = float(path.dual_gap[point])
+        if path.n_iter is not None:
+            self.n_iter_ = max(int(path.n_iter[point]), 1)
         self.__dict__.pop("tuning_", None)
         if tuning:
             self.tuning_ = tuning
-        self._record(methods[winner], point)
+        self._record(method, design)
+        kept = self._support.nonzero()[0]
+        self.selected_ = kept if design.names is None else design.names[kept]
         if not converged:
             parameters.warn_unconverged(path)
         return self
@@ -118,7 +129,9 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         """Predict y. A frame must have the columns of ``fit``, in the same order."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"])
-        kept = self.coef_.nonzero()[0]
+        kept = self._terms.nonzero()[0]
+        if products := self.path_.interactions:
+            return np.asarray(products.terms(X, kept) @ self._terms[kept]) + self.intercept_
         if 20 * kept.size < self.coef_.size:
             return np.asarray(X[:, kept] @ self.coef_[kept]) + self.intercept_
         return np.asarray(X @ self.coef_) + self.intercept_
@@ -132,18 +145,19 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         import pandas as pd
 
         check_is_fitted(self)
-        kept = self.coef_.nonzero()[0]
-        per_sd = self.coef_[kept] * self._sd[kept]
-        order = np.argsort(-np.abs(per_sd), kind="stable")
+        path = self.path_
+        values = path.values[self.point_]
+        order = np.argsort(-np.abs(values * path.sd), kind="stable")
+        kept = order[values[order] != 0]
         table = {
-            "coefficient": [self.intercept_, *self.coef_[kept[order]]],
-            "per_sd": [np.nan, *per_sd[order]],
+            "coefficient": [self.intercept_, *values[kept]],
+            "per_sd": [np.nan, *values[kept] * path.sd[kept]],
         }
-        return pd.DataFrame(table, index=["(intercept)", *self.get_feature_names_out()[order]])
+        return pd.DataFrame(table, index=["(intercept)", *path.names(path.columns[kept])])
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
-        return np.asarray(self.coef_ != 0)
+        return self._support
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

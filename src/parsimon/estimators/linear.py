@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.base import PathEstimator
-from parsimon.solvers.methods import Bounded, Method, Penalized
+from parsimon.solvers.methods import Method
+from parsimon.solvers.penalized import Bounded, Penalized
 
 
 class _Net(PathEstimator):
@@ -71,9 +72,6 @@ class _Net(PathEstimator):
             y_sd = design.y_sd or 1.0
             penalties = [penalty.in_units_of(y_sd) for penalty in penalties]
         return [Penalized(penalty, effort, alphas) for penalty in penalties]
-
-    def _record(self, method: Method, point: int) -> None:
-        self.alpha_ = float(self.path_.alphas[point])
 
 
 class ElasticNet(_Net):
@@ -161,8 +159,7 @@ class ElasticNet(_Net):
             raise ValueError("l1_ratio must hold at least one value.")
         return ratios
 
-    def _record(self, method: Method, point: int) -> None:
-        super()._record(method, point)
+    def _record(self, method: Method, design: Design) -> None:
         assert isinstance(method, Penalized | Bounded)
         self.l1_ratio_ = method.penalty.l1
 
@@ -210,8 +207,7 @@ class Ridge(_Net):
     ) -> None:
         self._store(locals())
 
-    def _record(self, method: Method, point: int) -> None:
-        super()._record(method, point)
+    def _record(self, method: Method, design: Design) -> None:
         is_automatic = self.alphas is None and not self._is_fixed()
         if is_automatic and self.tuning_.best in (0, len(self.path_) - 1) and self.coef_.any():
             advice = (

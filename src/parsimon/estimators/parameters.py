@@ -24,6 +24,20 @@ def number(value: Any, name: str, high: float = np.inf) -> float:
     return float(value)
 
 
+def positive(value: Any, name: str, high: float = np.inf) -> float:
+    if number(value, name, high) == 0:
+        raise ValueError(f"{name} must be above 0.")
+    return float(value)
+
+
+def count(value: Any, name: str, low: int = 0, high: float = np.inf) -> int:
+    is_whole = isinstance(value, int | Integral) and not isinstance(value, bool)
+    if not (is_whole and low <= value <= high):
+        wanted = f"of at least {low}" if high == np.inf else f"from {low} to {high:,}"
+        raise ValueError(f"{name} must be a whole number {wanted}, not {value!r}.")
+    return int(value)
+
+
 def choice(value: Any, name: str, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
@@ -52,10 +66,10 @@ def alphas(values: Any) -> Floats | None:
 
 
 def design(X: Any, y: Any, sample_weight: Any, standardize: Any, fit_intercept: Any) -> Design:
-    X = inputs.matrix(X)
+    names, X = inputs.column_names(X), inputs.matrix(X)
     scaling = Scaling(flag(standardize, "standardize"), flag(fit_intercept, "fit_intercept"))
     n = X.shape[0]
-    return Design(X, inputs.target(y, n), inputs.row_weights(sample_weight, n), scaling)
+    return Design(X, inputs.target(y, n), inputs.row_weights(sample_weight, n), scaling, names)
 
 
 def penalty(l1_ratio: Any, penalty_factor: Any, positive: Any, n_columns: int) -> Penalty:
@@ -69,19 +83,20 @@ def penalty(l1_ratio: Any, penalty_factor: Any, positive: Any, n_columns: int) -
 
 
 def effort(tol: Any, max_iter: Any, solver: Any) -> Effort:
-    if not isinstance(max_iter, int | Integral) or max_iter < 1:
-        raise ValueError(f"max_iter must be a whole number of at least 1, not {max_iter!r}.")
-    return Effort(number(tol, "tol"), int(max_iter), choice(solver, "solver", ("auto", "cd")))
+    max_iter = count(max_iter, "max_iter", low=1)
+    return Effort(number(tol, "tol"), max_iter, choice(solver, "solver", ("auto", "cd")))
 
 
-def warn_unconverged(path: CoefPath) -> None:
-    where = (
-        "A fit made for tuning did not converge"
-        if path.converged
-        else f"The fit did not converge (relative duality gap {path.dual_gap.max():.1e})"
-    )
-    warnings.warn(
-        f"{where}, so coefficients may be wrong. Raise max_iter, or alpha if it is near zero.",
-        ConvergenceWarning,
-        stacklevel=3,
-    )
+def warn_unconverged(path: CoefPath, depth: int = 1) -> None:
+    """``depth`` is how many of our functions lie between this one and the user."""
+    what = "A fit made for tuning" if path.converged else "The fit"
+    if path.n_iter is None:
+        message = f"{what} ends early: rounding on nearly dependent columns hides its next step."
+    else:
+        gap = None if path.converged else path.dual_gap
+        detail = "" if gap is None else f" (relative duality gap {gap.max():.1e})"
+        message = (
+            f"{what} did not converge{detail}, so coefficients may be wrong. "
+            "Raise max_iter, or alpha if it is near zero."
+        )
+    warnings.warn(message, ConvergenceWarning, stacklevel=2 + depth)

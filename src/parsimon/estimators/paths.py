@@ -4,10 +4,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from parsimon.designs import Design
 from parsimon.estimators import parameters
-from parsimon.runtime import inputs, threads
-from parsimon.solvers.methods import Penalized
+from parsimon.runtime import threads
+from parsimon.solvers.lars import VARIANTS, LeastAngle
+from parsimon.solvers.methods import MOST_STEPS, Method
 from parsimon.solvers.path import CoefPath
+from parsimon.solvers.penalized import Penalized
 
 
 def lasso_path(
@@ -53,9 +56,46 @@ def lasso_path(
         parameters.effort(tol, max_iter, solver),
         parameters.alphas(alphas),
     )
+    return _run(method, design, n_jobs)
+
+
+def lars_path(
+    X: Any,
+    y: ArrayLike,
+    *,
+    method: str = "lar",
+    n_steps: int | None = None,
+    sample_weight: ArrayLike | None = None,
+    standardize: bool = True,
+    fit_intercept: bool = True,
+    n_jobs: int | None = -1,
+) -> CoefPath:
+    """The knots of least angle regression; between them the coefficients are linear in alpha.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or frame of shape (n_rows, n_features)
+    y : array of shape (n_rows,)
+    method : {"lar", "lasso", "stagewise"}, default="lar"
+        See `Lars`.
+    n_steps : int, optional
+        By default the path runs to least squares.
+
+    Returns
+    -------
+    CoefPath
+        Point 0 is the empty model. ``actions[k]`` happens at point k, where the largest
+        correlation with the residual is ``alphas[k]``.
+    """
+    design = parameters.design(X, y, sample_weight, standardize, fit_intercept)
+    variant = parameters.choice(method, "method", VARIANTS)
+    limit = MOST_STEPS if n_steps is None else parameters.count(n_steps, "n_steps")
+    return _run(LeastAngle(variant=variant, limit=limit), design, n_jobs)
+
+
+def _run(method: Method, design: Design, n_jobs: Any) -> CoefPath:
     with threads.limit(parameters.n_jobs(n_jobs)):
-        path = method.path(design.problem)
-    path.feature_names = inputs.column_names(X)
+        path = method.path(design.problem).label(design)
     if not path.converged:
-        parameters.warn_unconverged(path)
+        parameters.warn_unconverged(path, depth=2)
     return path

@@ -18,8 +18,8 @@ class ActiveSet:
         self.index: Ints = np.empty(0, np.int64)
         self._spans: list[slice] = []
         self._is_member = np.zeros(problem.n_columns, bool)
-        self.capacity = self._size = 0
-        self._gram = self._factor = np.empty((0, 0))
+        self.capacity = self.size = 0
+        self.gram = self.factor = np.empty((0, 0))
 
     def size_with(self, columns: Ints) -> int:
         """How many members there would be after including these."""
@@ -51,7 +51,7 @@ class ActiveSet:
                 self._spans[a],
                 self._spans[b],
             )
-            self._gram[rows, others], self._gram[others, rows] = cross, cross.T
+            self.gram[rows, others], self.gram[others, rows] = cross, cross.T
 
         pairs = [(a, b) for b in range(first, len(self.blocks)) for a in range(b, -1, -1)]
         threads.run(fill, pairs, new * columns.size * problem.column_cost / 50)
@@ -63,12 +63,12 @@ class ActiveSet:
         gram, factor = (aligned(capacity, (size + 7) // 16 * 16 + 8) for size in (capacity, width))
         order, ridge = np.empty(capacity, np.int64), np.zeros(capacity)
         if used := self.index.size:
-            size = self._size
-            gram[:used, :used] = self._gram[:used, :used]
-            factor[:used, :size] = self._factor[:used, :size]
-            order[:size], ridge[:used] = self._order[:size], self._ridge[:used]
-        self.capacity, self._gram, self._factor = capacity, gram, factor
-        self._order: Ints = order
+            size = self.size
+            gram[:used, :used] = self.gram[:used, :used]
+            factor[:used, :size] = self.factor[:used, :size]
+            order[:size], ridge[:used] = self.order[:size], self._ridge[:used]
+        self.capacity, self.gram, self.factor = capacity, gram, factor
+        self.order: Ints = order
         self._ridge: Floats = ridge
 
     def solve(self, start: Floats, alphas: Floats, max_iter: int) -> tuple[Floats, Ints]:
@@ -78,8 +78,8 @@ class ActiveSet:
         """
         index, penalty = self.index, self._penalty
         coef, n_iter = np.empty((alphas.size, index.size)), np.empty(alphas.size, np.int64)
-        self._size = follow(
-            self._gram,
+        self.size = follow(
+            self.gram,
             self._problem.target[index],
             self._problem.null_mse**0.5,
             penalty.factor[index],
@@ -88,10 +88,10 @@ class ActiveSet:
             penalty.positive,
             max_iter,
             start[index],
-            self._factor,
+            self.factor,
             self._ridge,
-            self._order,
-            self._size,
+            self.order,
+            self.size,
             np.zeros((10, index.size)),
             coef,
             n_iter,

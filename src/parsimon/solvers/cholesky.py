@@ -15,8 +15,8 @@ from parsimon.runtime.products import HEIGHT, WIDTH, add_tile
 DEPENDENT = 1e-10
 """A column whose squared pivot is below this share of its square is in the span of the rest."""
 
-EMPTY = cast(int, np.int64(0))
-"""The size of a new factor. For a plain 0, Numba would compile each kernel a second time."""
+# For a plain 0 or 1 as an argument, Numba would compile each kernel a second time.
+EMPTY, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 _PIVOT_FLOOR = 1e-14
 
@@ -36,7 +36,7 @@ def append(
     for group in range(first, stop, WIDTH):
         # Forward solves for a group of columns, a tile of rows at a time; ``solved`` takes minus
         # the solutions, so that the tile only has to add. A short last group repeats a column.
-        shared = size
+        shared = size if stop - group > 2 else 0  # A tile is wasted on so few.
         for lane in range(WIDTH):
             new = order[min(group + lane, stop - 1)]
             for i in range(shared):
@@ -91,6 +91,41 @@ def remove(factor: Floats, order: Ints, size: int, place: int, rotations: Floats
                 left, right = factor[row, k], factor[row, after]
                 factor[row, k] = cos * left + sin * right
                 factor[row, after] = cos * right - sin * left
+
+
+@kernel
+def adopt(
+    gram: Floats,
+    weight: Floats,
+    l2: float,
+    coef: Floats,
+    factor: Floats,
+    ridge: Floats,
+    order: Ints,
+    size: int,
+    is_active: Floats,
+    rotations: Floats,
+) -> int:
+    """Make the factor that of the support of ``coef``, less its dependent columns."""
+    for j in range(coef.size):
+        is_active[j] = 0.0
+    for i in range(size - 1, -1, -1):
+        if coef[order[i]] == 0:
+            remove(factor, order, size, i, rotations)
+            size -= 1
+        else:
+            is_active[order[i]] = 1.0
+    count = 0
+    for j in range(coef.size):
+        if coef[j] != 0 and not is_active[j]:
+            order[size + count], ridge[j] = j, l2 * weight[j]
+            count += 1
+    size = append(gram, ridge, factor, order, size, count, DEPENDENT)
+    for i in range(size):
+        is_active[order[i]] = 1.0
+    for j in range(coef.size):
+        coef[j] *= is_active[j]
+    return size
 
 
 @kernel

@@ -5,65 +5,89 @@ from functools import partial
 import numpy as np
 
 from parsimon.designs import Problem
-from parsimon.runtime import progress
 from parsimon.runtime.arrays import Floats, Ints
+from parsimon.solvers.descent import Descent
 from parsimon.solvers.freedom import net_df
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalty import Effort, Penalty
-from parsimon.solvers.working_set import Stretch, Walk
+from parsimon.solvers.working_set import Attempt, Walk
 
 N_ALPHAS = 100
 
+_SWEEP_COST = 5_000  # Measured: where descent and the factor break even.
+_PATIENCE = {"auto": 40, "cd": 1_000}  # The fewest sweeps before an exact solve takes over.
+_LARGEST_FACTOR = 8_000
+
+
+def automatic_grid(problem: Problem, top: float) -> Floats:
+    """It falls from ``top`` by 1e-2 if columns outnumber rows, else by 1e-4."""
+    decades = 2 if problem.n_obs < problem.n_columns else 4
+    return (top or 1.0) * 10 ** (np.arange(N_ALPHAS) * (-decades / (N_ALPHAS - 1)))
+
 
 def net_path(problem: Problem, penalty: Penalty, alphas: Floats | None, effort: Effort) -> CoefPath:
-    """The fit at each of the decreasing ``alphas``.
-
-    The automatic grid falls from the first entry by 1e-2 if columns outnumber rows, else by 1e-4.
-    """
+    """The fit at each of the decreasing ``alphas``, or on a grid from the first entry."""
     start = NullFit(problem, penalty)
     if alphas is None:
-        decades = 2 if problem.n_obs < problem.n_columns else 4
-        alphas = (start.alpha or 1.0) * 10 ** (np.arange(N_ALPHAS) * (-decades / (N_ALPHAS - 1)))
-    walk = Walk(problem, penalty, effort, start)
-    stretches: list[Stretch] = []
-    done = 0
-    with progress.task(alphas.size) as advance:
-        while done < alphas.size:
-            if stretch := walk.advance(alphas[done:]):
-                stretches.append(stretch)
-                done += stretch.mse.size
-                advance(stretch.mse.size)
-
-    columns, coef, mse, gap, n_iter = _join(stretches, problem.n_columns)
-    active = coef != 0
-    # A factor only holds independent columns, so counting them gives the rank.
-    if columns.size == 0 or (penalty.l2 == 0 and not walk.has_descended):
-        df = partial(np.add.reduce, active, axis=1, dtype=float)
-    else:
+        alphas = automatic_grid(problem, start.alpha)
+    walk = _NetWalk(problem, penalty, effort, start)
+    columns, _, coef, mse, gap, n_iter = walk.follow(alphas)
+    df = None  # A factor only holds independent columns, so counting them gives the rank.
+    if columns.size and (penalty.l2 or walk.has_descended):
         ridges = alphas * penalty.l2, penalty.factor[columns]
-        df = partial(net_df, problem.take(columns), active, *ridges)
-    converged = bool(gap.max() <= effort.tol and n_iter.max() <= effort.max_iter)
-    n_iter = np.minimum(n_iter, effort.max_iter)
-    slopes, intercept = problem.to_user_units(columns, coef)
-    return CoefPath(
-        problem.n_columns, columns, slopes, intercept, alphas, mse, gap, n_iter, converged, df
+        df = partial(net_df, problem.take(columns), coef != 0, *ridges)
+    return CoefPath.of(
+        problem,
+        columns,
+        coef,
+        df,
+        mse=mse,
+        alphas=alphas,
+        dual_gap=gap,
+        n_iter=np.minimum(n_iter, effort.max_iter),
+        converged=bool(gap.max() <= effort.tol and n_iter.max() <= effort.max_iter),
     )
 
 
-def _join(stretches: list[Stretch], n_columns: int) -> Stretch:
-    """All points, on the columns that any of them uses."""
-    used = np.zeros(n_columns, bool)
-    for part in stretches:
-        used[part.index[part.coef.any(axis=0)]] = True
-    columns: Ints = used.nonzero()[0]
-    if len(stretches) == 1 and np.array_equal(columns, stretches[0].index):
-        return stretches[0]
-    coef = np.zeros((sum(part.mse.size for part in stretches), columns.size))
-    start = 0
-    for part in stretches:
-        keep, stop = used[part.index], start + part.mse.size
-        coef[start:stop, columns.searchsorted(part.index[keep])] = part.coef[:, keep]
-        start = stop
-    _, _, mse, gap, n_iter = zip(*stretches, strict=True)
-    return Stretch(columns, coef, np.concatenate(mse), np.concatenate(gap), np.concatenate(n_iter))
+class _NetWalk(Walk):
+    """It solves each block by Newton steps or by descent, whichever is cheaper."""
+
+    def __init__(self, problem: Problem, penalty: Penalty, effort: Effort, start: NullFit) -> None:
+        super().__init__(problem, penalty, start)
+        self._effort, self.has_descended, self._descend_from = effort, False, 0
+
+    def _room(self, support: int) -> int:
+        return super()._room(support) * (8 if self._is_sweep_cheap(support) else 1)
+
+    def _is_sweep_cheap(self, support: int) -> bool:
+        """A Newton step costs ``support**2``; a sweep ``support * column_cost``, many times."""
+        return support**2 > _SWEEP_COST * self._problem.column_cost
+
+    def _solve(self, columns: Ints, block: Floats) -> Attempt:
+        effort = self._effort
+        support = int(np.count_nonzero(self._coef[columns])) if self._penalty.l1 else columns.size
+        can_factor, is_sweep_cheap = columns.size <= _LARGEST_FACTOR, self._is_sweep_cheap(support)
+        may_descend = (is_sweep_cheap or effort.solver == "cd") and support >= self._descend_from
+        if can_factor and not may_descend:
+            exact = self._factored(columns)
+            return Attempt(exact, block, *exact.solve(self._coef, block, effort.max_iter))
+
+        self.has_descended = True
+        # Collinearity slows descent. Give up on it once a factor would have been cheaper.
+        patience = _PATIENCE[effort.solver] + int(2 * support / (self._problem.column_cost + 1))
+        limit = min(patience, effort.max_iter) if can_factor else effort.max_iter
+        descent = Descent(self._problem, self._penalty, columns, effort.tol)
+        coef, n_iter = descent.solve(self._coef, block, limit)
+        if limit < n_iter[-1] <= effort.max_iter:
+            self._descend_from = 2 * support + 1
+            coef, n_iter = coef[:-1], n_iter[:-1]
+        if is_sweep_cheap or not can_factor or n_iter.size == 0 or n_iter[-1] > limit:
+            return Attempt(descent, block[: n_iter.size], coef, n_iter)
+
+        # Descent was asked for where the factor is cheap, so finish each point on it.
+        exact, start, finished = self._factored(columns), np.zeros_like(self._coef), []
+        for point, row in enumerate(coef):
+            start[columns] = row
+            finished.append(exact.solve(start, block[point : point + 1], effort.max_iter)[0])
+        return Attempt(exact, block[: n_iter.size], np.vstack(finished), n_iter)

@@ -57,7 +57,7 @@ def follow(
         while steps < max_iter:
             steps += 1
             if not in_sync:
-                size = _adopt(
+                size = cholesky.adopt(
                     gram, weight, l2, coef, factor, ridge, order, size, is_active, rotations
                 )
                 for i in range(size):
@@ -132,7 +132,7 @@ def follow(
             noise = y_norm
             for i in range(size):
                 noise += abs(coef[order[i]]) * norm[order[i]]
-            _inactive_correlations(gram, target, coef, order, size, is_active, excess)
+            inactive_correlations(gram, target, coef, is_active, size, excess)
             violators = 0
             for j in range(coef.size):
                 if not is_active[j] and norm[j] > 0:
@@ -181,14 +181,8 @@ def _cost_of_cut(
 
 
 @inlined
-def _inactive_correlations(
-    gram: Floats,
-    target: Floats,
-    coef: Floats,
-    order: Ints,
-    size: int,
-    is_active: Floats,
-    out: Floats,
+def inactive_correlations(
+    gram: Floats, target: Floats, coef: Floats, is_active: Floats, size: int, out: Floats
 ) -> None:
     """They can be read from the active rows of G or from the inactive ones: take the fewer."""
     if 2 * size >= coef.size:
@@ -198,9 +192,9 @@ def _inactive_correlations(
         return
     for j in range(coef.size):
         out[j] = target[j]
-    for i in range(size):
-        k, value = order[i], coef[order[i]]
-        for j in range(coef.size):
+    for k in range(coef.size):
+        value = coef[k]
+        for j in range(coef.size if value else 0):
             out[j] -= value * gram[k, j]
 
 
@@ -211,41 +205,6 @@ def _sort_front(order: Ints, start: int, stop: int, count: int, key: Floats) -> 
         for k in range(place + 1, stop):
             if key[order[k]] > key[order[place]]:
                 order[place], order[k] = order[k], order[place]
-
-
-@kernel
-def _adopt(
-    gram: Floats,
-    weight: Floats,
-    l2: float,
-    coef: Floats,
-    factor: Floats,
-    ridge: Floats,
-    order: Ints,
-    size: int,
-    is_active: Floats,
-    rotations: Floats,
-) -> int:
-    """Make the factor that of the support of ``coef``, less its dependent columns."""
-    for j in range(coef.size):
-        is_active[j] = 0.0
-    for i in range(size - 1, -1, -1):
-        if coef[order[i]] == 0:
-            cholesky.remove(factor, order, size, i, rotations)
-            size -= 1
-        else:
-            is_active[order[i]] = 1.0
-    count = 0
-    for j in range(coef.size):
-        if coef[j] != 0 and not is_active[j]:
-            order[size + count], ridge[j] = j, l2 * weight[j]
-            count += 1
-    size = cholesky.append(gram, ridge, factor, order, size, count, cholesky.DEPENDENT)
-    for i in range(size):
-        is_active[order[i]] = 1.0
-    for j in range(coef.size):
-        coef[j] *= is_active[j]
-    return size
 
 
 @kernel

@@ -1,36 +1,53 @@
 """The one result of every solver."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
+from parsimon.designs import Design, Interactions, Problem
 from parsimon.runtime import inputs
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import Bools, Floats, Ints
 
 
-@dataclass(eq=False, repr=False)
+class Action(TypedDict):
+    """The columns that enter and leave between one point and the next."""
+
+    add: list[int]
+    drop: list[int]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class CoefPath:
-    """A sequence of linear models, from the simplest on, in the units of the user's columns.
+    """A sequence of linear models, in the units of the user's columns.
 
     Attributes
     ----------
-    coef : ndarray of shape (n_points, n_features)
-        Built on first use from ``columns`` and ``values``.
+    coef : ndarray of shape (n_points, n_terms)
+        Built on first use from ``columns`` and ``values``. The terms are the columns of X, and
+        then any products of them.
     columns, values : ndarray
-        The columns that any point uses, in increasing order, and their coefficients.
+        The terms that any point uses, in increasing order, and their coefficients.
+    sd : ndarray
+        The standard deviations of those terms.
     intercept : ndarray of shape (n_points,)
-    alphas : ndarray of shape (n_points,)
-        The penalty strengths, decreasing.
+    parameter : {"alpha", "size", "n_steps"}
+        What varies along the path.
+    grid : ndarray of shape (n_points,)
+        Its values.
     df : ndarray of shape (n_points,)
         Degrees of freedom of the slopes; the intercept adds one. Computed on first use.
     mse : ndarray of shape (n_points,)
         The weighted mean squared error on the rows that were fitted.
-    dual_gap : ndarray of shape (n_points,)
+    alphas : ndarray of shape (n_points,), or None
+        The penalty strengths, decreasing.
+    dual_gap : ndarray of shape (n_points,), or None
         How far each objective can be above its minimum, over the objective of the empty model.
-    n_iter : ndarray of shape (n_points,)
+    n_iter : ndarray of shape (n_points,), or None
+    actions : list of dict, or None
+        For each step from a point to the next, the terms to ``"add"`` and to ``"drop"``.
     converged : bool
         Whether every point met the tolerance.
     feature_names : ndarray of str, or None
@@ -40,27 +57,64 @@ class CoefPath:
     n_features: int
     columns: Ints
     values: Floats
+    sd: Floats
     intercept: Floats
-    alphas: Floats
+    grid: Floats | Ints
     mse: Floats
-    dual_gap: Floats
-    n_iter: Ints
-    converged: bool
     _df: Floats | Callable[[], Floats]
-    feature_names: np.ndarray | None = field(default=None)
+    parameter: str = "alpha"
+    alphas: Floats | None = None
+    dual_gap: Floats | None = None
+    n_iter: Ints | None = None
+    actions: list[Action] | None = None
+    converged: bool = True
+    feature_names: np.ndarray | None = None
+    interactions: Interactions | None = None
+    details: Any = None  # what only this method has to report
+
+    @classmethod
+    def of(
+        cls,
+        problem: Problem,
+        columns: Ints,
+        coef: Floats,
+        df: Floats | Callable[[], Floats] | None = None,
+        **fields: Any,
+    ) -> Self:
+        """From coefficients on ``columns`` of Z. By default ``df`` counts those that are used."""
+        values, intercept = problem.to_user_units(columns, coef)
+        fields.setdefault("grid", fields.get("alphas"))
+        return cls(
+            n_features=problem.n_columns,
+            columns=columns,
+            values=values,
+            sd=problem.sd[columns],
+            intercept=intercept,
+            _df=partial(np.add.reduce, coef != 0, axis=1, dtype=float) if df is None else df,
+            **fields,
+        )
+
+    def label(self, design: Design) -> Self:
+        """Note which terms are the user's columns, and their names."""
+        self.n_features, self.feature_names = design.n_features, design.names
+        self.interactions = design.interactions
+        return self
 
     def __len__(self) -> int:
         return len(self.intercept)
 
     def __repr__(self) -> str:
-        used = f"{self.columns.size} of {self.n_features} columns used"
-        return f"<CoefPath: {len(self)} points, {used}>"
+        return f"<CoefPath: {len(self)} points, {self.columns.size} of {self.n_terms} columns used>"
 
     def __getstate__(self) -> dict[str, Any]:
         # A pending df refers to columns of the training data, which must not enter a pickle.
         state = self.__dict__ | {"_df": self.df}
         state.pop("coef", None)
         return state
+
+    @property
+    def n_terms(self) -> int:
+        return self.n_features + (len(self.interactions.pairs) if self.interactions else 0)
 
     @property
     def df(self) -> Floats:
@@ -70,17 +124,39 @@ class CoefPath:
 
     @cached_property
     def coef(self) -> Floats:
-        coef = np.zeros((len(self), self.n_features))
+        coef = np.zeros((len(self), self.n_terms))
         coef[:, self.columns] = self.values
         return coef
 
     def point(self, k: int) -> Floats:
         """Row ``k`` of `coef`, without building the others."""
-        coef = np.zeros(self.n_features)
+        coef = np.zeros(self.n_terms)
         coef[self.columns] = self.values[k]
         return coef
+
+    def names(self, terms: Any) -> list[str]:
+        """The names of the terms at these positions; a product is ``a:b``, a square ``a^2``."""
+
+        def name(j: int) -> str:
+            if self.interactions and j >= self.n_features:
+                a, b = self.interactions.pairs[j - self.n_features]
+                return f"{name(a)}^2" if a == b else f"{name(a)}:{name(b)}"
+            return f"x{j}" if self.feature_names is None else self.feature_names[j]
+
+        return [name(j) for j in terms]
 
     def predict(self, X: Any) -> Floats:
         """Predictions of shape (n_rows, n_points)."""
         X = inputs.new_matrix(X, self.n_features, self.feature_names)
-        return np.asarray(X[:, self.columns] @ self.values.T) + self.intercept
+        used = self.interactions.terms(X, self.columns) if self.interactions else X[:, self.columns]
+        return np.asarray(used @ self.values.T) + self.intercept
+
+
+def actions_between(columns: Ints, is_in: Bools) -> list[Action]:
+    """The changes from each row of ``is_in``, a mask over ``columns``, to the next."""
+    actions = [Action(add=[], drop=[]) for _ in range(len(is_in) - 1)]
+    steps, places = np.nonzero(is_in[1:] != is_in[:-1])
+    changes = steps.tolist(), columns[places].tolist(), is_in[steps, places].tolist()
+    for step, column, was_in in zip(*changes, strict=True):
+        (actions[step]["drop"] if was_in else actions[step]["add"]).append(column)
+    return actions

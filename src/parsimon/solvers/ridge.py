@@ -73,12 +73,16 @@ class RidgeSystem(ABC):
         # Without a penalty there is no dual bound, and the normal equations are the certificate.
         gap = gradient / (null * np.where(alphas > 0, alphas, self._matrix.trace() or 1.0))
         index = np.flatnonzero(problem.norm)
-        slopes, intercept = problem.to_user_units(
-            index, coef if index.size == problem.n_columns else coef[:, index]
-        )
-        steps, converged = np.ones(alphas.size, np.int64), bool(gap.max() <= tol)
-        return CoefPath(
-            problem.n_columns, index, slopes, intercept, alphas, mse, gap, steps, converged, df
+        return CoefPath.of(
+            problem,
+            index,
+            coef if index.size == problem.n_columns else coef[:, index],
+            df,
+            mse=mse,
+            alphas=alphas,
+            dual_gap=gap,
+            n_iter=np.ones(alphas.size, np.int64),
+            converged=bool(gap.max() <= tol),
         )
 
     def _solve(self, alphas: Floats) -> tuple[Floats, Floats | Callable[[], Floats]]:
@@ -130,8 +134,7 @@ class _ByColumns(RidgeSystem):
     ) -> None:
         super().__init__(problem, factor, free, penalized)
         self._is_graded, self._scale = is_graded, self._factor**-0.5
-        block = problem.take(np.arange(problem.n_columns))
-        gram = block.gram(block)
+        gram = problem.gram(np.arange(problem.n_columns))
         self._whitener = whitener(gram[np.ix_(free, free)])
         self._free_rank = self._whitener.shape[1]
         self._cross = self._whitener.T @ gram[np.ix_(free, penalized)] * self._scale

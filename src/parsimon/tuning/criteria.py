@@ -1,57 +1,72 @@
-"""Criteria that score a path from its own fit. Lower is better."""
+"""Criteria that score a model from its own fit. Lower is better."""
 
 import numpy as np
 from scipy.special import gammaln
 
-from parsimon.designs import Problem
+from parsimon.designs import Design
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.path import CoefPath
-from parsimon.solvers.ridge import ridge_system
+from parsimon.solvers.least_squares import Factor, error_floor
+from parsimon.solvers.ridge import LARGEST_SYSTEM
 
 NAMES = ("aic", "bic", "ebic", "cp", "gcv", "adjr2")
 
-_EXACT_FIT = 1e-14  # Below this share of the null error, differences in error are rounding.
 
+class Criterion:
+    """Each rises with ``slope * mse + offset``, where both depend on the degrees of freedom.
 
-def score(criterion: str, path: CoefPath, problem: Problem) -> Floats:
-    """The criterion at each point; infinite where too few rows are left to judge the fit."""
-    n, p = problem.n_obs, np.count_nonzero(problem.norm)
-    if n < problem.n_rows * (1 - 1e-9):
-        raise ValueError(
-            f'criterion="{criterion}" counts each sample_weight as that many rows, but they '
-            'average below 1; rescale them or use criterion="cv".'
-        )
-    intercept = problem.scaling.fit_intercept
-    floor = _EXACT_FIT * (problem.null_mse or 1.0)
-    mse, k = np.maximum(path.mse, floor), path.df + intercept
-    allowed = k < n
-    spare = np.where(allowed, n - k, 1.0)
-    if criterion == "gcv":
-        values = mse * (n / spare) ** 2
-    elif criterion == "adjr2":
-        values = mse / spare * (n - intercept) / max(problem.null_mse, floor) - 1
-    elif criterion == "cp":
-        values = n * mse / max(_noise_variance(problem), floor) - n + 2 * k
-    else:
-        values = n * np.log(mse) + k * (2 if criterion == "aic" else np.log(n))
-        if criterion == "ebic":
-            choices = gammaln(p + 1) - gammaln(path.df + 1) - gammaln(p - path.df + 1)
-            values += (2 if p > n else 1) * choices
-    if criterion != "gcv" and p >= problem.n_rows - 1:
-        allowed &= path.df <= problem.n_rows / 2  # These all reward interpolating.
-    return np.where(allowed, values, np.inf)
+    That form lets a search turn a score to beat into an error to beat at each size.
+    """
 
+    def __init__(self, name: str, design: Design) -> None:
+        self.name, self._design, self._problem = name, design, design.problem
+        self._n, self._p = self._problem.n_obs, np.count_nonzero(self._problem.norm)
+        if self._n < self._problem.n_rows * (1 - 1e-9):
+            raise ValueError(
+                f'criterion="{name}" counts each sample_weight as that many rows, but they '
+                'average below 1; rescale them or use criterion="cv".'
+            )
+        self._floor = error_floor(self._problem)
 
-def _noise_variance(problem: Problem) -> float:
-    """The unbiased estimate from least squares on all columns."""
-    p = np.count_nonzero(problem.norm)
-    has_spare_rows = problem.n_rows > p + problem.scaling.fit_intercept
-    system = ridge_system(problem, np.zeros(problem.n_columns), 0.0) if has_spare_rows else None
-    if system is None:
-        raise ValueError(
-            f'criterion="cp" estimates the noise from least squares on all columns, which '
-            f'{problem.n_rows} rows and {p} columns do not allow; use "ebic" or "cv".'
-        )
-    full = system.path(np.zeros(1), tol=np.inf)
-    spare = problem.n_obs - full.df[0] - problem.scaling.fit_intercept
-    return float(problem.n_obs * full.mse[0] / spare)
+    def score(self, mse: Floats, df: Floats) -> Floats:
+        """The criterion of each fit; infinite where too few rows are left to judge it."""
+        slope, offset = self.terms(df)
+        value = slope * np.maximum(mse, self._floor) + offset
+        if self.name in ("aic", "bic", "ebic"):
+            return self._n * np.log(value)
+        return value - {"cp": self._n, "adjr2": 1, "gcv": 0}[self.name]
+
+    def terms(self, df: Floats) -> tuple[Floats, Floats]:
+        name, problem, n, p = self.name, self._problem, self._n, self._p
+        intercept = problem.scaling.fit_intercept
+        k = np.minimum(df + intercept, n)
+        allowed, offset = k < n, np.zeros(k.shape)
+        spare = np.where(allowed, n - k, 1.0)
+        if name == "gcv":
+            slope = (n / spare) ** 2
+        elif name == "adjr2":
+            slope = max(n - intercept, 1) / spare / max(problem.null_mse, self._floor)
+        elif name == "cp":
+            slope, offset = np.full(k.shape, n / max(self._noise_variance(), self._floor)), 2 * k
+        else:
+            penalty = k * (2 if name == "aic" else np.log(n))
+            if name == "ebic":
+                used = np.minimum(k - intercept, p)
+                choices = gammaln(p + 1) - gammaln(used + 1) - gammaln(p - used + 1)
+                penalty += (2 if p > n else 1) * choices
+            slope = np.exp(penalty / n)
+        if name != "gcv" and p >= self._design.n_distinct - 1:
+            allowed &= df <= self._design.n_distinct / 2  # These all reward interpolating.
+        return slope, np.where(allowed, offset, np.inf)
+
+    def _noise_variance(self) -> float:
+        """The unbiased estimate from least squares on all columns."""
+        problem, intercept = self._problem, self._problem.scaling.fit_intercept
+        if not self._p <= min(self._design.n_distinct - intercept - 1, LARGEST_SYSTEM):
+            raise ValueError(
+                f'criterion="cp" estimates the noise from least squares on all columns, which '
+                f'{problem.n_rows} rows and {self._p} columns do not allow; use "ebic" or "cv".'
+            )
+        columns = problem.norm.nonzero()[0]
+        factor, target = Factor.of(problem.gram(columns)), problem.target[columns]
+        mse = problem.null_mse - float(factor.solve(target) @ target)
+        return self._n * mse / (self._n - factor.kept.size - intercept)

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Design
+from parsimon.designs import Design, Fold
 from parsimon.runtime import progress, threads
-from parsimon.runtime.arrays import Floats
+from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.methods import Method
 from parsimon.solvers.path import CoefPath
-from parsimon.tuning import criteria
+from parsimon.tuning.criteria import NAMES, Criterion
 from parsimon.tuning.folds import Folds
 
-CRITERIA = ("cv", "cv1se", "loo", *criteria.NAMES)
+CRITERIA = ("cv", "cv1se", "loo", *NAMES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +24,9 @@ class Tuning:
 
     Attributes
     ----------
-    criterion : str
+    criterion, parameter : str
     grid : ndarray
-        The tuned parameter at each point, from the simplest model on.
+        The tuned parameter at each point.
     score : ndarray
         Lower is better. With folds it is the weighted mean squared error on held-out rows.
     se : ndarray
@@ -33,7 +34,8 @@ class Tuning:
     """
 
     criterion: str
-    grid: Floats
+    parameter: str
+    grid: Floats | Ints
     score: Floats
     se: Floats
 
@@ -45,7 +47,8 @@ class Tuning:
     @property
     def one_se(self) -> int:
         """The simplest point within one standard error of the best."""
-        return int((self.score <= self.score[self.best] + self.se[self.best]).argmax())
+        close = np.flatnonzero(self.score <= self.score[self.best] + self.se[self.best])
+        return int(close[0 if self.parameter == "alpha" else self.grid[close].argmin()])
 
     @property
     def chosen(self) -> int:
@@ -53,9 +56,9 @@ class Tuning:
 
 
 class Choice(NamedTuple):
-    """The winning method's place among the candidates, its path on all rows, and its scores."""
+    """The winning method, its path on all rows, and its scores."""
 
-    method: int
+    method: Method
     path: CoefPath
     tuning: Tuning
     converged: bool
@@ -66,50 +69,79 @@ def tune(
 ) -> Choice:
     """Choose a method and a point on its path together."""
     if design.rows.size < 2:
-        raise ValueError("Nothing can be tuned on 1 sample; give alpha instead.")
-    if criterion in criteria.NAMES:
+        raise ValueError("Nothing can be tuned on 1 sample; give the parameter instead.")
+
+    @cache
+    def folds() -> tuple[int, Callable[[int], Fold]]:
+        splits = make_folds()
+        return len(splits), design.folds(splits)
+
+    while True:
+        choice = _choose(methods, design, criterion, folds)
+        longer = choice.method.longer(choice.path, choice.tuning.best)
+        if longer is None:
+            return choice
+        methods = [longer]
+
+
+def _choose(
+    methods: Sequence[Method],
+    design: Design,
+    criterion: str,
+    folds: Callable[[], tuple[int, Callable[[int], Fold]]],
+) -> Choice:
+    if criterion in NAMES:
+        judge = Criterion(criterion, design)
         paths = [method.path(design.problem) for method in methods]
-        scores = [criteria.score(criterion, path, design.problem) for path in paths]
+        scores = [judge.score(path.mse, path.df) for path in paths]
         errors, converged = [np.zeros(len(path)) for path in paths], True
     elif criterion == "loo" and len(methods) == 1 and (exact := methods[0].leave_one_out(design)):
         paths, scores, errors, converged = [exact[0]], [exact[1]], [exact[2]], True
     else:
-        paths, scores, errors, converged = _cross_validate(methods, design, make_folds())
+        paths, scores, errors, converged = _cross_validate(methods, design, *folds())
     winner = int(np.argmin([score.min() for score in scores]))
     if not np.isfinite(scores[winner].min()):
         raise ValueError(
             f'criterion="{criterion}" cannot score any point of the path, as each leaves too few '
-            'degrees of freedom; add larger alphas or use criterion="cv".'
+            'degrees of freedom; allow a simpler model or use criterion="cv".'
         )
     path = paths[winner]
-    tuning = Tuning(criterion, path.alphas, scores[winner], errors[winner])
-    return Choice(winner, path, tuning, converged and all(path.converged for path in paths))
+    tuning = Tuning(criterion, path.parameter, path.grid, scores[winner], errors[winner])
+    return Choice(methods[winner], path, tuning, converged and all(p.converged for p in paths))
 
 
 def _cross_validate(
-    methods: Sequence[Method], design: Design, folds: Folds
+    methods: Sequence[Method], design: Design, n_folds: int, build: Callable[[int], Fold]
 ) -> tuple[list[CoefPath], list[Floats], list[Floats], bool]:
-    with progress.task(len(folds) + 1) as advance:
-        build = design.folds(folds)
+    with progress.task(n_folds + 1) as advance:
         paths = [method.path(design.problem) for method in methods]
+        methods = [method.for_folds(n_folds) for method in methods]
         advance(1)
 
         def test(k: int) -> tuple[float, list[Floats], bool]:
-            fold = build(k)
-            fits = [
-                method.path(fold.problem, like) for method, like in zip(methods, paths, strict=True)
-            ]
-            losses = [fold.mse(fit.columns, fit.values, fit.intercept) for fit in fits]
+            fold, losses, converged = build(k), [], True
+            for method, like in zip(methods, paths, strict=True):
+                fit = method.path(fold.problem, like)
+                losses.append(fold.mse(fit.columns, fit.values, fit.intercept)[_match(fit, like)])
+                converged &= fit.converged
             advance(1)
-            return fold.weight, losses, all(fit.converged for fit in fits)
+            return fold.weight, losses, converged
 
         # Python's own share of a fold holds the GIL, so only large folds gain from threads.
         work = 10 * design.problem.n_columns * design.problem.column_cost
-        weights, losses, converged = zip(*threads.run(test, range(len(folds)), work), strict=True)
+        weights, losses, converged = zip(*threads.run(test, range(n_folds), work), strict=True)
 
     share = np.array(weights) / sum(weights)
     scores, errors = [], []
     for loss in map(np.array, zip(*losses, strict=True)):
         scores.append(share @ loss)
-        errors.append(np.sqrt(share @ (loss - scores[-1]) ** 2 / max(len(folds) - 1, 1)))
+        errors.append(np.sqrt(share @ (loss - scores[-1]) ** 2 / max(n_folds - 1, 1)))
     return paths, scores, errors, all(converged)
+
+
+def _match(fit: CoefPath, like: CoefPath) -> Ints | slice:
+    """For each point of ``like``, the last of a fold's that takes no more steps or columns."""
+    if fit.parameter == "alpha":
+        return slice(None)
+    order = fit.grid.argsort(kind="stable")
+    return order[np.maximum(fit.grid[order].searchsorted(like.grid, "right") - 1, 0)]

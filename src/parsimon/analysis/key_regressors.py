@@ -1,0 +1,80 @@
+"""Which columns carry a least-squares fit, and which only repeat others."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from parsimon.estimators import columns, parameters
+from parsimon.runtime.arrays import Floats
+from parsimon.solvers.least_squares import refined
+from parsimon.tuning import Criterion
+
+_COLLINEAR = 10  # the usual limit for a variance inflation factor
+_ALIASED = 1e-6  # the weight in a null vector that is more than rounding
+
+
+def key_regressors(
+    X: Any, y: ArrayLike, *, feature_groups: Any = None, sample_weight: ArrayLike | None = None
+) -> pd.DataFrame:
+    """Least squares on all columns, with a row for each column or group in their order.
+
+    ``feature_groups`` is as in `BestSubset`. There must be more rows than columns.
+
+    Returns
+    -------
+    DataFrame
+        ``coefficient`` is in the user's units, and ``standardized`` in standard deviations of y
+        and of the column; for a group that is the size of its joint effect. ``adjr2_change`` is
+        what dropping it adds to the adjusted R², so a key regressor's is far below zero. ``vif``
+        is the variance inflation factor, per column for a group, and ``collinear`` says that it
+        is above 10. A column that others determine has an infinite ``vif`` and no coefficient.
+    """
+    design = parameters.design(X, y, sample_weight, standardize=True, fit_intercept=True)
+    label, group_names = columns.groups(feature_groups, design)
+    problem = design.problem
+    live = problem.norm.nonzero()[0]
+    if design.n_distinct <= live.size + 1:
+        raise ValueError(
+            f"key_regressors fits all {live.size:,} columns at once, which needs at least "
+            f"{live.size + 2:,} distinct rows, not {design.n_distinct:,}. Select columns first."
+        )
+    coef, mse, factor = refined(design, live)
+    gram, inverse = problem.gram(live), factor.solve(np.eye(live.size))
+    null = linalg.orth((np.eye(live.size) - inverse @ gram)[:, factor.rest])
+    y_sd = problem.null_mse**0.5 or 1.0
+
+    rows, errors, sizes = [], [mse], [factor.kept.size]
+    names = [f"x{j}" for j in range(label.size)] if design.names is None else design.names
+    for group in range(label.max() + 1):
+        members, at = np.flatnonzero(label == group), np.flatnonzero(label[live] == group)
+        own, part = gram[np.ix_(at, at)], coef[at]
+        # Only contrasts that no null vector touches are lost when the group goes.
+        contrasts = _complement(null[at])
+        spread, lost = contrasts.T @ inverse[np.ix_(at, at)] @ contrasts, part @ contrasts
+        errors.append(mse + float(lost @ np.linalg.solve(spread, lost)))
+        sizes.append(factor.kept.size - lost.size)
+        slope, effect, vif = np.nan, np.nan, np.inf
+        if at.size and lost.size == np.linalg.matrix_rank(own, tol=1e-10, hermitian=True):
+            vif = np.exp(np.linalg.slogdet(spread @ contrasts.T @ own @ contrasts)[1] / lost.size)
+            effect = float(part @ own @ part) ** 0.5 / y_sd
+            if members.size == 1:
+                slope, effect = part[0] * problem.inverse_scale[members[0]], part[0] / y_sd
+        name = group_names.get(group) or ", ".join(names[j] for j in members)
+        rows.append((name, slope, effect, vif))
+
+    table = pd.DataFrame(rows, columns=["term", "coefficient", "standardized", "vif"])
+    adjustment, _ = Criterion("adjr2", design).terms(np.array(sizes, float))
+    unexplained = adjustment * np.maximum(errors, 0.0)
+    table.insert(3, "adjr2_change", unexplained[0] - unexplained[1:])
+    return table.assign(collinear=table["vif"] > _COLLINEAR).set_index("term")
+
+
+def _complement(vectors: Floats) -> Floats:
+    """An orthonormal basis of what is orthogonal to the columns of ``vectors``."""
+    if vectors.size == 0:
+        return np.eye(len(vectors))
+    left, singular, _ = np.linalg.svd(vectors)
+    return left[:, np.count_nonzero(singular > _ALIASED) :]

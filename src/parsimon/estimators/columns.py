@@ -1,0 +1,116 @@
+"""The parameters that name columns: ``keep``, ``feature_groups`` and ``interactions``."""
+
+from collections.abc import Iterable, Mapping
+from itertools import combinations, product
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from parsimon.designs import Design
+from parsimon.runtime.arrays import Ints
+from parsimon.solvers.subsets.units import Units
+
+MOST_PRODUCTS = 200_000
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def positions(columns: Any, name: str, design: Design) -> list[int]:
+    """One column or several, by name or position, or a mask."""
+    p, given = design.n_features, list(columns) if _is_list(columns) else [columns]
+    if len(given) == p and all(isinstance(column, bool | np.bool_) for column in given):
+        return np.flatnonzero(given).tolist()
+    found = []
+    for column in given:
+        if isinstance(column, str) and design.names is not None and column in design.names:
+            found.append(int((design.names == column).argmax()))
+        elif isinstance(column, Integral) and not isinstance(column, bool) and 0 <= int(column) < p:
+            found.append(int(column))
+        else:
+            known = "" if design.names is None else "a column name of X or "
+            raise ValueError(f"{name} has {column!r}, which is not {known}a position below {p}.")
+    return found
+
+
+def groups(feature_groups: Any, design: Design) -> tuple[Ints, dict[int, str]]:
+    """Each column's group, numbered in order of first appearance, and the names that were given.
+
+    Groups come as a label for each column, as lists of columns, or as a mapping to such lists.
+    """
+    p = design.n_features
+    if feature_groups is None:
+        return np.arange(p), {}
+    given = list(feature_groups) if _is_list(feature_groups) else None
+    labels: list[Any] = [None] * p
+    if isinstance(feature_groups, Mapping) or (given is not None and all(map(_is_list, given))):
+        lists = (
+            feature_groups if isinstance(feature_groups, Mapping) else dict(enumerate(given or []))
+        )
+        for label, columns in lists.items():
+            for j in positions(columns, "feature_groups", design):
+                if labels[j] not in (None, label):
+                    raise ValueError(f"feature_groups puts column {j} in two groups.")
+                labels[j] = label
+    elif given is not None and len(given) == p and not any(map(_is_list, given)):
+        labels = given
+    else:
+        raise ValueError(
+            f"feature_groups must be a label for each of the {p} columns, or lists of columns."
+        )
+    codes: dict[Any, int] = {}
+    keys = [(j,) if label is None or label != label else label for j, label in enumerate(labels)]
+    code = np.array([codes.setdefault(key, len(codes)) for key in keys])
+    return code, {number: key for key, number in codes.items() if isinstance(key, str)}
+
+
+def products(interactions: Any, label: Ints, design: Design) -> Ints:
+    """The pairs of columns to multiply. A pair of groups gives every pair of their columns."""
+    if interactions is None or (isinstance(interactions, bool | np.bool_) and not interactions):
+        return np.empty((0, 2), np.int64)
+    widths = np.bincount(label)
+    members = np.split(label.argsort(kind="stable"), widths.cumsum()[:-1])
+    if _is_list(interactions):
+        asked = [positions(pair, "interactions", design) for pair in interactions]
+        if any(len(pair) != 2 for pair in asked):
+            raise ValueError("interactions must list pairs of columns.")
+        pairs = sorted({(min(label[pair]), max(label[pair])) for pair in asked})
+        if any(a == b and widths[a] > 1 for a, b in pairs):
+            raise ValueError("interactions pairs two columns of one group; groups pair as wholes.")
+        _check_count(sum(widths[a] * widths[b] for a, b in pairs))
+    elif isinstance(interactions, bool | np.bool_) or interactions == "quadratic":
+        _check_count((label.size**2 - int(widths @ widths)) // 2)
+        pairs = list(combinations(range(widths.size), 2))
+        if interactions == "quadratic":
+            pairs += [(a, a) for a in np.flatnonzero(widths == 1)]
+    else:
+        raise ValueError(
+            f'interactions must be True, "quadratic" or pairs of columns, not {interactions!r}.'
+        )
+    columns = [pair for a, b in pairs for pair in product(members[a], members[b])]
+    return np.array(columns, np.int64).reshape(-1, 2)
+
+
+def _check_count(count: int) -> None:
+    if count > MOST_PRODUCTS:
+        raise ValueError(
+            f"interactions would make {count:,} products, and the limit is {MOST_PRODUCTS:,}; "
+            "name the pairs to try."
+        )
+
+
+def units(label: Ints, keep: Any, design: Design) -> Units:
+    """The groups of the user's columns, and then a unit for each pair of groups multiplied."""
+    n_groups = int(label.max()) + 1
+    pairs = np.empty((0, 2), np.int64)
+    if design.interactions:
+        pairs, code = np.unique(label[design.interactions.pairs], axis=0, return_inverse=True)
+        label = np.append(label, n_groups + code)
+    n_units = n_groups + len(pairs)
+    parents, is_forced = np.full((n_units, 2), n_units), np.zeros(n_units, bool)
+    parents[n_groups:] = pairs
+    if keep is not None:
+        is_forced[label[positions(keep, "keep", design)]] = True
+    return Units(label, parents, is_forced)

@@ -1,0 +1,140 @@
+"""Paths that are built step by step: least angle regression, forward stagewise and boosting."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from parsimon.designs import Design
+from parsimon.estimators import parameters
+from parsimon.estimators.base import PathEstimator
+from parsimon.solvers.boosting import Boosting
+from parsimon.solvers.lars import VARIANTS, LeastAngle
+from parsimon.solvers.methods import MOST_STEPS, Method
+
+_MOST_TUNED_STEPS = 256_000
+
+
+class _Greedy(PathEstimator):
+    n_steps: int | None
+
+    def _is_fixed(self) -> bool:
+        return self.n_steps is not None
+
+    def _limits(self, first: int) -> dict[str, Any]:
+        """The steps to take. Tuning tries ``first``, and more if the best is near their end."""
+        if self.n_steps is None:
+            return {"limit": first, "most": _MOST_TUNED_STEPS}
+        return {"limit": parameters.count(self.n_steps, "n_steps", high=MOST_STEPS)}
+
+
+class Lars(_Greedy):
+    """Least angle regression: the active columns stay equally correlated with the residual.
+
+    A step ends when another column catches up. It shows the exact order in which columns enter;
+    for a penalized fit alone, `Lasso` is faster.
+
+    Parameters
+    ----------
+    n_steps : int, optional
+        Tuned by ``criterion`` when left out. ``"cp"`` is the classical stopping rule.
+    method : {"lar", "lasso", "stagewise"}, default="lar"
+        ``"lasso"`` drops a column whose coefficient reaches zero, which gives the lasso's path.
+        ``"stagewise"`` rests a column that would move against its correlation, which gives the
+        limit of `Stagewise` for small steps.
+    criterion, cv, standardize, fit_intercept, random_state, n_jobs
+        As in `ElasticNet`.
+
+    Attributes
+    ----------
+    n_steps_ : int
+        Fewer than ``n_steps`` if least squares was reached sooner.
+    alpha_ : float
+        The largest correlation of a column with the residual.
+    """
+
+    method: str
+
+    def __init__(
+        self,
+        n_steps: int | None = None,
+        *,
+        method: str = "lar",
+        criterion: str = "cv",
+        cv: Any = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self._store(locals())
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        variant = parameters.choice(self.method, "method", VARIANTS)
+        return [LeastAngle(variant=variant, **self._limits(500))]
+
+    def _record(self, method: Method, design: Design) -> None:
+        assert self.path_.alphas is not None
+        self.alpha_ = float(self.path_.alphas[self.point_])
+
+
+class L2Boost(_Greedy):
+    """Componentwise boosting: each step fits the residual on one column, and takes a share of it.
+
+    Stopping early shrinks and selects much as the lasso does. It is R's ``mboost::glmboost``.
+
+    Parameters
+    ----------
+    n_steps : int, optional
+        Tuned by ``criterion`` when left out.
+    learning_rate : float, optional
+        The share, above 0 and at most 1; by default 0.1.
+    criterion, cv, standardize, fit_intercept, random_state, n_jobs
+        As in `ElasticNet`. The scale of a column has no effect on this method.
+
+    Attributes
+    ----------
+    n_steps_ : int
+        Fewer than ``n_steps`` if no further step could lower the error.
+    """
+
+    learning_rate: float | None
+
+    def __init__(
+        self,
+        n_steps: int | None = None,
+        *,
+        learning_rate: float | None = None,
+        criterion: str = "cv",
+        cv: Any = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self._store(locals())
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        rate = 0.1 if self.learning_rate is None else self.learning_rate
+        rate = parameters.positive(rate, "learning_rate", high=1)
+        return [Boosting(rate=rate, is_stagewise=False, **self._limits(500))]
+
+
+class Stagewise(L2Boost):
+    """Incremental forward stagewise: each step moves the most correlated column a fixed distance.
+
+    Its coefficients change more smoothly than the lasso's when columns are collinear.
+
+    Parameters
+    ----------
+    n_steps : int, optional
+        Tuned by ``criterion`` when left out.
+    learning_rate : float, optional
+        The distance, in units of y for each standard deviation of a column. By default a
+        thousandth of the first column's least-squares coefficient.
+    criterion, cv, standardize, fit_intercept, random_state, n_jobs
+        As in `ElasticNet`.
+    """
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        rate = self.learning_rate
+        rate = 0.0 if rate is None else parameters.positive(rate, "learning_rate")
+        return [Boosting(rate=rate, is_stagewise=True, **self._limits(4_000))]

@@ -1,0 +1,260 @@
+"""Least squares on a chosen subset of the columns."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from parsimon.designs import Design
+from parsimon.estimators import columns, parameters
+from parsimon.estimators.base import PathEstimator
+from parsimon.runtime.arrays import Floats
+from parsimon.solvers.methods import Method
+from parsimon.solvers.subsets.best import DEFAULT_SECONDS, Exhaustive
+from parsimon.solvers.subsets.search import MOST_BOUNDED
+from parsimon.solvers.subsets.stepwise import Rule, Stepping, SubsetMethod
+from parsimon.tuning import CRITERIA, Criterion
+from parsimon.tuning.criteria import NAMES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class _Subsets(PathEstimator):
+    size: int | None
+    keep: Any
+    feature_groups: Any
+    interactions: Any
+
+    def _is_fixed(self) -> bool:
+        return self.size is not None
+
+    def _pose(self, design: Design) -> Design:
+        label, _ = columns.groups(self.feature_groups, design)
+        pairs = columns.products(self.interactions, label, design)
+        return design.with_products(pairs) if len(pairs) else design
+
+    def _criterion(self, design: Design) -> str:
+        criterion = parameters.choice(self.criterion, "criterion", ("auto", *CRITERIA))
+        n = design.rows.size if design.weights is None else design.weights.sum()
+        return criterion if criterion != "auto" else "ebic" if design.X.shape[1] > n else "bic"
+
+    def _search(self, design: Design, first: int) -> dict[str, Any]:
+        """The fields of a `SubsetMethod`. Cross-validation starts with ``first`` free columns."""
+        p, criterion = design.X.shape[1], self._criterion(design)
+        units = columns.units(columns.groups(self.feature_groups, design)[0], self.keep, design)
+        fields = {"units": units, "is_fixed": self._is_fixed(), "rule": None, "limit": p}
+        fields["n_distinct"] = design.n_distinct
+        if self.size is not None:
+            if (size := parameters.count(self.size, "size")) > p:
+                raise ValueError(f"size is {size}, but X has only {p} feature(s) to choose from.")
+            return fields | {"limit": size}
+        if criterion in NAMES:
+            return fields | {"rule": Rule(*Criterion(criterion, design).terms(np.arange(p + 1.0)))}
+        widths = np.bincount(units.label)
+        first += int(widths @ units.is_forced + 5 * (widths.max() - 1))
+        return fields | {"limit": min(first, p), "most": p}
+
+    def _record(self, method: Method, design: Design) -> None:
+        """A unit is selected whole, with its parents, even where a coefficient is zero."""
+        assert isinstance(method, SubsetMethod)
+        label, parents, is_forced = method.units
+        is_in = np.append(is_forced, True)
+        is_in[label[self._terms != 0]] = True
+        is_in[parents[is_in[:-1]]] = True
+        self._support = is_in[label[: design.n_features]]
+        self._null_mse = design.problem.null_mse or 1.0
+
+    def _r2(self, mse: Floats) -> Floats:
+        return 1 - mse / self._null_mse
+
+
+class BestSubset(_Subsets):
+    """Least squares on the subset of the columns that fits best, found by branch and bound.
+
+    Exact up to about 100 columns, and far beyond if a few stand out. Where a proof is out of
+    reach it returns the best that forward selection and swaps can find, and says so.
+
+    Parameters
+    ----------
+    size : int, optional
+        The most columns in the model, those of ``keep`` included. Tuned when left out.
+    criterion : str, default="auto"
+        BIC, or EBIC if columns outnumber rows; or any of `ElasticNet`'s. Cross-validation
+        repeats the whole search in each fold.
+    keep : column or sequence of columns, optional
+        Names or positions to force in.
+    feature_groups : sequence or mapping, optional
+        Columns that enter and leave together: a label for each column, or lists of columns.
+    interactions : bool, "quadratic" or sequence of pairs, default=False
+        Offer products of two columns: all of them, those and the squares, or the named ones. A
+        product may be in the model only with both of its columns.
+    n_best : int, optional
+        The models of each size in ``table_``. By default 3, which get about a second of search;
+        when it is given, they get as much as the answer does.
+    time_limit : float, optional
+        Seconds for the whole search. By default it stops after a fixed amount of work, about 20
+        seconds' worth, so that two runs agree.
+    cv, standardize, fit_intercept, random_state, n_jobs
+        As in `ElasticNet`. The scale of a column has no effect on this method.
+
+    Attributes
+    ----------
+    size_ : int
+    proved_optimal_ : bool
+        Whether no other subset is better under the criterion, or within the size.
+    table_ : DataFrame
+        The best models of each size, with R², every criterion, and whether the rank is proved.
+    """
+
+    n_best: int | None
+    time_limit: float | None
+
+    def __init__(
+        self,
+        size: int | None = None,
+        *,
+        criterion: str = "auto",
+        keep: Any = None,
+        feature_groups: Any = None,
+        interactions: Any = False,
+        n_best: int | None = None,
+        time_limit: float | None = None,
+        cv: Any = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self._store(locals())
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        n_best = 3 if self.n_best is None else parameters.count(self.n_best, "n_best", 1, 10_000)
+        seconds, deadline = DEFAULT_SECONDS, None
+        if self.time_limit is not None:
+            seconds = parameters.positive(self.time_limit, "time_limit")
+            deadline = time.monotonic() + seconds
+        fields = self._search(design, 64 if design.X.shape[1] < design.rows.size else 16)
+        if "most" in fields:
+            seconds /= 2  # The folds share as much again.
+        wants_table = self.n_best is not None
+        return [
+            Exhaustive(
+                n_best=n_best, wants_table=wants_table, seconds=seconds, deadline=deadline, **fields
+            )
+        ]
+
+    def _record(self, method: Method, design: Design) -> None:
+        super()._record(method, design)
+        assert isinstance(method, Exhaustive)
+        models, is_optimal, gave_up = self.path_.details
+        size, rank, units, mse, is_proved = zip(*models, strict=True)
+        winner = size.index(self.size_)
+        self.proved_optimal_ = is_optimal or (
+            method.rule is None and not method.is_fixed and is_proved[winner]
+        )
+        self._label, self._units = method.units.label, units
+        self._table: dict[str, Any] = {"size": size, "rank": rank, "r2": self._r2(np.array(mse))}
+        for name in ("adjr2", "aic", "bic", "ebic", "cp", "gcv"):
+            self._table[name] = np.full(len(size), np.nan)
+            with suppress(ValueError):  # Not every criterion suits these rows and weights.
+                if name != "cp" or design.X.shape[1] <= MOST_BOUNDED:
+                    score = Criterion(name, design).score(np.array(mse), np.array(size, float))
+                    score[np.isinf(score)] = np.nan
+                    self._table[name] = -score if name == "adjr2" else score
+        self._table["proved"] = np.array(is_proved)
+        self._table["proved"][winner] |= self.proved_optimal_
+        if gave_up and not self.proved_optimal_:
+            warnings.warn(
+                "The search stopped before it could prove this subset the best. "
+                "Give a time_limit in seconds to search for longer.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    @property
+    def table_(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        check_is_fitted(self)
+        table = pd.DataFrame(self._table)
+        terms = (np.flatnonzero(np.isin(self._label, units)) for units in self._units)
+        table.insert(2, "columns", [tuple(self.path_.names(model)) for model in terms])
+        return table
+
+
+class Stepwise(_Subsets):
+    """Least squares on columns that are added or dropped one at a time.
+
+    Under a criterion it takes the best move for as long as one improves it, as R's ``step`` does.
+    With a ``size``, or under cross-validation, it moves on to each size in turn. It is fast for
+    any number of columns, but can miss the subset that `BestSubset` finds.
+
+    Parameters
+    ----------
+    direction : {"both", "forward", "backward"}, default="both"
+    start : {"empty", "full"}, default="empty"
+        Where ``"both"`` starts. The full model needs more rows than columns.
+    size, criterion, keep, feature_groups, interactions, cv, standardize, fit_intercept
+        As in `BestSubset`.
+    random_state, n_jobs
+        As in `ElasticNet`.
+
+    Attributes
+    ----------
+    size_ : int
+    moves_ : DataFrame
+        The start and each move in order, with the size, R² and criterion after it.
+    """
+
+    direction: str
+    start: str
+
+    def __init__(
+        self,
+        size: int | None = None,
+        *,
+        direction: str = "both",
+        start: str = "empty",
+        criterion: str = "auto",
+        keep: Any = None,
+        feature_groups: Any = None,
+        interactions: Any = False,
+        cv: Any = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self._store(locals())
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        direction = parameters.choice(self.direction, "direction", ("both", "forward", "backward"))
+        start = parameters.choice(self.start, "start", ("empty", "full"))
+        if (direction, start) == ("forward", "full"):
+            raise ValueError('direction="forward" cannot move from start="full".')
+        from_full, turns_back = direction == "backward" or start == "full", direction == "both"
+        fields = self._search(design, design.X.shape[1] if from_full else 64)
+        return [Stepping(from_full=from_full, turns_back=turns_back, **fields)]
+
+    @property
+    def moves_(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        check_is_fitted(self)
+        path = self.path_
+        actions = path.actions or []
+        table: dict[str, Any] = {
+            "add": ["", *(", ".join(path.names(action["add"])) for action in actions)],
+            "drop": ["", *(", ".join(path.names(action["drop"])) for action in actions)],
+            "size": path.grid,
+            "r2": self._r2(path.mse),
+        }
+        if tuning := getattr(self, "tuning_", None):
+            table[tuning.criterion] = tuning.score * (-1 if tuning.criterion == "adjr2" else 1)
+        return pd.DataFrame(table).rename_axis("step")

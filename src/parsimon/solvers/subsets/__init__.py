@@ -1,0 +1,1 @@
+"""Least squares on chosen columns: stepwise moves, and the exact search."""

@@ -1,0 +1,297 @@
+"""A least-squares fit that units enter and leave, which knows what every such move would do."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from parsimon.designs import Problem
+from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.jit import kernel
+from parsimon.solvers import cholesky
+from parsimon.solvers.gram_rows import GramRows
+from parsimon.solvers.least_squares import error_floor, independent
+from parsimon.solvers.path import CoefPath, actions_between
+from parsimon.solvers.subsets.units import Layout, Units, add_outer, inverse_form
+
+_MOST_CANCELLED = 1e5  # Past this loss in the updated inverse, it is built again.
+
+
+class Fit(NamedTuple):
+    columns: Ints
+    coef: Floats
+    mse: float
+
+
+class Subset:
+    """It starts with the forced units. ``size`` counts the independent columns that are in.
+
+    Entering gains ``corr' R^-1 corr``, with R a unit's block of G after projecting out the model.
+    Leaving costs ``coef' H^-1 coef``, with H its block of the inverse of the model's part of G.
+    """
+
+    def __init__(self, problem: Problem, units: Units) -> None:
+        self.problem, self.units, self.floor = problem, units, error_floor(problem)
+        self.layout, self._blocks = _lay_out(problem, units)
+        self.widths = np.diff(self.layout.starts)
+        self._gram, self._least = GramRows(problem), cholesky.DEPENDENT * problem.norm**2
+        self.is_in = np.append(units.is_forced, True)  # The last entry is the absent parent.
+        self._factor = self._inner = np.empty((0, 0))
+        self._order = self._columns = np.empty(0, np.int64)
+        self._rebuild()
+
+    def _rebuild(self) -> None:
+        self.size, self.mse = 0, max(self.problem.null_mse, self.floor)
+        self._vectors: Floats = np.zeros(
+            (4, self.problem.n_columns)
+        )  # These two, peaks of H, and zeros
+        self.corr, self._coef = self._vectors[:2]
+        self.corr[:] = self.problem.target
+        self._residual, self._inverse = self._blocks.copy(), np.zeros(self._blocks.size)
+        self._is_aliased = False
+        self._shift(self._members(), enter=True)
+
+    def _members(self) -> Ints:
+        members = self.layout.members
+        return members[self.is_in[self.units.label[members]]]
+
+    @property
+    def columns(self) -> Ints:
+        return self._columns[: self.size]
+
+    def fit(self) -> Fit:
+        return Fit(self.columns.copy(), self._coef[self.columns], self.mse)
+
+    def residual_gram(self, columns: Ints) -> Floats:
+        """G on the increasing ``columns``, after projecting out the model."""
+        both = np.union1d(columns, self.columns)
+        gram, outside = self.problem.gram(both), both.searchsorted(columns)
+        inside = both.searchsorted(self.columns)
+        root = np.tril(self._factor[self._order[: self.size], : self.size])
+        cross = solve_triangular(
+            root, gram[np.ix_(inside, outside)], lower=True, check_finite=False
+        )
+        return gram[np.ix_(outside, outside)] - cross.T @ cross
+
+    def toggle(self, unit: int) -> None:
+        self.is_in[unit] = enter = not self.is_in[unit]
+        self._shift(self.layout.columns(unit), enter)
+        if self._is_aliased and not enter:  # Columns that were dependent may be so no longer.
+            self._is_aliased = False
+            self._shift(np.setdiff1d(self._members(), self.columns), enter=True)
+
+    def become(self, units: Iterable[int]) -> None:
+        """Hold these units and the forced ones."""
+        wanted = np.append(self.units.is_forced, True)
+        wanted[list(units)] = True
+        for unit in np.flatnonzero(self.is_in & ~wanted).tolist():
+            self.toggle(unit)
+        label, members = self.units.label, self.layout.members
+        entering, self.is_in = members[(wanted & ~self.is_in)[label[members]]], wanted
+        self._shift(entering, enter=True)
+
+    def moves(self, adds: bool = True, drops: bool = True) -> tuple[Floats, Ints]:
+        """The error and the size after toggling each unit; the error is infinite if it may not."""
+        mse, size = np.empty(self.widths.size), np.empty(self.widths.size, np.int64)
+        state = self._residual, self._inverse, self._vectors, self._least
+        rules = self.units.parents, self.units.is_forced, self.is_in, adds, drops
+        _score(self.layout, *rules, *state, self.mse, self.size, self.floor, mse, size)
+        if drops and self._is_aliased:  # What a unit leaves behind, another may take over.
+            for unit in np.flatnonzero(self.is_in[:-1] & (mse < np.inf)).tolist():
+                self.toggle(unit)
+                mse[unit], size[unit] = self.mse, self.size
+                self.toggle(unit)
+        return mse, size
+
+    def _shift(self, columns: Ints, enter: bool) -> None:
+        if columns.size == 0:
+            return
+        gram, expected = self._gram, self.size + columns.size
+        if enter and not gram.is_whole and gram.slot[columns].min() < 0:
+            spread = np.maximum(self._residual[: self.corr.size], self._least + 1e-300)
+            gram.fetch(np.append(self.columns, columns), self.corr**2 / spread)
+        if enter and expected > self._order.size:
+            self._reserve(min(2 * expected + 64, self.corr.size))
+        self.size, explained, cancelled = _shift(
+            columns,
+            enter,
+            gram.rows,
+            gram.slot,
+            self.problem.target,
+            self.layout,
+            self._residual,
+            self._inverse,
+            self._vectors,
+            self._inner,
+            self._factor,
+            self._order,
+            self._columns,
+            self.size,
+        )
+        self.mse = max(self.problem.null_mse - explained, self.floor)
+        self._is_aliased |= enter and self.size < expected
+        if cancelled > _MOST_CANCELLED:
+            self._rebuild()
+
+    def _reserve(self, capacity: int) -> None:
+        old, factor = self._order.size, np.empty((capacity, capacity))
+        factor[:old, :old] = self._factor
+        self._factor, self._inner = factor, np.empty((capacity, capacity))
+        self._order = np.append(self._order, np.arange(old, capacity))
+        self._columns = np.append(self._columns, np.arange(old, capacity))
+
+
+def _lay_out(problem: Problem, units: Units) -> tuple[Layout, Floats]:
+    """The units without columns that add nothing to their own unit, and their blocks of G."""
+    is_used, n_units = problem.norm > 0, len(units.parents)
+    layout, blocks = Layout.of(units.label, n_units, is_used), []
+    for unit in layout.wide:
+        columns = layout.columns(unit)
+        gram = problem.gram(columns)
+        kept = independent(gram)
+        is_used[np.delete(columns, kept)] = False
+        blocks.append(gram[np.ix_(kept, kept)])
+    if blocks:
+        layout = Layout.of(units.label, n_units, is_used)
+    return layout, layout.pack(problem.norm**2, blocks)
+
+
+def path_through(problem: Problem, fits: Sequence[Fit]) -> CoefPath:
+    sizes = np.array([fit.columns.size for fit in fits])
+    columns, places = np.unique(np.concatenate([fit.columns for fit in fits]), return_inverse=True)
+    coef, is_in = np.zeros((sizes.size, columns.size)), np.zeros((sizes.size, columns.size), bool)
+    points = np.arange(sizes.size).repeat(sizes)
+    coef[points, places], is_in[points, places] = np.concatenate([fit.coef for fit in fits]), True
+    return CoefPath.of(
+        problem,
+        columns,
+        coef,
+        sizes.astype(float),
+        mse=np.minimum([fit.mse for fit in fits], problem.null_mse),
+        parameter="size",
+        grid=sizes,
+        actions=actions_between(columns, is_in),
+    )
+
+
+@kernel
+def _shift(
+    moved: Ints,
+    enter: bool,
+    rows: Floats,
+    slot: Ints,
+    target: Floats,
+    layout: Layout,
+    residual: Floats,
+    inverse: Floats,
+    vectors: Floats,
+    inner: Floats,
+    factor: Floats,
+    order: Ints,
+    columns: Ints,
+    size: int,
+) -> tuple[int, float, float]:
+    """Move columns in or out; return the size, the error explained, and the worst cancellation.
+
+    Column ``columns[i]`` has the row ``order[i]`` of the factor; the free rows follow. Either way
+    a move is one rank-one update, from the moved column's part of the larger model's inverse.
+    """
+    corr, coef, peak = vectors[0], vectors[1], vectors[2]
+    work, spread = np.zeros((4, order.size)), np.empty((2, corr.size))
+    solved, no_ridge, rotations, along, across = work[0], work[1], work[2:], spread[0], spread[1]
+    for j in moved:
+        place = 0
+        while place < size and columns[place] != j:
+            place += 1
+        if enter:
+            seat, columns[size] = order[size], j
+            for i in range(size + 1):
+                inner[seat, order[i]] = rows[slot[j], columns[i]]
+            size = cholesky.append(
+                inner, no_ridge, factor, order, size, cholesky.ONE, cholesky.DEPENDENT
+            )
+        if place == size:
+            continue
+        for i in range(size):
+            solved[i] = i == place
+        cholesky.solve(factor, order, size, solved)
+        for k in range(corr.size):
+            along[k] = across[k] = 0.0
+        amount = 0.0
+        for i in range(size):
+            row, value = slot[columns[i]], solved[i]
+            along[columns[i]] = value
+            amount += value * target[columns[i]]
+            for k in range(corr.size):
+                across[k] += value * rows[row, k]
+        scale = (1.0 if enter else -1.0) / solved[place]
+        add_outer(layout, inverse, along, scale)
+        add_outer(layout, residual, across, -scale)
+        for k in range(corr.size):
+            corr[k] -= scale * amount * across[k]
+        if not enter:
+            seat = order[place]
+            cholesky.remove(factor, order, size, place, rotations)
+            size -= 1
+            order[size], coef[j] = seat, 0.0
+            for i in range(place, size):
+                columns[i] = columns[i + 1]
+
+    for i in range(size):
+        solved[i] = target[columns[i]]
+    cholesky.solve(factor, order, size, solved)
+    explained, cancelled = 0.0, 1.0
+    for i in range(size):
+        j = columns[i]
+        coef[j], peak[j] = solved[i], max(peak[j], inverse[j])
+        explained += solved[i] * target[j]
+        cancelled = max(cancelled, peak[j] / max(inverse[j], 1e-300))
+    return size, explained, cancelled
+
+
+@kernel
+def _score(
+    layout: Layout,
+    parents: Ints,
+    is_forced: Bools,
+    is_in: Bools,
+    adds: bool,
+    drops: bool,
+    residual: Floats,
+    inverse: Floats,
+    vectors: Floats,
+    least: Floats,
+    mse: float,
+    size: int,
+    floor: float,
+    new_mse: Floats,
+    new_size: Ints,
+) -> None:
+    corr, coef, members, starts = vectors[0], vectors[1], layout.members, layout.starts
+    for unit in range(new_mse.size):
+        new_mse[unit], new_size[unit] = np.inf, size
+        width = starts[unit + 1] - starts[unit]
+        if is_in[unit] and drops and width and not is_forced[unit]:
+            j = members[starts[unit]]
+            cost = coef[j] ** 2 / max(inverse[j], 1e-300)
+            if width > 1:
+                cost, _ = inverse_form(layout, inverse, coef, vectors[3], unit)
+            new_mse[unit], new_size[unit] = mse + cost, max(size - width, 0)
+        elif (
+            not is_in[unit]
+            and adds
+            and width
+            and is_in[parents[unit, 0]]
+            and is_in[parents[unit, 1]]
+        ):
+            j = members[starts[unit]]
+            gain, rank = corr[j] ** 2 / residual[j], 1 if residual[j] > least[j] else 0
+            if width > 1:
+                gain, rank = inverse_form(layout, residual, corr, least, unit)
+            if rank:
+                new_mse[unit], new_size[unit] = max(mse - gain, floor), size + rank
+    for unit in range(new_mse.size):
+        for side in range(2):
+            if is_in[unit] and parents[unit, side] < new_mse.size:
+                new_mse[parents[unit, side]] = np.inf
