@@ -19,6 +19,12 @@ def alpha_max(X, y, l1_ratio):
     return np.abs(_correlations(X, y - y.mean())).max() / l1_ratio
 
 
+def distance(X, coef, other):
+    """The largest difference between standardized coefficients, over the largest of them."""
+    sd = column_sd(X)
+    return float(np.abs((coef - other) * sd).max() / np.abs(coef * sd).max())
+
+
 def worst_gap(X, y, coef, alphas, l1_ratio):
     """The largest duality gap over the null objective; ``coef`` is in the units of X."""
     y = y - y.mean()

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -24,6 +24,10 @@ COMMANDS = {
     "adelie": [PEERS / "adelie/bin/python", SCRIPTS / "run_adelie.py"],
     "scikit-learn": [sys.executable, SCRIPTS / "run_sklearn.py"],
 }
+COMMANDS |= {
+    name: [PEERS / "r/bin/Rscript", SCRIPTS / f"run_{name}.R"]
+    for name in ("leaps", "step", "lars", "mboost")
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,12 @@ class Suite:
     task: str
     workloads: tuple[str, ...]
     l1_ratio: float = 1.0
-    contenders: tuple[str, ...] = tuple(COMMANDS)
+    peers: tuple[str, ...] = ("glmnet", "adelie", "scikit-learn")
+    settings: dict = field(default_factory=dict)
+
+
+def search(title, task, workloads, *peers, **settings):
+    return Suite(title, task, workloads, peers=peers, settings=settings)
 
 
 DENSE = ("small", "wide", "square", "tall")
@@ -41,8 +50,29 @@ SUITES = {
     "net": Suite("Elastic-net path", "path", tuple(STANDARD), l1_ratio=0.5),
     "cv": Suite("Lasso with 10-fold cross-validation", "cv", DENSE),
     "single": Suite("Lasso at one alpha", "single", tuple(STANDARD)),
-    "loo": Suite("Ridge with leave-one-out", "loo", DENSE, 0.0, ("parsimon", "scikit-learn")),
+    "loo": Suite("Ridge with leave-one-out", "loo", DENSE, 0.0, ("scikit-learn",)),
     "other": Suite("Lasso path on other shapes", "path", tuple(OTHER)),
+    "subsets": search("Best subset of every size", "subsets", ("1,000 x 40",), "leaps", size=40),
+    "optimum": search("Best subset by BIC, proved", "optimum", ("1,000 x 100", "100,000 x 100")),
+    "forward": search("Forward to 100 columns", "forward", ("5,000 x 500",), "leaps", size=100),
+    "lars": search("LARS-lasso", "lars", ("5,000 x 500", "wide"), "lars", "scikit-learn"),
+    "boost": search("1,000 boosting steps", "boost", ("5,000 x 500",), "mboost", n_steps=1000),
+}
+SUITES |= {
+    f"step-{direction}-{start}": search(
+        f"Stepwise by BIC, {direction} from the {start} model",
+        "step",
+        ("1,000 x 60",),
+        "step",
+        direction=direction,
+        start=start,
+    )
+    for direction, start in [
+        ("forward", "empty"),
+        ("backward", "full"),
+        ("both", "empty"),
+        ("both", "full"),
+    ]
 }
 
 
@@ -56,7 +86,7 @@ def grid(suite, workload, X, y):
 def write_job(folder, suite, X, y, alphas):
     n, p = X.shape
     job = {"task": suite.task, "l1_ratio": suite.l1_ratio, "n": n, "p": p}
-    job |= {"sparse": sparse.issparse(X), "seconds": 1.5, "slow": 3}
+    job |= {"sparse": sparse.issparse(X), "seconds": 1.5, "slow": 3} | suite.settings
     (folder / "job.json").write_text(json.dumps(job))
     fold = np.random.default_rng(0).permutation(n) % 10
     arrays = {"y": y, "alphas": alphas, "fold": fold.astype(np.int32), "values": X}
@@ -76,7 +106,9 @@ def time_contender(name, suite, folder, limit):
     for threads in (1, os.cpu_count()) if has_threads else (1,):
         command = [*COMMANDS[name], folder, str(threads)]
         try:
-            done = subprocess.run(command, stdout=subprocess.PIPE, timeout=limit, check=True)
+            done = subprocess.run(
+                command, stdout=subprocess.PIPE, timeout=limit, check=True, cwd=SCRIPTS
+            )
             times.append(float(done.stdout.split()[-1]))
         except subprocess.TimeoutExpired:
             continue
@@ -92,6 +124,7 @@ def race(suite, workload, contenders, limit):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_job(folder, suite, X, y, alphas)
+        first = None
         for contender in contenders:
             seconds = time_contender(contender, suite, folder, limit)
             if isinstance(seconds, str):
@@ -99,7 +132,10 @@ def race(suite, workload, contenders, limit):
                 continue
             cell = f"{seconds * 1e3:,.{2 if seconds < 0.01 else 0}f}"
             coef = np.fromfile(folder / "coef").reshape(-1, workload.p)
-            if suite.l1_ratio > 0 and len(coef) == len(alphas):
+            if suite.task not in ("path", "cv", "single"):
+                first = coef if first is None else first
+                cell += f" [{judge.distance(X, first, coef):.0e}]" * (coef is not first)
+            elif len(coef) == len(alphas):
                 cell += f" ({judge.worst_gap(X, y, coef, alphas, suite.l1_ratio):.0e})"
             yield seconds, cell
 
@@ -114,7 +150,7 @@ def report(suite, workloads, contenders, limit):
         compared = contenders[0] == "parsimon" and 0 < ratio < np.inf
         ratios += [ratio] * bool(compared)
         print(f"| {name} | {' | '.join(cells)} | {f'{ratio:.1f}x' * bool(compared)} |", flush=True)
-    if ratios:
+    if len(ratios) > 1:
         print(f"| geometric mean |{' |' * len(contenders)} **{geometric_mean(ratios):.1f}x** |")
 
 
@@ -125,9 +161,9 @@ def main():
     parser.add_argument("--contenders", nargs="+", choices=COMMANDS, default=list(COMMANDS))
     parser.add_argument("--limit", type=float, default=45, help="seconds for each process")
     options = parser.parse_args()
-    print("Best time in ms (worst duality gap over the null objective).")
+    print("Best time in ms (worst relative duality gap) [distance from our coefficients].")
     for suite in map(SUITES.get, options.suites):
-        contenders = [name for name in suite.contenders if name in options.contenders]
+        contenders = [name for name in ("parsimon", *suite.peers) if name in options.contenders]
         report(suite, options.workloads or suite.workloads, contenders, options.limit)
 
 

@@ -12,7 +12,7 @@ SIGNAL_TO_NOISE = 3
 class Workload:
     n: int
     p: int
-    depth: float  # last alpha over first
+    depth: float = 1e-2  # last alpha over first
     serial: float = 0.0  # AR(1) correlation of neighbouring columns
     common: float = 0.0  # correlation of all pairs
     density: float = 1.0
@@ -69,4 +69,9 @@ OTHER = {
     "sparse-filled": Workload(800, 10_000, 2e-2, density=0.05, true_columns=40),
 }
 
-WORKLOADS = STANDARD | OTHER
+SEARCHES = {
+    f"{n:,} x {p}": Workload(n, p, serial=0.7)
+    for n, p in [(1_000, 40), (1_000, 60), (1_000, 100), (100_000, 100), (5_000, 500)]
+}
+
+WORKLOADS = STANDARD | OTHER | SEARCHES

@@ -23,4 +23,32 @@ def loo(job, threads):
     return ps.Ridge(alphas=job.alphas).fit(job.X, job.y).coef_
 
 
-main({"path": path, "cv": cv, "single": single, "loo": loo})
+def subsets(job, threads):
+    model = ps.BestSubset().fit(job.X, job.y)
+    assert model.table_["proved"].all()
+    return model.path_.coef[1:]
+
+
+def optimum(job, threads):
+    model = ps.BestSubset().fit(job.X, job.y)
+    assert model.proved_optimal_
+    return model.coef_
+
+
+def step(job, threads):
+    return ps.Stepwise(direction=job.direction, start=job.start).fit(job.X, job.y).coef_
+
+
+def forward(job, threads):
+    return ps.Stepwise(job.size, direction="forward").fit(job.X, job.y).coef_
+
+
+def lars(job, threads):
+    return ps.lars_path(job.X, job.y, method="lasso").point(-1)
+
+
+def boost(job, threads):
+    return ps.L2Boost(job.n_steps).fit(job.X, job.y).coef_
+
+
+main(globals())

@@ -2,7 +2,7 @@
 
 import numpy as np
 from harness import main
-from sklearn.linear_model import Lasso, LassoCV, RidgeCV, enet_path
+from sklearn.linear_model import Lasso, LassoCV, RidgeCV, enet_path, lars_path
 from sklearn.utils.sparsefuncs import inplace_column_scale, mean_variance_axis
 
 
@@ -41,4 +41,10 @@ def loo(job, threads):
     return RidgeCV(alphas=job.n * job.alphas).fit(Z, job.y).coef_ / sd
 
 
-main({"path": path, "cv": cv, "single": single, "loo": loo})
+def lars(job, threads):
+    Z, sd, _ = standardize(job)
+    options = {"method": "lasso", "Gram": "auto", "max_iter": 8 * min(job.n, job.p)}
+    return lars_path(Z, job.y - job.y.mean(), copy_X=False, **options)[2][:, -1] / sd
+
+
+main(globals())

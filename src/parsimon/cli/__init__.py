@@ -2,11 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 
 import parsimon
+from parsimon.estimators.registry import METHODS
+from parsimon.runtime.text import plain
+
+_MethodName: TypeAlias = Literal[*METHODS]  # type: ignore[valid-type]
+_OWN_OPTIONS = {"file", "target", "method", "factor", "ignore", "plot", "seed", "as_json"}
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -29,42 +34,58 @@ def _parsimon(
         print(context.get_help())
 
 
+def _parameter(help: str, **settings: Any) -> Any:
+    """An option that is passed to the estimator under the same name, if it is given."""
+    return typer.Option(help=help, show_default=False, **settings)
+
+
 @app.command()
 def fit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV file with a header row.")],
     target: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
     method: Annotated[
-        Literal["lasso", "elastic-net", "ridge"], typer.Option(help="The penalty.")
+        _MethodName, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")
     ] = "lasso",
-    alpha: Annotated[
-        float | None, typer.Option(help="Penalty strength. Tuned when left out.")
-    ] = None,
-    l1_ratio: Annotated[
-        float | None, typer.Option(help="The elastic net's L1 share.  [default: 0.5]")
-    ] = None,
     criterion: Annotated[
-        str | None,
-        typer.Option(
-            help="What tunes alpha: cv, cv1se, loo, aic, bic, ebic, cp, gcv or adjr2.  "
-            "[default: cv, or loo for ridge]"
-        ),
+        str | None, _parameter("What tunes it: cv, cv1se, loo, aic, bic, ebic, cp, gcv or adjr2.")
     ] = None,
+    alpha: Annotated[float | None, _parameter("Penalty strength. Tuned when left out.")] = None,
+    size: Annotated[int | None, _parameter("Terms in a subset. Tuned when left out.")] = None,
+    n_steps: Annotated[
+        int | None, _parameter("Steps of a greedy path. Tuned when left out.")
+    ] = None,
+    l1_ratio: Annotated[float | None, _parameter("The elastic net's L1 share.")] = None,
+    learning_rate: Annotated[float | None, _parameter("The step of stagewise or l2boost.")] = None,
+    direction: Annotated[str | None, _parameter("For stepwise: both, forward or backward.")] = None,
+    start: Annotated[str | None, _parameter("Where stepwise starts: empty or full.")] = None,
+    keep: Annotated[
+        list[str] | None, _parameter("Force a column into a subset. Repeatable.", metavar="COL")
+    ] = None,
+    interactions: Annotated[
+        bool | None, typer.Option("--interactions", help="Offer subsets products of two columns.")
+    ] = None,
+    n_best: Annotated[int | None, _parameter("Best subsets to list for each size.")] = None,
+    time_limit: Annotated[float | None, _parameter("Seconds for a best-subset search.")] = None,
     factor: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Treat a column as levels. Repeatable.")
     ] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Leave a column out. Repeatable.")
     ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the fit to a .png, .svg or .pdf file.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Shuffles the folds.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Fit one method, and print the columns it keeps and its held-out error."""
-    from parsimon.cli import fitting, terminal
-
-    given = {"alpha": alpha, "l1_ratio": l1_ratio, "criterion": criterion, "random_state": seed}
+    given = {name: value for name, value in locals().items() if name not in _OWN_OPTIONS}
     settings = {name: value for name, value in given.items() if value is not None}
-    answer = fitting.fit_file(file, target, method, settings, factor or [], ignore or [])
-    (terminal.print_json if as_json else terminal.print_fit)(answer)
+    from parsimon.cli import answers, fitting
+
+    settings["random_state"] = seed
+    answer = fitting.fit_file(file, target, method, settings, factor or [], ignore or [], plot)
+    (answers.print_json if as_json else answers.print_fit)(answer)
 
 
 def main() -> None:
@@ -80,7 +101,5 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from parsimon.cli.terminal import plain
-
     print("Error:", plain(" ".join(message.split())), file=sys.stderr)
     sys.exit(status)

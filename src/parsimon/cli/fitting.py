@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import parsimon
+from parsimon.cli import pictures
 from parsimon.cli.terminal import stage
-from parsimon.tables import encode, read_table
+from parsimon.estimators.registry import METHODS
+from parsimon.tables import Encoded, encode, read_table
 
-_METHODS = {"lasso": "Lasso", "elastic-net": "ElasticNet", "ridge": "Ridge"}
+_COMPLEXITY = ("alpha", "size", "n_steps")
+_REPORTED = (*_COMPLEXITY, "l1_ratio")
 
 
 def fit_file(
@@ -20,43 +24,107 @@ def fit_file(
     settings: dict[str, Any],
     factors: list[str],
     ignore: list[str],
+    picture: Path | None,
 ) -> dict[str, Any]:
-    """What ``--json`` prints."""
-    if "l1_ratio" in settings and method != "elastic-net":
-        raise ValueError("--l1-ratio applies only to --method elastic-net.")
-    if "alpha" in settings and "criterion" in settings:
-        raise ValueError("Give --alpha or --criterion, not both: a given alpha is not tuned.")
+    """What ``--json`` prints. ``settings`` are the estimator's parameters that the user gave."""
+    if picture:
+        pictures.check(picture)
     with stage("Reading"):
         data = encode(read_table(file), target, factors, ignore)
 
     # Only now, so that a wrong file or column fails before scikit-learn loads.
     from parsimon.analysis.held_out import held_out_error
 
-    model = getattr(parsimon, _METHODS[method])(**settings)
+    model = _configure(method, settings, data)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         with stage("Fitting", compiles=True):
+            details = _key_regressors(data) if method == "key-regressors" else {}
             model.fit(data.X, data.y)
+        if not getattr(model, "proved_optimal_", True) or "time_limit" in settings:
+            model.time_limit = settings.get("time_limit", 20) / 10  # Ten refits take as long again.
         with stage("Measuring held-out error", compiles=True):
             held_out = held_out_error(model, data.X, data.y, settings["random_state"])
+    model.path_.feature_names = np.array(data.terms, object)
+    details |= _details(model)
+    if picture:
+        pictures.save(picture, model, details.get("key_regressors"))
 
     summary = model.summary().iloc[1:]
-    place = {name: j for j, name in enumerate(model.get_feature_names_out())}
-    kept = np.asarray(model.selected_)[[place[name] for name in summary.index]]
-    terms = [data.terms[j] for j in kept]
+    if summary.index.has_duplicates:
+        raise ValueError("A column has the name of a product of two others; rename it.")
+    source = dict(zip(data.terms, data.sources, strict=True))
+    kept = [source[term] for term in summary.index if term in source]
     return {
         "method": method,
         "target": data.target,
-        "alpha": model.alpha_,
-        **({"l1_ratio": model.l1_ratio_} if method == "elastic-net" else {}),
-        "criterion": None if "alpha" in settings else model.criterion,
+        **{name: getattr(model, f"{name}_") for name in _REPORTED if _has(model, name)},
+        "criterion": model.tuning_.criterion if hasattr(model, "tuning_") else None,
         "rows_used": data.y.size,
         "columns_offered": len(set(data.sources)),
-        "selected": list(dict.fromkeys(data.sources[j] for j in kept)),
-        "coefficients": dict(zip(terms, summary["coefficient"], strict=True)),
-        "per_sd": dict(zip(terms, summary["per_sd"], strict=True)),
+        "selected": list(dict.fromkeys(kept + [data.sources[j] for j in model.selected_])),
+        "coefficients": summary["coefficient"].to_dict(),
+        "per_sd": summary["per_sd"].to_dict(),
         "intercept": model.intercept_,
+        **{key: _records(value) for key, value in details.items()},
         "held_out": held_out._asdict(),
         "notes": data.notes,
         "warnings": list(dict.fromkeys(str(warning.message) for warning in caught)),
     }
+
+
+def _has(model: Any, parameter: str) -> bool:
+    return parameter in model.get_params()
+
+
+def _option(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
+def _configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
+    model, settings = METHODS[method].make(), dict(settings)
+    for name in settings:
+        users = [
+            key
+            for key, entry in METHODS.items()
+            if name not in entry.preset and _has(entry.make(), name)
+        ]
+        if method not in users:
+            raise ValueError(f"{_option(name)} applies only to --method {', '.join(users)}.")
+        if name in _COMPLEXITY and "criterion" in settings:
+            raise ValueError(
+                f"Give {_option(name)} or --criterion, not both: a given {name} is not tuned."
+            )
+    if "keep" in settings:
+        settings["keep"] = [j for name in settings["keep"] for j in data.positions(name)]
+    if _has(model, "feature_groups"):
+        settings["feature_groups"] = data.sources
+    return model.set_params(**settings)
+
+
+def _key_regressors(data: Encoded) -> dict[str, Any]:
+    table = parsimon.key_regressors(data.X, data.y, feature_groups=data.sources)
+    return {"key_regressors": table.sort_values("adjr2_change")}
+
+
+def _details(model: Any) -> dict[str, Any]:
+    """What only some methods have to say."""
+    details = {
+        key: getattr(model, f"{key}_")
+        for key in ("proved_optimal", "table", "moves")
+        if hasattr(model, f"{key}_")
+    }
+    path = model.path_
+    if products := path.interactions:
+        used = path.columns[path.values[model.point_] != 0] - path.n_features
+        factors = np.unique(products.pairs[used[used >= 0]])
+        details["centers"] = dict(zip(path.names(factors), products.center[factors], strict=True))
+    return details
+
+
+def _records(value: Any) -> Any:
+    """A table as a list of rows, with null for what JSON cannot hold."""
+    if not isinstance(value, pd.DataFrame):
+        return value
+    table = value.reset_index(drop=value.index.name is None).replace([np.inf, -np.inf], np.nan)
+    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -27,14 +27,20 @@ class Encoded:
     sources: list[str]
     notes: list[str]
 
+    def positions(self, name: str) -> list[int]:
+        """The terms that were made from this column."""
+        name = _find(list(dict.fromkeys(self.sources)), name, "predictor")
+        return [j for j, source in enumerate(self.sources) if source == name]
+
 
 def encode(
     table: pd.DataFrame, target: str, factors: Collection[str] = (), ignore: Collection[str] = ()
 ) -> Encoded:
     """Drop rows without a target, impute, leave out identifiers, and turn text into indicators."""
-    target = _find(table, target)
-    factors = {_find(table, name) for name in factors}
-    ignore = {_find(table, name) for name in ignore}
+    names = list(table.columns)
+    target = _find(names, target)
+    factors = {_find(names, name) for name in factors}
+    ignore = {_find(names, name) for name in ignore}
     if target in factors | ignore:
         raise ValueError(f"The target {target!r} cannot be ignored or made a factor.")
     y = _target(table[target])
@@ -129,17 +135,16 @@ class _Predictors:
         return np.vstack([block.T for block in blocks]).T
 
 
-def _find(table: pd.DataFrame, name: str) -> str:
+def _find(names: list[str], name: str, kind: str = "column") -> str:
     """The column of that name, in any letter case if that leaves no doubt."""
-    if name in table.columns:
+    if name in names:
         return name
-    names = list(table.columns)
     alike = [other for other in names if other.casefold() == name.strip().casefold()]
     if len(alike) == 1:
         return alike[0]
     close = alike or get_close_matches(name, names, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {_some(names, 12)}."
-    raise ValueError(f"There is no column {name!r}. {hint}")
+    hint = f"Did you mean {close[0]!r}?" if close else f"The {kind}s are {_some(names, 12)}."
+    raise ValueError(f"There is no {kind} {name!r}. {hint}")
 
 
 def _target(column: pd.Series) -> Floats:

@@ -1,0 +1,32 @@
+"""Every method by the name that the command line knows. Classes load late, for quick help."""
+
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+
+class Entry(NamedTuple):
+    """A class as ``module:name``, and the parameters that this name settles."""
+
+    title: str
+    estimator: str
+    preset: dict[str, Any] = {}  # noqa: RUF012
+
+    def make(self) -> Any:
+        return resolve_name(f"parsimon.estimators.{self.estimator}")(**self.preset)
+
+
+METHODS = {
+    "lasso": Entry("Lasso", "linear:Lasso"),
+    "elastic-net": Entry("Elastic net", "linear:ElasticNet"),
+    "ridge": Entry("Ridge", "linear:Ridge"),
+    "best-subset": Entry("Best subset", "subsets:BestSubset"),
+    "stepwise": Entry("Stepwise selection", "subsets:Stepwise"),
+    "forward": Entry("Forward selection", "subsets:Stepwise", {"direction": "forward"}),
+    "backward": Entry("Backward selection", "subsets:Stepwise", {"direction": "backward"}),
+    "lars": Entry("Least angle regression", "greedy:Lars"),
+    "lars-lasso": Entry("LARS-lasso", "greedy:Lars", {"method": "lasso"}),
+    "lars-stagewise": Entry("LARS-stagewise", "greedy:Lars", {"method": "stagewise"}),
+    "stagewise": Entry("Forward stagewise", "greedy:Stagewise"),
+    "l2boost": Entry("Boosting", "greedy:L2Boost"),
+    "key-regressors": Entry("Least squares", "linear:Ridge", {"alpha": 0.0}),
+}

@@ -1,0 +1,78 @@
+"""How the points of a path scored."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from parsimon.estimators import parameters
+from parsimon.plot import canvas
+
+_TITLES = {
+    "aic": "AIC",
+    "bic": "BIC",
+    "ebic": "EBIC",
+    "cp": "Cp",
+    "gcv": "GCV",
+    "adjr2": "adjusted R²",
+    "r2": "R²",
+}
+
+
+def tuning(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The score of each point with its standard error, the best, and the simplest close to it."""
+    scores = canvas.fitted(model, "tuning_", "a model that was tuned")
+    ax, grid, colour = canvas.axes(ax), scores.grid, canvas.COLOURS[0]
+    score = np.where(np.isfinite(scores.score), scores.score, np.nan)
+    score *= -1 if scores.criterion == "adjr2" else 1
+    ax.plot(grid, score, color=colour, marker="." if grid.size <= 60 else "")
+    marks = [("best", scores.best, "o")]
+    if scores.se.any():
+        ax.fill_between(grid, score - scores.se, score + scores.se, color=colour, alpha=0.15, lw=0)
+        marks.append(("within one standard error", scores.one_se, "s"))
+    for (name, point, marker), colour in zip(marks, canvas.COLOURS[1:], strict=False):
+        text = f"{name}: {grid[point]:.4g}" + " (chosen)" * (point == scores.chosen)
+        ax.axvline(grid[point], color=colour, linestyle="--", linewidth=0.8)
+        ax.plot(grid[point], score[point], marker, color=colour, label=text)
+    canvas.parameter_axis(ax, scores.parameter, grid)
+    ax.set_ylabel(_TITLES.get(scores.criterion, "held-out mean squared error"))
+    ax.legend(loc="lower right" if scores.criterion == "adjr2" else "upper center")
+    return ax
+
+
+def subsets(model: Any, criterion: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """The criteria of the best subset of each size, with the best size under each ringed.
+
+    Parameters
+    ----------
+    model : fitted BestSubset
+    criterion : str, optional
+        One column of its ``table_``, shown with the runners-up. By default AIC, BIC, EBIC and Cp
+        are shown together, each as its distance from its best value.
+    """
+    table = canvas.fitted(model, "table_", "a fitted BestSubset")
+    best = table[table["rank"] == 1]
+    names = [parameters.choice(criterion, "criterion", _TITLES)] if criterion else list(_TITLES)[:4]
+    ax = canvas.axes(ax)
+    for name, colour in zip(names, canvas.COLOURS, strict=False):
+        values = best[name].to_numpy()
+        if np.isnan(values).all():
+            continue
+        winner = np.nanargmax(values) if name.endswith("r2") else np.nanargmin(values)
+        values = values if criterion else values - values[winner]
+        ax.plot(best["size"], values, ".-", color=colour, label=_TITLES[name])
+        ax.plot(best["size"].iloc[winner], values[winner], "o", color=colour, mfc="none", ms=10)
+    if criterion:
+        others = table[table["rank"] > 1]
+        ax.plot(
+            others["size"], others[criterion], ".", color=canvas.FAINT, label="runners-up", zorder=1
+        )
+    else:
+        ax.set_yscale("symlog", linthresh=10)
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.set_ylim(bottom=-1)
+    ax.set_ylabel(_TITLES[criterion] if criterion else "distance from the best value")
+    canvas.parameter_axis(ax, "size", best["size"])
+    if ax.lines:
+        ax.legend(frameon=False)
+    return ax
