@@ -14,8 +14,10 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 import parsimon as ps
 from parsimon.cli import main
+from parsimon.estimators.registry import METHODS
 
 CARS = AUTO_MPG.read_text()
+ORIGIN = {"feature_groups": [[6, 7]]}
 
 
 @pytest.fixture
@@ -53,6 +55,10 @@ def cars():
         (["--criterion", "bic"], ps.Lasso(criterion="bic")),
         (["--method", "elastic-net", "--l1-ratio", "0.8"], ps.ElasticNet(l1_ratio=0.8)),
         (["--method", "ridge"], ps.Ridge()),
+        (["--method", "best-subset", "--keep", "Cylinders"], ps.BestSubset(keep=0, **ORIGIN)),
+        (["--method", "backward", "--size", "5"], ps.Stepwise(5, direction="backward", **ORIGIN)),
+        (["--method", "lars-lasso", "--criterion", "cp"], ps.Lars(method="lasso", criterion="cp")),
+        (["--method", "l2boost", "--n-steps", "40"], ps.L2Boost(40)),
     ],
 )
 def test_it_equals_the_estimator_on_a_table_prepared_by_hand(answer, options, model):
@@ -67,6 +73,48 @@ def test_it_equals_the_estimator_on_a_table_prepared_by_hand(answer, options, mo
     assert result["rows_used"] == 398
     predicted = cross_val_predict(model, X, y, cv=KFold(10, shuffle=True, random_state=0))
     assert_allclose(result["held_out"]["rmse"], np.sqrt(np.mean((predicted - y) ** 2)))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_prints_and_draws_its_answer(run, answer, tmp_path, method):
+    picture = tmp_path / "fit.png"
+    status, out, _ = run(CARS, "--target", "mpg", "--method", method, "--plot", str(picture))
+    assert (status, picture.read_bytes()[1:4]) == (0, b"PNG")
+    assert METHODS[method].title in out
+    result = answer(CARS, "--method", method)
+    assert {"weight", "model_year"} <= set(result["selected"])
+    assert result["held_out"]["rmse"] < 3.7
+
+
+def test_products_in_the_json_reproduce_the_fit(answer):
+    table = cars().dropna().drop(columns=["name", "origin"])
+    result = answer(table.to_csv(index=False), "--method", "stepwise", "--interactions")
+    fitted = result["intercept"]
+    for term, value in result["coefficients"].items():
+        names = term.split(":")
+        centers = [result["centers"][name] for name in names] if len(names) > 1 else 0
+        fitted += value * (table[names] - centers).prod(axis=1)
+    assert result["centers"]
+    assert 1 - (table["mpg"] - fitted).var() / table["mpg"].var() == pytest.approx(
+        result["moves"][-1]["r2"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--method lars --alpha 1", "--alpha applies only to"),
+        ("--method forward --direction both", "--direction applies only to --method stepwise."),
+        ("--method stepwise --keep name", "no predictor 'name'"),
+        ("--method stepwise --size 2 --criterion aic", "not both"),
+        ("--plot table.csv", ".png"),
+        ("--plot nowhere/fit.png", "no folder"),
+    ],
+)
+def test_an_option_that_does_not_fit_is_named(run, options, message):
+    status, out, error = run(CARS, "--target", "mpg", *options.split())
+    assert (status, out, error.count("\n")) == (1, "", 1)
+    assert message in error
 
 
 def test_it_says_what_it_did_to_the_table(run):

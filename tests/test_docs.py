@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from matplotlib import pyplot
 from oracles import TESTS
 
 ROOT = TESTS.parent
@@ -15,3 +16,4 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     examples = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     assert examples
     exec("\n".join(examples), {})
+    pyplot.close("all")

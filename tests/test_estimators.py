@@ -183,3 +183,28 @@ def test_it_selects_inside_a_pipeline_and_a_search(base):
     search = GridSearchCV(pipeline, {"lasso__alpha": [0.2, 1.2]}).fit(*base)
     assert search.best_params_ == {"lasso__alpha": 0.2}
     assert search.best_estimator_[-1].n_features_in_ == search.best_estimator_[0].selected_.size
+
+
+@each_estimator
+@each_shape
+@pytest.mark.filterwarnings("ignore:The best alpha is at an end")
+def test_units_origins_and_deleted_rows_change_no_answer(estimator, p):
+    X, y = draw(60, p)
+    expected = estimator().fit(X[:50], y[:50])
+    moved = X * np.resize([1e-8, 1e8, 1, 1e4, 1, 1e-4], p) + 1e9 * (np.arange(p) == 2)
+    moved[50:], weights = 999999, np.arange(60) < 50
+    model = estimator().fit(moved, 1000 * y + 1e9, weights)
+    assert_array_equal(model.selected_, expected.selected_)
+    assert_allclose((model.predict(moved[:50]) - 1e9) / 1000, expected.predict(X[:50]), atol=1e-4)
+
+
+@each_estimator
+@each_shape
+@pytest.mark.filterwarnings("ignore:The best alpha is at an end")
+def test_constants_get_no_slope(held, estimator, p):
+    X, y = draw(60, p)
+    X[:, 5] = 0.1
+    assert estimator().fit(held(X), y).coef_[5] == 0
+    for model in (estimator().fit(held(X), np.full(60, 0.1)), estimator().fit(held(X[:, 5:6]), y)):
+        assert not model.coef_.any()
+        assert model.intercept_ in (0.1, pytest.approx(y.mean()))

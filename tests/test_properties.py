@@ -92,7 +92,7 @@ def test_the_bound_of_a_fit_recovers_it(problem, k):
     path = ps.lasso_path(X, y, **settings)
     beta = path.coef[k] * (X.std(axis=0) if settings["standardize"] else 1)
     factor = 1 if settings["penalty_factor"] is None else settings["penalty_factor"]
-    ratio = settings["l1_ratio"]
+    ratio = 2 * settings["l1_ratio"] / (1 + settings["l1_ratio"])  # A bound's square has no half.
     bound = np.sum(factor * (ratio * np.abs(beta) + (1 - ratio) * beta**2))
-    model = ps.ElasticNet(bound=bound or 1e-30, **settings).fit(X, y)
+    model = ps.ElasticNet(bound=bound or 1e-30, **settings | {"l1_ratio": ratio}).fit(X, y)
     assert_allclose(model.coef_, path.coef[k], atol=1e-6 * np.abs(path.coef).max())

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,20 +25,25 @@ if TYPE_CHECKING:
 DEFAULT_FOLDS = 10
 
 
+Estimator = TypeVar("Estimator", bound=type)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+def estimator(cls: Estimator) -> Estimator:
+    """Write the ``__init__`` that scikit-learn asks for, from the fields of a class and its bases."""
+    return dataclass(kw_only=True, repr=False, eq=False)(cls)  # type: ignore[return-value]
+
+
+@estimator
 class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
     """A linear model that is one point of a path. A subclass says which methods make paths."""
 
-    criterion: str
-    cv: Any
-    standardize: bool
-    fit_intercept: bool
-    random_state: Any
-    n_jobs: int | None
-
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep the ``locals()`` of ``__init__`` unchanged, as scikit-learn requires."""
-        self.__dict__.update(arguments)
-        del self.__dict__["self"]
+    criterion: str = "cv"
+    cv: Any = None
+    standardize: bool = True
+    fit_intercept: bool = True
+    random_state: Any = 0
+    n_jobs: int | None = -1
 
     @abstractmethod
     def _methods(self, design: Design) -> Sequence[Method]:

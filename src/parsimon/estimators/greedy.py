@@ -1,11 +1,12 @@
 """Paths that are built step by step: least angle regression, forward stagewise and boosting."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Any
 
 from parsimon.designs import Design
 from parsimon.estimators import parameters
-from parsimon.estimators.base import PathEstimator
+from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.solvers.boosting import Boosting
 from parsimon.solvers.lars import VARIANTS, LeastAngle
 from parsimon.solvers.methods import MOST_STEPS, Method
@@ -13,8 +14,9 @@ from parsimon.solvers.methods import MOST_STEPS, Method
 _MOST_TUNED_STEPS = 256_000
 
 
+@estimator
 class _Greedy(PathEstimator):
-    n_steps: int | None
+    n_steps: int | None = field(default=None, kw_only=False)
 
     def _is_fixed(self) -> bool:
         return self.n_steps is not None
@@ -26,6 +28,7 @@ class _Greedy(PathEstimator):
         return {"limit": parameters.count(self.n_steps, "n_steps", high=MOST_STEPS)}
 
 
+@estimator
 class Lars(_Greedy):
     """Least angle regression: the active columns stay equally correlated with the residual.
 
@@ -51,21 +54,7 @@ class Lars(_Greedy):
         The largest correlation of a column with the residual.
     """
 
-    method: str
-
-    def __init__(
-        self,
-        n_steps: int | None = None,
-        *,
-        method: str = "lar",
-        criterion: str = "cv",
-        cv: Any = None,
-        standardize: bool = True,
-        fit_intercept: bool = True,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store(locals())
+    method: str = "lar"
 
     def _methods(self, design: Design) -> Sequence[Method]:
         variant = parameters.choice(self.method, "method", VARIANTS)
@@ -76,6 +65,7 @@ class Lars(_Greedy):
         self.alpha_ = float(self.path_.alphas[self.point_])
 
 
+@estimator
 class L2Boost(_Greedy):
     """Componentwise boosting: each step fits the residual on one column, and takes a share of it.
 
@@ -96,21 +86,7 @@ class L2Boost(_Greedy):
         Fewer than ``n_steps`` if no further step could lower the error.
     """
 
-    learning_rate: float | None
-
-    def __init__(
-        self,
-        n_steps: int | None = None,
-        *,
-        learning_rate: float | None = None,
-        criterion: str = "cv",
-        cv: Any = None,
-        standardize: bool = True,
-        fit_intercept: bool = True,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store(locals())
+    learning_rate: float | None = None
 
     def _methods(self, design: Design) -> Sequence[Method]:
         rate = 0.1 if self.learning_rate is None else self.learning_rate
@@ -118,6 +94,7 @@ class L2Boost(_Greedy):
         return [Boosting(rate=rate, is_stagewise=False, **self._limits(500))]
 
 
+@estimator
 class Stagewise(L2Boost):
     """Incremental forward stagewise: each step moves the most correlated column a fixed distance.
 

@@ -2,53 +2,48 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
 from parsimon.estimators import parameters
-from parsimon.estimators.base import PathEstimator
+from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.solvers.methods import Method
 from parsimon.solvers.penalized import Bounded, Penalized
 
 
-class _Net(PathEstimator):
+@estimator
+class Penalizing(PathEstimator):
+    """The parameters of every method that has a penalty of strength alpha."""
+
+    alpha: float | None = field(default=None, kw_only=False)
+    alphas: ArrayLike | None = None
+    penalty_factor: ArrayLike | None = None
+    tol: float = 1e-7
+    max_iter: int = 100_000
+
+    def _is_fixed(self) -> bool:
+        return self.alpha is not None
+
+    def _lasso(self, design: Design) -> Penalized:
+        """The plain lasso at these parameters, which its relatives start from."""
+        penalty = parameters.penalty(1, self.penalty_factor, False, design.X.shape[1])
+        effort = parameters.effort(self.tol, self.max_iter, "auto")
+        return Penalized(penalty, effort, parameters.grid(self.alpha, self.alphas))
+
+
+@estimator
+class _Net(Penalizing):
     """The parameters that the three share; they differ in the L1 share of the penalty."""
 
-    l1_ratio: Any
-    alpha: float | None
-    bound: float | None
-    alphas: ArrayLike | None
-    penalty_factor: ArrayLike | None
-    positive: bool
-    solver: str
-    tol: float
-    max_iter: int
-
-    def __init__(
-        self,
-        alpha: float | None = None,
-        *,
-        bound: float | None = None,
-        alphas: ArrayLike | None = None,
-        penalty_factor: ArrayLike | None = None,
-        positive: bool = False,
-        criterion: str = "cv",
-        cv: Any = None,
-        standardize: bool = True,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        tol: float = 1e-7,
-        max_iter: int = 100_000,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store(locals())
+    bound: float | None = None
+    positive: bool = False
+    solver: str = "auto"
 
     def _l1_ratios(self) -> Sequence[Any]:
-        return [self.l1_ratio]
+        return [1.0]
 
     def _is_fixed(self) -> bool:
         return (self.alpha is not None or self.bound is not None) and len(self._l1_ratios()) == 1
@@ -63,17 +58,16 @@ class _Net(PathEstimator):
             if self.alpha is not None:
                 raise ValueError("Give alpha or bound, not both: each determines the other.")
             bound = parameters.number(self.bound, "bound")
-            return [Bounded(penalty, effort, bound) for penalty in penalties]
-        alphas = parameters.alphas(self.alphas)
-        if self.alpha is not None:
-            alphas = np.array([parameters.number(self.alpha, "alpha")])
-        elif alphas is None and any(penalty.l1 * penalty.l2 for penalty in penalties):
+            return [Bounded.of(penalty, effort, bound) for penalty in penalties]
+        alphas = parameters.grid(self.alpha, self.alphas)
+        if alphas is None and any(penalty.l1 * penalty.l2 for penalty in penalties):
             # Only the L1 term has the units of y, so a fixed mix would depend on those units.
             y_sd = design.y_sd or 1.0
             penalties = [penalty.in_units_of(y_sd) for penalty in penalties]
         return [Penalized(penalty, effort, alphas) for penalty in penalties]
 
 
+@estimator
 class ElasticNet(_Net):
     """Least squares with L1 and L2 penalties: it selects, and keeps correlated columns together.
 
@@ -132,38 +126,17 @@ class ElasticNet(_Net):
         Whether every fit, in the folds too, met ``tol``.
     """
 
-    def __init__(
-        self,
-        alpha: float | None = None,
-        *,
-        l1_ratio: float | Sequence[float] = 0.5,
-        bound: float | None = None,
-        alphas: ArrayLike | None = None,
-        penalty_factor: ArrayLike | None = None,
-        positive: bool = False,
-        criterion: str = "cv",
-        cv: Any = None,
-        standardize: bool = True,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        tol: float = 1e-7,
-        max_iter: int = 100_000,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store(locals())
+    l1_ratio: float | Sequence[float] = 0.5
 
     def _l1_ratios(self) -> Sequence[Any]:
-        ratios = list(self.l1_ratio) if np.ndim(self.l1_ratio) else [self.l1_ratio]
-        if not ratios:
-            raise ValueError("l1_ratio must hold at least one value.")
-        return ratios
+        return parameters.candidates(self.l1_ratio, "l1_ratio")
 
     def _record(self, method: Method, design: Design) -> None:
         assert isinstance(method, Penalized | Bounded)
         self.l1_ratio_ = method.penalty.l1
 
 
+@estimator
 class Lasso(_Net):
     """Least squares with an L1 penalty, which sets some coefficients exactly to zero.
 
@@ -173,9 +146,8 @@ class Lasso(_Net):
     without ``l1_ratio``.
     """
 
-    l1_ratio = 1.0
 
-
+@estimator
 class Ridge(_Net):
     """Least squares with an L2 penalty, which shrinks all coefficients and drops none.
 
@@ -185,27 +157,10 @@ class Ridge(_Net):
     those of `ElasticNet`, without ``l1_ratio``.
     """
 
-    l1_ratio = 0.0
+    criterion: str = "loo"
 
-    def __init__(
-        self,
-        alpha: float | None = None,
-        *,
-        bound: float | None = None,
-        alphas: ArrayLike | None = None,
-        penalty_factor: ArrayLike | None = None,
-        positive: bool = False,
-        criterion: str = "loo",
-        cv: Any = None,
-        standardize: bool = True,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        tol: float = 1e-7,
-        max_iter: int = 100_000,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store(locals())
+    def _l1_ratios(self) -> Sequence[Any]:
+        return [0.0]
 
     def _record(self, method: Method, design: Design) -> None:
         is_automatic = self.alphas is None and not self._is_fixed()

@@ -65,6 +65,20 @@ def alphas(values: Any) -> Floats | None:
     return np.sort(inputs.non_negative(values, "alphas"))[::-1].copy()
 
 
+def grid(alpha: Any, values: Any) -> Floats | None:
+    """The one alpha if it is given, else any grid to tune over."""
+    given = alphas(values)
+    return given if alpha is None else np.array([number(alpha, "alpha")])
+
+
+def candidates(value: Any, name: str) -> list[Any]:
+    """One value, or several to tune over."""
+    values = list(value) if np.ndim(value) else [value]
+    if not values:
+        raise ValueError(f"{name} must hold at least one value.")
+    return values
+
+
 def design(X: Any, y: Any, sample_weight: Any, standardize: Any, fit_intercept: Any) -> Design:
     names, X = inputs.column_names(X), inputs.matrix(X)
     scaling = Scaling(flag(standardize, "standardize"), flag(fit_intercept, "fit_intercept"))

@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design
 from parsimon.estimators import columns, parameters
-from parsimon.estimators.base import PathEstimator
+from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
 from parsimon.solvers.subsets.best import DEFAULT_SECONDS, Exhaustive
@@ -25,11 +26,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@estimator
 class _Subsets(PathEstimator):
-    size: int | None
-    keep: Any
-    feature_groups: Any
-    interactions: Any
+    size: int | None = field(default=None, kw_only=False)
+    criterion: str = "auto"
+    keep: Any = None
+    feature_groups: Any = None
+    interactions: Any = False
 
     def _is_fixed(self) -> bool:
         return self.size is not None
@@ -74,6 +77,7 @@ class _Subsets(PathEstimator):
         return 1 - mse / self._null_mse
 
 
+@estimator
 class BestSubset(_Subsets):
     """Least squares on the subset of the columns that fits best, found by branch and bound.
 
@@ -112,26 +116,8 @@ class BestSubset(_Subsets):
         The best models of each size, with R², every criterion, and whether the rank is proved.
     """
 
-    n_best: int | None
-    time_limit: float | None
-
-    def __init__(
-        self,
-        size: int | None = None,
-        *,
-        criterion: str = "auto",
-        keep: Any = None,
-        feature_groups: Any = None,
-        interactions: Any = False,
-        n_best: int | None = None,
-        time_limit: float | None = None,
-        cv: Any = None,
-        standardize: bool = True,
-        fit_intercept: bool = True,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store(locals())
+    n_best: int | None = None
+    time_limit: float | None = None
 
     def _methods(self, design: Design) -> Sequence[Method]:
         n_best = 3 if self.n_best is None else parameters.count(self.n_best, "n_best", 1, 10_000)
@@ -188,6 +174,7 @@ class BestSubset(_Subsets):
         return table
 
 
+@estimator
 class Stepwise(_Subsets):
     """Least squares on columns that are added or dropped one at a time.
 
@@ -212,26 +199,8 @@ class Stepwise(_Subsets):
         The start and each move in order, with the size, R² and criterion after it.
     """
 
-    direction: str
-    start: str
-
-    def __init__(
-        self,
-        size: int | None = None,
-        *,
-        direction: str = "both",
-        start: str = "empty",
-        criterion: str = "auto",
-        keep: Any = None,
-        feature_groups: Any = None,
-        interactions: Any = False,
-        cv: Any = None,
-        standardize: bool = True,
-        fit_intercept: bool = True,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store(locals())
+    direction: str = "both"
+    start: str = "empty"
 
     def _methods(self, design: Design) -> Sequence[Method]:
         direction = parameters.choice(self.direction, "direction", ("both", "forward", "backward"))

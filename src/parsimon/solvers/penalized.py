@@ -73,6 +73,12 @@ class Bounded(Method):
     effort: Effort
     bound: float
 
+    @classmethod
+    def of(cls, mix: Penalty, effort: Effort, bound: float) -> "Bounded":
+        """For a bound on ``l1 * |b| + l2 * b**2``, which lacks the half of a penalty's square."""
+        total = mix.l1 + 2 * mix.l2
+        return cls(mix._replace(l1=mix.l1 / total, l2=2 * mix.l2 / total), effort, bound / total)
+
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         penalty, start = self.penalty, NullFit(problem, self.penalty)
         is_ridge = penalty.l1 == 0 and not penalty.positive

@@ -24,8 +24,8 @@ class Penalty(NamedTuple):
         return self._replace(l1=self.l1 * y_scale / total, l2=self.l2 / total)
 
     def size(self, index: Ints, coef: Floats) -> float:
-        """What a bound limits, for coefficients on the columns ``index``."""
-        return float(self.factor[index] @ (self.l1 * np.abs(coef) + self.l2 * coef**2))
+        """The penalty at an alpha of one, for coefficients on the columns ``index``."""
+        return float(self.factor[index] @ (self.l1 * np.abs(coef) + self.l2 * coef**2 / 2))
 
 
 class Effort(NamedTuple):
