@@ -86,6 +86,13 @@ def test_a_slack_bound_gives_least_squares(base, estimator):
     assert_allclose(model.coef_, np.linalg.lstsq(X - X.mean(axis=0), y)[0])
 
 
+def test_an_unpenalized_column_can_replace_one_of_a_saturated_fit():
+    X, y = draw(30, 70, density=0.4)
+    path = ps.VISA(phi=0, criterion="gcv").fit(X, y).path_
+    assert path.df.max() == 29
+    assert path.dual_gap.max() <= 1e-7
+
+
 def test_a_slack_bound_on_wide_data_gives_the_end_of_the_path():
     X, y = draw(20, 60)
     model = ps.Lasso(bound=1e3).fit(X, y)

@@ -14,6 +14,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import parsimon as ps
 
 ESTIMATORS = [getattr(ps, name) for name in ps.__all__ if hasattr(getattr(ps, name), "fit")]
+SAMPLER = ESTIMATORS.pop(ESTIMATORS.index(ps.BayesianLasso))
+RANDOM_DRAWS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "Its draws depend on the number of rows."
+    for kind in ("dense", "sparse")
+}
 each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS)
 each_shape = pytest.mark.parametrize("p", [6, 90])
 
@@ -22,7 +27,10 @@ each_shape = pytest.mark.parametrize("p", [6, 90])
     "ignore:The best alpha is at an end", "ignore:No features were selected"
 )
 @parametrize_with_checks(
-    [estimator() for estimator in ESTIMATORS] + [ps.Lasso(alpha=0.01, solver="cd")]
+    [estimator() for estimator in [*ESTIMATORS, SAMPLER]] + [ps.Lasso(alpha=0.01, solver="cd")],
+    expected_failed_checks=lambda model: (
+        RANDOM_DRAWS if isinstance(model, ps.BayesianLasso) else {}
+    ),
 )
 def test_scikit_learn_contract(estimator, check):
     check(estimator)

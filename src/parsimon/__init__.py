@@ -6,6 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from parsimon import plot as plot
     from parsimon.analysis.key_regressors import key_regressors as key_regressors
+    from parsimon.estimators.bayesian import BayesianLasso as BayesianLasso
+    from parsimon.estimators.concave import MCP as MCP
+    from parsimon.estimators.concave import SCAD as SCAD
+    from parsimon.estimators.concave import Bridge as Bridge
+    from parsimon.estimators.dantzig import Dantzig as Dantzig
     from parsimon.estimators.greedy import L2Boost as L2Boost
     from parsimon.estimators.greedy import Lars as Lars
     from parsimon.estimators.greedy import Stagewise as Stagewise
@@ -14,6 +19,10 @@ if TYPE_CHECKING:
     from parsimon.estimators.linear import Ridge as Ridge
     from parsimon.estimators.paths import lars_path as lars_path
     from parsimon.estimators.paths import lasso_path as lasso_path
+    from parsimon.estimators.reweighted import VISA as VISA
+    from parsimon.estimators.reweighted import AdaptiveLasso as AdaptiveLasso
+    from parsimon.estimators.reweighted import RelaxedLasso as RelaxedLasso
+    from parsimon.estimators.square_root import SqrtLasso as SqrtLasso
     from parsimon.estimators.subsets import BestSubset as BestSubset
     from parsimon.estimators.subsets import Stepwise as Stepwise
     from parsimon.solvers.path import CoefPath as CoefPath
@@ -24,6 +33,11 @@ __version__ = "0.1.0"
 # Names load on first use, so that importing the package costs no Numba or scikit-learn.
 _MODULES = {
     "analysis.key_regressors": ["key_regressors"],
+    "estimators.bayesian": ["BayesianLasso"],
+    "estimators.concave": ["MCP", "SCAD", "Bridge"],
+    "estimators.dantzig": ["Dantzig"],
+    "estimators.reweighted": ["VISA", "AdaptiveLasso", "RelaxedLasso"],
+    "estimators.square_root": ["SqrtLasso"],
     "estimators.greedy": ["L2Boost", "Lars", "Stagewise"],
     "estimators.linear": ["ElasticNet", "Lasso", "Ridge"],
     "estimators.paths": ["lars_path", "lasso_path"],

@@ -148,6 +148,12 @@ class MomentProblem(Problem):
     def take(self, index: Ints) -> Block:
         return _GramBlock(index, self.gram_rows(index), self.target)
 
+    def restricted(self, index: Ints) -> Problem:
+        kept, whole = np.append(index, self.n_columns), self._moments
+        parts = whole.origin[kept], whole.offset[kept], whole.scatter[np.ix_(kept, kept)]
+        removed = None if self._removed is None else self._removed.take(kept, axis=1)
+        return MomentProblem(Moments(whole.n_rows, whole.weight, *parts), self.scaling, removed)
+
     def gram_rows(self, index: Ints) -> Floats:
         p, moments = self.n_columns, self._moments
         rows = moments.scatter.take(index, axis=0)

@@ -116,6 +116,10 @@ class Problem(ABC):
     def gram_rows(self, index: Ints) -> Floats:
         """The rows ``index`` of G."""
 
+    @abstractmethod
+    def restricted(self, index: Ints) -> "Problem":
+        """The same problem on only these columns."""
+
     def gram(self, index: Ints) -> Floats:
         """G on the columns ``index``."""
         block = self.take(index)

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import Bools, Floats
+from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.methods import Method
 from parsimon.tuning import CRITERIA, Folds, Tuning, tune
 
@@ -30,7 +30,7 @@ Estimator = TypeVar("Estimator", bound=type)
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
 def estimator(cls: Estimator) -> Estimator:
-    """Write the ``__init__`` that scikit-learn asks for, from the fields of a class and its bases."""
+    """Write the ``__init__`` that scikit-learn asks for, from a class's fields and its bases'."""
     return dataclass(kw_only=True, repr=False, eq=False)(cls)  # type: ignore[return-value]
 
 
@@ -151,15 +151,19 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         import pandas as pd
 
         check_is_fitted(self)
-        path = self.path_
+        path, kept = self.path_, self._strongest()
         values = path.values[self.point_]
-        order = np.argsort(-np.abs(values * path.sd), kind="stable")
-        kept = order[values[order] != 0]
         table = {
             "coefficient": [self.intercept_, *values[kept]],
             "per_sd": [np.nan, *values[kept] * path.sd[kept]],
         }
         return pd.DataFrame(table, index=["(intercept)", *path.names(path.columns[kept])])
+
+    def _strongest(self) -> Ints:
+        """The places of the kept terms among the path's columns, strongest first."""
+        values = self.path_.values[self.point_]
+        order = np.argsort(-np.abs(values * self.path_.sd), kind="stable")
+        return order[values[order] != 0]
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)

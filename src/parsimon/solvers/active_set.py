@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from parsimon.designs import Block, Problem
+from parsimon.designs import Block, Packed, Problem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, aligned
 from parsimon.solvers.newton import follow
-from parsimon.solvers.penalty import Penalty
+from parsimon.solvers.penalty import BARRED, Penalty
 
 
 class ActiveSet:
@@ -76,24 +76,45 @@ class ActiveSet:
 
         A point that runs out of steps counts ``max_iter + 1``.
         """
+        coef, parts = start[self.index], []
+        for span, factor in self._penalty.stages(alphas):
+            parts.append(self.minimize(coef, alphas[span], factor[self.index], max_iter))
+        if len(parts) == 1:
+            return parts[0]
+        return np.vstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+    def pack(self) -> Packed:
+        size = self.index.size
+        return Packed.dense(self.gram[:size, :size], self._problem.target[self.index], is_gram=True)
+
+    def loss(self, coef: Floats) -> Floats:
+        """For each row of ``coef``, half the mean squared error, less that of the empty model."""
+        half = coef @ self.gram[: self.index.size, : self.index.size] / 2
+        return np.vecdot(half - self._problem.target[self.index], coef)
+
+    def minimize(
+        self, coef: Floats, alphas: Floats, factor: Floats, max_iter: int
+    ) -> tuple[Floats, Ints]:
+        """`solve` with ``coef`` and ``factor`` on `index`; it leaves the last point in ``coef``."""
         index, penalty = self.index, self._penalty
-        coef, n_iter = np.empty((alphas.size, index.size)), np.empty(alphas.size, np.int64)
+        path, n_iter = np.empty((alphas.size, index.size)), np.empty(alphas.size, np.int64)
+        coef[factor >= BARRED] = 0.0
         self.size = follow(
             self.gram,
             self._problem.target[index],
             self._problem.null_mse**0.5,
-            penalty.factor[index],
+            factor,
             alphas * penalty.l1,
             alphas * penalty.l2,
             penalty.positive,
             max_iter,
-            start[index],
+            coef,
             self.factor,
             self._ridge,
             self.order,
             self.size,
             np.zeros((10, index.size)),
-            coef,
+            path,
             n_iter,
         )
-        return coef, n_iter
+        return path, n_iter

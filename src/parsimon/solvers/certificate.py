@@ -24,21 +24,25 @@ def certify(
     beyond ``index``, and the columns that the others need. It overwrites ``corr`` at ``index``.
     """
     gap, missed = np.empty(alphas.size), np.zeros(problem.n_columns, bool)
-    n_complete = _gaps(
-        corr,
-        mse,
-        problem.null_mse or 1.0,
-        problem.norm,
-        penalty.factor,
-        alphas,
-        penalty.l1,
-        penalty.l2,
-        penalty.positive,
-        index,
-        coef,
-        gap,
-        missed,
-    )
+    n_complete = alphas.size
+    for span, factor in penalty.stages(alphas):
+        complete = _gaps(
+            corr[span],
+            mse[span],
+            problem.null_mse or 1.0,
+            problem.norm,
+            factor,
+            alphas[span],
+            penalty.l1,
+            penalty.l2,
+            penalty.positive,
+            index,
+            coef[span],
+            gap[span],
+            missed,
+        )
+        if span.start + complete < span.stop:
+            n_complete = min(n_complete, span.start + complete)
     return gap, n_complete, missed
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from parsimon.designs import Problem
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.solvers.descent import Descent
+from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
 from parsimon.solvers.freedom import net_df
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
@@ -15,7 +15,6 @@ from parsimon.solvers.working_set import Attempt, Walk
 
 N_ALPHAS = 100
 
-_SWEEP_COST = 5_000  # Measured: where descent and the factor break even.
 _PATIENCE = {"auto": 40, "cd": 1_000}  # The fewest sweeps before an exact solve takes over.
 _LARGEST_FACTOR = 8_000
 
@@ -58,17 +57,16 @@ class _NetWalk(Walk):
         self._effort, self.has_descended, self._descend_from = effort, False, 0
 
     def _room(self, support: int) -> int:
-        return super()._room(support) * (8 if self._is_sweep_cheap(support) else 1)
-
-    def _is_sweep_cheap(self, support: int) -> bool:
-        """A Newton step costs ``support**2``; a sweep ``support * column_cost``, many times."""
-        return support**2 > _SWEEP_COST * self._problem.column_cost
+        return super()._room(support) * (8 if is_sweep_cheap(self._problem, support) else 1)
 
     def _solve(self, columns: Ints, block: Floats) -> Attempt:
         effort = self._effort
         support = int(np.count_nonzero(self._coef[columns])) if self._penalty.l1 else columns.size
-        can_factor, is_sweep_cheap = columns.size <= _LARGEST_FACTOR, self._is_sweep_cheap(support)
-        may_descend = (is_sweep_cheap or effort.solver == "cd") and support >= self._descend_from
+        can_factor, is_cheap = (
+            columns.size <= _LARGEST_FACTOR,
+            is_sweep_cheap(self._problem, support),
+        )
+        may_descend = (is_cheap or effort.solver == "cd") and support >= self._descend_from
         if can_factor and not may_descend:
             exact = self._factored(columns)
             return Attempt(exact, block, *exact.solve(self._coef, block, effort.max_iter))
@@ -77,13 +75,15 @@ class _NetWalk(Walk):
         # Collinearity slows descent. Give up on it once a factor would have been cheaper.
         patience = _PATIENCE[effort.solver] + int(2 * support / (self._problem.column_cost + 1))
         limit = min(patience, effort.max_iter) if can_factor else effort.max_iter
-        descent = Descent(self._problem, self._penalty, columns, effort.tol)
+        descent = Descent(
+            self._problem, self._penalty, Gathered(self._problem, columns), effort.tol
+        )
         coef, n_iter = descent.solve(self._coef, block, limit)
         if limit < n_iter[-1] <= effort.max_iter:
             self._descend_from = 2 * support + 1
             coef, n_iter = coef[:-1], n_iter[:-1]
-        if is_sweep_cheap or not can_factor or n_iter.size == 0 or n_iter[-1] > limit:
-            return Attempt(descent, block[: n_iter.size], coef, n_iter)
+        if is_cheap or not can_factor or n_iter.size == 0 or n_iter[-1] > limit:
+            return Attempt(descent.held, block[: n_iter.size], coef, n_iter)
 
         # Descent was asked for where the factor is cheap, so finish each point on it.
         exact, start, finished = self._factored(columns), np.zeros_like(self._coef), []

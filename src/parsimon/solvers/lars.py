@@ -1,5 +1,6 @@
 """Least angle regression, with its lasso and stagewise modifications, from knot to knot."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,14 +30,9 @@ class LeastAngle(Stepped):
     variant: str
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        limit, variant = self._limit(like), VARIANTS.index(self.variant)
-        walk = _KnotWalk(problem, variant, limit)
-        first = np.array([walk.alpha]), np.zeros((1, 0)), np.array([problem.null_mse])
-        stretches = [Stretch(np.empty(0, np.int64), *first, np.zeros(1), np.zeros(1, np.int64))]
-        while walk.alpha > 0 and walk.steps_left and not walk.is_stuck:
-            if stretch := walk.advance(np.zeros(1)):
-                stretches.append(stretch)
-        columns, alphas, coef, mse, gap, _ = join(stretches, problem.n_columns)
+        (columns, alphas, coef, mse, gap, _), is_whole = knots(
+            problem, self.variant, self._limit(like)
+        )
         moving = np.vstack([np.zeros(columns.size, bool), coef[1:] != coef[:-1]])
         return CoefPath.of(
             problem,
@@ -46,10 +42,28 @@ class LeastAngle(Stepped):
             parameter="n_steps",
             grid=np.arange(alphas.size),
             alphas=alphas,
-            dual_gap=gap if variant == _LASSO else None,
+            dual_gap=gap if self.variant == "lasso" else None,
             actions=actions_between(columns, moving),
-            converged=not walk.is_stuck,
+            converged=is_whole,
         )
+
+
+def knots(
+    problem: Problem,
+    variant: str,
+    limit: int,
+    is_past: Callable[[Floats, Floats, Floats], bool] | None = None,
+) -> tuple[Stretch, bool]:
+    """Up to ``limit`` steps, or until ``is_past(alphas, coef, mse)``; and if it got that far."""
+    walk = _KnotWalk(problem, VARIANTS.index(variant), limit)
+    first = np.array([walk.alpha]), np.zeros((1, 0)), np.array([problem.null_mse])
+    stretches = [Stretch(np.empty(0, np.int64), *first, np.zeros(1), np.zeros(1, np.int64))]
+    while walk.alpha > 0 and walk.steps_left and not walk.is_stuck:
+        if is_past and is_past(*stretches[-1][1:4]):
+            break
+        if stretch := walk.advance(np.zeros(1)):
+            stretches.append(stretch)
+    return join(stretches, problem.n_columns), not walk.is_stuck
 
 
 class _KnotWalk(Walk):

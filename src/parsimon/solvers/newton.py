@@ -152,9 +152,11 @@ def follow(
             # Admit the worst violators first, and few at a time: most would leave again.
             count = min(violators, 4 + size // 4)
             _sort_front(order, size, size + violators, count, excess)
-            # A dependent column may lower the L1 penalty by replacing another; without that
-            # penalty it could only add noise.
-            least = -cholesky.DEPENDENT if l1 * weight[order[size]] > 0 else 1e-12
+            # A dependent column may lower the L1 penalty by replacing another. If it has no such
+            # penalty itself and its correlation could be rounding, it would only add noise.
+            first = order[size]
+            replaces = l1 * weight[first] > 0 or excess[first] > 1e-6 * y_norm
+            least = -cholesky.DEPENDENT if replaces else 1e-12
             size = cholesky.append(gram, ridge, factor, order, size, count, least)
             lowered = False
         else:

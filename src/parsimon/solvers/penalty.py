@@ -1,22 +1,56 @@
 """The elastic-net penalty, and how hard to work at it."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.solvers.shapes import Shape
+
+BARRED = 1e100
+"""The factor of a column that must stay at zero; infinity would turn sums into NaN."""
+
+
+class Favour(NamedTuple):
+    """At ``alphas[k]``, those ``columns`` that row k of ``is_on`` marks take their ``factor``."""
+
+    alphas: Floats
+    columns: Ints
+    is_on: Bools
+    factor: Floats
+
+    def at(self, alphas: Floats) -> Bools:
+        """The rows for these alphas. One between the given ones takes the next."""
+        return self.is_on[np.minimum((-self.alphas).searchsorted(-alphas), self.alphas.size - 1)]
 
 
 class Penalty(NamedTuple):
     """``alpha * sum(factor * (l1 * |b| + l2 * b**2 / 2))``, on the scale of Z.
 
     ``l1 + l2`` is one. Both are kept because ``1 - l1`` cannot tell a tiny ``l2`` from zero.
+    A concave ``shape`` replaces ``|b|``, and has no ``l2``.
     """
 
     l1: float
     l2: float
     factor: Floats
     positive: bool = False
+    shape: Shape = Shape()
+    favour: Favour | None = None
+
+    def stages(self, alphas: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Runs of the alphas, each with the factors that hold throughout it."""
+        if self.favour is None:
+            yield slice(0, alphas.size), self.factor
+            return
+        is_on = self.favour.at(alphas)
+        changes = np.flatnonzero((is_on[1:] != is_on[:-1]).any(axis=1)) + 1
+        for start, stop in pairwise([0, *changes.tolist(), alphas.size]):
+            factor = self.factor.copy()
+            factor[self.favour.columns[is_on[start]]] = self.favour.factor[is_on[start]]
+            yield slice(start, stop), factor
 
     def in_units_of(self, y_scale: float) -> "Penalty":
         """The penalty on y that traces the same path as this one does on ``y / y_scale``."""

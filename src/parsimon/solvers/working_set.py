@@ -6,16 +6,17 @@ checks all columns with one matrix product. A wrong guess is redone from the fir
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Block, MomentProblem, Problem
+from parsimon.designs import MomentProblem, Problem
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.certificate import certify
+from parsimon.solvers.descent import Held
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.penalty import Penalty
 
@@ -23,13 +24,6 @@ _BLOCK_POINTS = 12
 _BLOCK_FALL = 0.5  # A block also ends before alpha falls below this share of its start.
 _MARGIN = 0.96  # A column joins if it is heading for this share of its bound.
 _SPARE = 128  # Columns that may join however small the support.
-
-
-class Held(Protocol):
-    """A working set: its columns, which are those of its blocks side by side."""
-
-    index: Ints
-    blocks: list[Block]
 
 
 class Attempt(NamedTuple):
@@ -89,7 +83,7 @@ class Walk(ABC):
             block, is_asked, columns = alphas, True, np.arange(self._problem.n_columns)
         else:
             block, is_asked = self._next_block(alphas)
-            columns = self._guess(block[-1])
+            columns = self._guess(block)
         held, block, coef, n_iter = attempt = self._solve(columns, block)
         if block.size == 0:
             return None
@@ -120,9 +114,9 @@ class Walk(ABC):
         # The set only grows until a point is won, which ensures that one will be.
         self._kept = index[:0] if good else index
 
-    def _guess(self, alpha: float) -> Ints:
-        """The support, and the columns whose correlations are heading for their bound at alpha."""
-        (earlier, before), (latest, corr) = self._trail
+    def _guess(self, block: Floats) -> Ints:
+        """The support, and the columns that are heading for their bound by the end of the block."""
+        (earlier, before), (latest, corr), alpha = *self._trail, block[-1]
         ahead = (latest - alpha) / (earlier - latest) if earlier > latest > alpha else 0.0
         penalty, support = self._penalty, (self._coef != 0).nonzero()[0]
         urgency = np.empty(corr.size)
@@ -137,6 +131,8 @@ class Walk(ABC):
         # With nothing in sight the strongest column stands in, so that no set is empty.
         chosen = np.zeros(corr.size, bool)
         chosen[np.concatenate([support, self._kept, *picks, [urgency.argmax()]])] = True
+        if favour := penalty.favour:
+            chosen[favour.columns[favour.at(block).any(axis=0)]] = True
         return chosen.nonzero()[0]
 
     def _room(self, support: int) -> int:

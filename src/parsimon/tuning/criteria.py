@@ -3,12 +3,21 @@
 import numpy as np
 from scipy.special import gammaln
 
-from parsimon.designs import Design
+from parsimon.designs import Design, Problem
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.least_squares import Factor, error_floor
 from parsimon.solvers.ridge import LARGEST_SYSTEM
 
 NAMES = ("aic", "bic", "ebic", "cp", "gcv", "adjr2")
+
+
+def check_frequencies(problem: Problem, who: str, remedy: str) -> None:
+    """Refuse weights that cannot be counts of rows, for a rule that depends on their number."""
+    if problem.n_obs < problem.n_rows * (1 - 1e-9):
+        raise ValueError(
+            f"{who} counts each sample_weight as that many rows, but they average below 1; "
+            f"rescale them or {remedy}."
+        )
 
 
 class Criterion:
@@ -20,11 +29,7 @@ class Criterion:
     def __init__(self, name: str, design: Design) -> None:
         self.name, self._design, self._problem = name, design, design.problem
         self._n, self._p = self._problem.n_obs, np.count_nonzero(self._problem.norm)
-        if self._n < self._problem.n_rows * (1 - 1e-9):
-            raise ValueError(
-                f'criterion="{name}" counts each sample_weight as that many rows, but they '
-                'average below 1; rescale them or use criterion="cv".'
-            )
+        check_frequencies(self._problem, f'criterion="{name}"', 'use criterion="cv"')
         self._floor = error_floor(self._problem)
 
     def score(self, mse: Floats, df: Floats) -> Floats:

@@ -41,18 +41,26 @@ class Tuning:
 
     @property
     def best(self) -> int:
-        """The point with the lowest score."""
-        return int(self.score.argmin())
+        """The point with the lowest score; the simplest of those that differ only by rounding."""
+        return self._simplest(_near(self.score.min(), self.criterion))
 
     @property
     def one_se(self) -> int:
         """The simplest point within one standard error of the best."""
-        close = np.flatnonzero(self.score <= self.score[self.best] + self.se[self.best])
+        return self._simplest(self.score[self.best] + self.se[self.best])
+
+    def _simplest(self, limit: float) -> int:
+        close = np.flatnonzero(self.score <= limit)
         return int(close[0 if self.parameter == "alpha" else self.grid[close].argmin()])
 
     @property
     def chosen(self) -> int:
         return self.one_se if self.criterion == "cv1se" else self.best
+
+
+def _near(score: float, criterion: str) -> float:
+    """Folds can give two points one fit, and then rounding must not choose between them."""
+    return score if criterion in NAMES else score * (1 + 1e-11)
 
 
 class Choice(NamedTuple):
@@ -99,7 +107,8 @@ def _choose(
         paths, scores, errors, converged = [exact[0]], [exact[1]], [exact[2]], True
     else:
         paths, scores, errors, converged = _cross_validate(methods, design, *folds())
-    winner = int(np.argmin([score.min() for score in scores]))
+    lowest = np.array([score.min() for score in scores])
+    winner = int((lowest <= _near(lowest.min(), criterion)).argmax())
     if not np.isfinite(scores[winner].min()):
         raise ValueError(
             f'criterion="{criterion}" cannot score any point of the path, as each leaves too few '

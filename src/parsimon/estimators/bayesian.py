@@ -1,0 +1,122 @@
+"""The Bayesian lasso."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from parsimon.designs import Design
+from parsimon.estimators import parameters
+from parsimon.estimators.base import PathEstimator, estimator
+from parsimon.runtime import inputs
+from parsimon.solvers.bayes.posterior import Bayesian
+from parsimon.solvers.methods import Method
+from parsimon.tuning.criteria import check_frequencies
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MIXED = 1.1  # the largest R-hat that passes unwarned
+
+
+@estimator
+class BayesianLasso(PathEstimator):
+    """Normal errors, with a Laplace prior on each coefficient (Park and Casella 2008).
+
+    A standardized coefficient has a prior density proportional to ``exp(-lam * |b| / sigma)``.
+    Choose it for credible intervals; the medians in ``coef_`` are never exactly zero.
+
+    Parameters
+    ----------
+    lam : float, optional
+        By default it maximizes the marginal likelihood, by Monte-Carlo EM during the burn-in.
+    hyperprior : (float, float), optional
+        In place of that, the shape and rate of a Gamma prior on ``lam**2``.
+    method : {"gibbs", "em"}, default="gibbs"
+        ``"em"`` gives the joint mode of the coefficients and sigma, which is a lasso fit.
+    n_draws : int, default=10_000
+        Over all chains. With thousands of columns they are thinned to bound the memory.
+    burn_in : int, default=1_000
+        Sweeps for each chain.
+    n_chains : int, default=4
+    level : float, default=0.95
+        The probability inside each equal-tailed interval.
+    standardize, fit_intercept, random_state, n_jobs
+        As in `ElasticNet`. The same seed gives the same result on any number of threads.
+
+    Attributes
+    ----------
+    lam_, sigma_ : float
+        Medians, or their values at the mode. ``alpha_`` is ``lam_ * sigma_ / n``.
+    lower_, upper_, ess_, r_hat_ : ndarray of shape (n_features,)
+        After sampling: the intervals, effective sample sizes, and split R-hat over the chains.
+    selected_ : ndarray
+        The columns whose interval excludes zero, or that are not zero at the mode.
+    """
+
+    lam: float | None = field(default=None, kw_only=False)
+    hyperprior: tuple[float, float] | None = None
+    method: str = "gibbs"
+    n_draws: int = 10_000
+    burn_in: int = 1_000
+    n_chains: int = 4
+    level: float = 0.95
+    # Nothing is tuned, so these two are no parameters.
+    criterion: ClassVar[str] = "cv"  # type: ignore[misc]
+    cv: ClassVar[Any] = None  # type: ignore[misc]
+
+    def _is_fixed(self) -> bool:
+        return True
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        check_frequencies(design.problem, "BayesianLasso", "use Lasso")
+        lam, prior = None if self.lam is None else parameters.positive(self.lam, "lam"), None
+        if self.hyperprior is not None:
+            if lam:
+                raise ValueError("Give lam or a hyperprior for it, not both.")
+            shape, rate = inputs.vector(self.hyperprior, "hyperprior", 2, "terms, shape and rate")
+            prior = (
+                parameters.positive(shape, "hyperprior"),
+                parameters.positive(rate, "hyperprior"),
+            )
+        n_chains = parameters.count(self.n_chains, "n_chains", 1, 1_000)
+        entropy = check_random_state(self.random_state).randint(2**31, size=4)
+        method = Bayesian(
+            lam,
+            prior,
+            parameters.choice(self.method, "method", ("gibbs", "em")) == "em",
+            parameters.count(self.n_draws, "n_draws", 10 * n_chains, 100_000_000),
+            parameters.count(self.burn_in, "burn_in", high=100_000_000),
+            parameters.positive(self.level, "level", high=1),
+            np.random.SeedSequence(entropy).spawn(n_chains),
+        )
+        return [method]
+
+    def _record(self, method: Method, design: Design) -> None:
+        self.lam_, self.sigma_, columns = self.path_.details
+        if columns is None:
+            for name in ("lower_", "upper_", "ess_", "r_hat_"):
+                self.__dict__.pop(name, None)
+            return
+        self.lower_, self.upper_, self.ess_, self.r_hat_ = columns
+        self._support = (self.lower_ > 0) | (self.upper_ < 0)
+        if (self.r_hat_ > _MIXED).any():
+            self.converged_ = False
+            warnings.warn(
+                f"The chains disagree (R-hat {np.nanmax(self.r_hat_):.2f}); raise n_draws.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def summary(self) -> "pd.DataFrame":
+        """As for every estimator, and after sampling the intervals and their diagnostics."""
+        table = super().summary()
+        if hasattr(self, "lower_"):
+            columns = self.path_.columns[self._strongest()]
+            for name in ("lower", "upper", "ess", "r_hat"):
+                table[name] = [np.nan, *getattr(self, f"{name}_")[columns]]
+        return table

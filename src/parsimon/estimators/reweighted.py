@@ -1,0 +1,118 @@
+"""Lassos in two stages, which shrink strong columns less."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from parsimon.designs import Design
+from parsimon.estimators import parameters
+from parsimon.estimators.base import estimator
+from parsimon.estimators.linear import Penalizing
+from parsimon.runtime import inputs
+from parsimon.runtime.arrays import Floats
+from parsimon.solvers.methods import Method
+from parsimon.solvers.penalty import BARRED
+from parsimon.solvers.pilot import PILOTS
+from parsimon.solvers.reweighted import Adaptive, FirstStage, Relaxed
+
+
+@estimator
+class AdaptiveLasso(Penalizing):
+    """The lasso with each penalty divided by the size of a pilot estimate (Zou 2006).
+
+    Minimizes ``mean squared error / 2 + alpha * sum(|b| / |pilot|**gamma)`` on standardized
+    columns. Each fold fits its own pilot. Other parameters are as in `ElasticNet`.
+
+    Parameters
+    ----------
+    gamma : float or sequence of float, default=1
+        A sequence is tuned together with alpha.
+    pilot : {"auto", "ols", "ridge", "marginal"} or array of shape (n_features,), default="auto"
+        ``"auto"`` is least squares if rows are over twice the columns and those are not
+        collinear, and otherwise ridge tuned by GCV. ``"marginal"`` is each column's own slope.
+        An array is in the units of X, and must come from other rows or tuning will favour it.
+
+    Attributes
+    ----------
+    gamma_ : float
+    penalty_factor_ : ndarray of shape (n_features,)
+        The factors that resulted; infinite where the pilot is zero.
+    """
+
+    gamma: float | Sequence[float] = 1.0
+    pilot: str | ArrayLike = "auto"
+
+    def _is_fixed(self) -> bool:
+        return super()._is_fixed() and np.size(self.gamma) == 1
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        pilot: str | Floats
+        if isinstance(self.pilot, str):
+            pilot = parameters.choice(self.pilot, "pilot", PILOTS)
+        else:
+            pilot = inputs.vector(self.pilot, "pilot", design.n_features, "columns of X")
+        gammas = parameters.candidates(self.gamma, "gamma")
+        lasso = self._lasso(design)
+        return [Adaptive(lasso, parameters.number(g, "gamma", high=4), pilot) for g in gammas]
+
+    def _record(self, method: Method, design: Design) -> None:
+        assert isinstance(method, Adaptive)
+        factor = self.path_.details
+        self.gamma_, self.penalty_factor_ = method.gamma, np.where(factor < BARRED, factor, np.inf)
+
+
+@estimator
+class RelaxedLasso(Penalizing):
+    """The lasso selects at alpha, and is fitted again on its columns at ``phi * alpha``.
+
+    This is Meinshausen's (2007) estimator. glmnet blends the lasso with least squares instead,
+    which differs when a coefficient changes sign. Other parameters are as in `ElasticNet`.
+
+    Parameters
+    ----------
+    phi : float or sequence of float, optional
+        From 0, least squares on those columns, to 1, the lasso. By default 1, 0.75, 0.5, 0.25
+        and 0 are tuned together with alpha.
+
+    Attributes
+    ----------
+    phi_ : float
+    """
+
+    phi: float | Sequence[float] | None = None
+    _admits_others: ClassVar[bool] = False
+
+    def _is_fixed(self) -> bool:
+        return super()._is_fixed() and len(self._phis()) == 1
+
+    def _phis(self) -> list[float]:
+        phis = (
+            [1, 0.75, 0.5, 0.25, 0] if self.phi is None else parameters.candidates(self.phi, "phi")
+        )
+        return [parameters.number(phi, "phi", high=1) for phi in phis]
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        first = FirstStage(self._lasso(design))
+        return [Relaxed(first, phi, self._admits_others) for phi in self._phis()]
+
+    def _record(self, method: Method, design: Design) -> None:
+        assert isinstance(method, Relaxed)
+        self.phi_ = method.phi
+
+
+@estimator
+class VISA(RelaxedLasso):
+    """A relaxed lasso whose second stage can still admit a column that the first one missed.
+
+    With P the lasso's columns at alpha, it minimizes::
+
+        mean squared error / 2 + alpha * (phi * sum(|b| in P) + sum(|b| not in P))
+
+    This objective is our reconstruction of the idea of Radchenko and James (2008). It may differ
+    from their algorithm, and none of their results is claimed for it. Parameters and attributes
+    are those of `RelaxedLasso`.
+    """
+
+    _admits_others: ClassVar[bool] = True

@@ -1,0 +1,1 @@
+"""The Bayesian lasso: its sampler, and what the draws say."""

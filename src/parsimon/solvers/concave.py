@@ -1,0 +1,129 @@
+"""SCAD, MCP and the bridge: coordinate descent inside the working-set loop.
+
+These objectives have many local minima, and which one is found depends on the route. So every fit
+comes down from the empty model in the same small steps.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from parsimon.designs import Problem
+from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.jit import kernel
+from parsimon.solvers import shapes
+from parsimon.solvers.active_set import ActiveSet
+from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
+from parsimon.solvers.elastic_net import automatic_grid
+from parsimon.solvers.null_fit import NullFit
+from parsimon.solvers.path import CoefPath
+from parsimon.solvers.penalized import Penalized
+from parsimon.solvers.penalty import BARRED, Effort, Penalty
+from parsimon.solvers.working_set import Attempt, Walk
+
+_PATIENCE = 150  # sweeps, before an exact step helps
+
+
+@dataclass(frozen=True)
+class Concave(Penalized):
+    """A point is a coordinatewise minimum: no one coefficient can lower the objective."""
+
+    def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
+        # The walk counts in levels, which are linear in the correlation that a column needs.
+        thresholds, power = self.penalty.shape.entry(self.penalty.factor, problem.norm**2)
+        screen = Penalty(1.0, 0.0, thresholds)
+        start = NullFit(problem, screen)
+        route = automatic_grid(problem, start.alpha)
+        alphas = self.alphas if like is None else like.alphas
+        alphas = route ** (1 / power) if alphas is None else alphas
+        levels, asked = _with_waypoints(alphas**power, route)
+        walk = _ConcaveWalk(problem, screen, start, self.penalty, self.effort, power)
+        columns, _, coef, mse, _, n_iter = walk.follow(levels)
+        used = coef[asked].any(axis=0)
+        return CoefPath.of(
+            problem,
+            columns[used],
+            coef[asked][:, used],
+            mse=mse[asked],
+            alphas=alphas,
+            n_iter=np.minimum(n_iter[asked], self.effort.max_iter),
+            converged=bool(n_iter[asked].max() <= self.effort.max_iter),
+        )
+
+
+def _with_waypoints(levels: Floats, route: Floats) -> tuple[Floats, Ints]:
+    """The levels with those of the route that fill their wide gaps, and where the former are."""
+    above = np.append(np.inf, levels)
+    place = np.searchsorted(-levels, -route * (1 - 1e-9))
+    inside = place < levels.size
+    place, route, pace = place[inside], route[inside], route[0] / route[1]
+    is_wide = above[place] > 1.5 * (pace - 1) * levels[place] + levels[place]
+    both = np.concatenate([levels, route[is_wide & (route < above[place] * (1 - 1e-9))]])
+    order = np.argsort(-both, kind="stable")
+    return both[order], np.flatnonzero(order < levels.size)
+
+
+class _ConcaveWalk(Walk):
+    def __init__(
+        self,
+        problem: Problem,
+        screen: Penalty,
+        start: NullFit,
+        penalty: Penalty,
+        effort: Effort,
+        power: float,
+    ) -> None:
+        super().__init__(problem, screen, start)
+        self._true, self._effort, self._power = penalty, effort, power
+
+    def _solve(self, columns: Ints, block: Floats) -> Attempt:
+        problem, support = self._problem, np.count_nonzero(self._coef[columns])
+        is_large = is_sweep_cheap(problem, int(support))
+        held = Gathered(problem, columns) if is_large else self._factored(columns)
+        descent = Descent(problem, self._true, held, self._effort.tol)
+        path, n_iter = np.empty((block.size, held.index.size)), np.empty(block.size, np.int64)
+        coef, factor = self._coef[held.index], self._true.factor[held.index]
+        rivals = None
+        if self._true.shape.kind == shapes.BRIDGE and isinstance(held, ActiveSet):
+            # Its coefficients only enter by jumps, which a start from the lasso can make together.
+            rivals, _ = held.solve(self._coef, block, self._effort.max_iter)
+        for point, alpha in enumerate(block ** (1 / self._power)):
+            n_iter[point] = self._settle(descent, coef, alpha, factor)
+            if rivals is not None:
+                assert isinstance(held, ActiveSet)
+                steps = self._settle(descent, rivals[point], alpha, factor)
+                fits = np.array([coef, rivals[point]])
+                cost = held.loss(fits) + alpha * np.abs(fits) ** self._true.shape.bend @ factor
+                if cost[1] < cost[0] - 1e-12 * problem.null_mse:
+                    coef, n_iter[point] = fits[1], steps
+            path[point] = coef
+        return Attempt(held, block, path, n_iter)
+
+    def _settle(self, descent: Descent, coef: Floats, alpha: float, factor: Floats) -> int:
+        """Descend in place; return the sweeps made.
+
+        Where collinearity stalls them, solve the lasso whose penalty touches this one from above.
+        """
+        held, most = descent.held, self._effort.max_iter
+        if not isinstance(held, ActiveSet):
+            return descent.minimize(coef, alpha, factor, most)
+        for done in range(0, most, _PATIENCE):
+            patience = min(_PATIENCE, most - done)
+            if (sweeps := descent.minimize(coef, alpha, factor, patience)) <= patience:
+                return done + sweeps
+            slopes = _slopes(self._true.shape, alpha * factor, coef)
+            coef[:] = held.minimize(coef, np.ones(1), np.minimum(slopes, BARRED), most)[0][0]
+        return most + 1
+
+    def _move(self, attempt: Attempt, good: int) -> None:
+        """A spoiled point may be in another valley, so go back to the last good one."""
+        if good:
+            super()._move(attempt, good - 1)
+
+
+@kernel
+def _slopes(shape: shapes.Shape, strengths: Floats, coef: Floats) -> Floats:
+    slopes = np.empty(coef.size)
+    for j in range(coef.size):
+        slopes[j] = shapes.slope(shape, strengths[j], abs(coef[j]))
+    return slopes

@@ -1,0 +1,111 @@
+"""Lassos whose penalty factors come from a first fit: adaptive, relaxed and VISA.
+
+The first fit is made on the same problem as the second, so a fold learns it from its own rows.
+"""
+
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from parsimon.designs import Problem
+from parsimon.runtime.arrays import Floats, Ints
+from parsimon.solvers.elastic_net import automatic_grid, net_path
+from parsimon.solvers.methods import Method
+from parsimon.solvers.null_fit import NullFit
+from parsimon.solvers.path import CoefPath
+from parsimon.solvers.penalized import Penalized
+from parsimon.solvers.penalty import BARRED, Effort, Favour, Penalty
+from parsimon.solvers.pilot import pilot
+
+
+@dataclass(frozen=True)
+class Adaptive(Method):
+    """Factors are times ``|pilot|**-gamma``; the pilot is named, or given in the units of X."""
+
+    lasso: Penalized
+    gamma: float
+    pilot: str | Floats
+
+    def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
+        penalty, effort, alphas = self.lasso.penalty, self.lasso.effort, self.lasso.alphas
+        size = np.abs(pilot(problem, self.pilot))
+        is_zero = size * problem.norm <= 1e-12 * problem.null_mse**0.5
+        factor = np.where(is_zero, BARRED, np.where(is_zero, 1.0, size) ** -self.gamma)
+        penalty = penalty._replace(factor=np.minimum(factor * penalty.factor, BARRED))
+        if alphas is None:
+            # A fold's factors differ in scale, so its grid is relative to its own first entry.
+            top = NullFit(problem, penalty).alpha or 1.0
+            stretch = 0.75 * (1 + self.gamma)  # The factors spread the entries further apart.
+            grid = automatic_grid(problem, 1.0) ** stretch if like is None else like.grid
+            alphas = grid * (top / grid[0])
+        path = _within(problem, np.flatnonzero(penalty.factor < BARRED), penalty, alphas, effort)
+        path.details = penalty.factor
+        return path
+
+
+@dataclass(frozen=True)
+class FirstStage:
+    """A lasso whose path is kept for as long as its problem, for every phi to share."""
+
+    lasso: Penalized
+    _paths: WeakKeyDictionary[Problem, CoefPath] = field(default_factory=WeakKeyDictionary)
+
+    def path(self, problem: Problem, like: CoefPath | None) -> CoefPath:
+        if problem not in self._paths:
+            self._paths[problem] = self.lasso.path(problem, like)
+        return self._paths[problem]
+
+
+@dataclass(frozen=True)
+class Relaxed(Method):
+    """At each alpha the lasso's columns have their penalty times ``phi``.
+
+    The others keep theirs if ``admits_others``, as in VISA, and are otherwise barred.
+    """
+
+    first: FirstStage
+    phi: float
+    admits_others: bool
+
+    def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
+        first, lasso = self.first.path(problem, like), self.first.lasso
+        if self.phi == 1:
+            return first
+        return second_stage(
+            problem, first, lasso.penalty, lasso.effort, self.phi, self.admits_others
+        )
+
+
+def second_stage(
+    problem: Problem,
+    first: CoefPath,
+    penalty: Penalty,
+    effort: Effort,
+    phi: float,
+    admits_others: bool = False,
+) -> CoefPath:
+    """The lasso that favours, at each point, the columns that ``first`` uses there."""
+    assert first.alphas is not None
+    columns, factor = first.columns, penalty.factor
+    favour = Favour(first.alphas, columns, first.values != 0, phi * factor[columns])
+    if admits_others:
+        path = net_path(problem, penalty._replace(favour=favour), first.alphas, effort)
+    else:
+        favour = favour._replace(columns=np.arange(columns.size))
+        penalty = penalty._replace(factor=np.where(factor, BARRED, 0.0), favour=favour)
+        path = _within(problem, columns, penalty, first.alphas, effort)
+    path.converged &= first.converged
+    return path
+
+
+def _within(
+    problem: Problem, columns: Ints, penalty: Penalty, alphas: Floats, effort: Effort
+) -> CoefPath:
+    """The path when all but these columns are barred; any favour is by position among them."""
+    if columns.size in (0, problem.n_columns):
+        return net_path(problem, penalty, alphas, effort)
+    penalty = penalty._replace(factor=penalty.factor[columns])
+    path = net_path(problem.restricted(columns), penalty, alphas, effort)
+    path.n_features, path.columns = problem.n_columns, columns[path.columns]
+    return path
