@@ -18,8 +18,9 @@ test: .venv/tools .venv/kernels
 
 # These two variables pin OpenBLAS to an older kernel on some machines.
 bench: BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
-bench: .venv/package .venv/kernels .peers/r/installed .peers/adelie/installed
+bench: .venv/package .venv/kernels .peers/r/installed .peers/adelie/installed .peers/python/installed
 	$(BENCH) benchmarks.speed
+	$(BENCH) benchmarks.sampling
 	$(BENCH) benchmarks.resources
 
 $(BIN)/python:
@@ -46,3 +47,6 @@ $(BIN)/python:
 # adelie needs NumPy 1, and so an environment of its own.
 .peers/adelie/installed:
 	-$(PYTHON) -m venv .peers/adelie && .peers/adelie/bin/python $(PIP) adelie && touch $@
+
+.peers/python/installed:
+	-$(PYTHON) -m venv .peers/python && .peers/python/bin/python $(PIP) skglm pyprimal && touch $@

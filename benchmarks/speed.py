@@ -23,6 +23,8 @@ COMMANDS = {
     "glmnet": [PEERS / "r/bin/Rscript", SCRIPTS / "run_glmnet.R"],
     "adelie": [PEERS / "adelie/bin/python", SCRIPTS / "run_adelie.py"],
     "scikit-learn": [sys.executable, SCRIPTS / "run_sklearn.py"],
+    "skglm": [PEERS / "python/bin/python", SCRIPTS / "run_skglm.py"],
+    "pyprimal": [PEERS / "python/bin/python", SCRIPTS / "run_pyprimal.py"],
 }
 COMMANDS |= {
     name: [PEERS / "r/bin/Rscript", SCRIPTS / f"run_{name}.R"]
@@ -44,6 +46,7 @@ def search(title, task, workloads, *peers, **settings):
     return Suite(title, task, workloads, peers=peers, settings=settings)
 
 
+SAME_ANSWER = ("loo", "subsets", "step", "forward", "lars", "boost", "dantzig")
 DENSE = ("small", "wide", "square", "tall")
 SUITES = {
     "path": Suite("Lasso path", "path", tuple(STANDARD)),
@@ -57,6 +60,11 @@ SUITES = {
     "forward": search("Forward to 100 columns", "forward", ("5,000 x 500",), "leaps", size=100),
     "lars": search("LARS-lasso", "lars", ("5,000 x 500", "wide"), "lars", "scikit-learn"),
     "boost": search("1,000 boosting steps", "boost", ("5,000 x 500",), "mboost", n_steps=1000),
+    "relaxed": search("Relaxed lasso path", "relaxed", ("wide",), "glmnet"),
+    "relaxed-cv": search("Relaxed lasso with 10-fold CV", "relaxed_cv", ("wide",), "glmnet"),
+    "scad": search("SCAD path", "concave", ("wide", "square"), "skglm", model="SCAD"),
+    "mcp": search("MCP path", "concave", ("wide", "square"), "skglm", model="MCP"),
+    "dantzig": search("Dantzig path", "dantzig", ("200 x 1,000",), "pyprimal"),
 }
 SUITES |= {
     f"step-{direction}-{start}": search(
@@ -132,10 +140,10 @@ def race(suite, workload, contenders, limit):
                 continue
             cell = f"{seconds * 1e3:,.{2 if seconds < 0.01 else 0}f}"
             coef = np.fromfile(folder / "coef").reshape(-1, workload.p)
-            if suite.task not in ("path", "cv", "single"):
+            if suite.task in SAME_ANSWER:
                 first = coef if first is None else first
                 cell += f" [{judge.distance(X, first, coef):.0e}]" * (coef is not first)
-            elif len(coef) == len(alphas):
+            elif suite.task in ("path", "cv", "single") and len(coef) == len(alphas):
                 cell += f" ({judge.worst_gap(X, y, coef, alphas, suite.l1_ratio):.0e})"
             yield seconds, cell
 

@@ -70,8 +70,8 @@ OTHER = {
 }
 
 SEARCHES = {
-    f"{n:,} x {p}": Workload(n, p, serial=0.7)
-    for n, p in [(1_000, 40), (1_000, 60), (1_000, 100), (100_000, 100), (5_000, 500)]
+    f"{n:,} x {p:,}": Workload(n, p, serial=0.7)
+    for n, p in [(1_000, 40), (1_000, 60), (1_000, 100), (100_000, 100), (5_000, 500), (200, 1_000)]
 }
 
 WORKLOADS = STANDARD | OTHER | SEARCHES

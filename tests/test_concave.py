@@ -91,9 +91,9 @@ def test_spectra_converge_and_one_alpha_takes_the_same_route(model):
 @each_model
 def test_sweeps_over_the_columns_themselves(monkeypatch, held, model):
     monkeypatch.setattr(descent, "_SWEEP_COST", 0)
-    X, y = draw(80, 40, density=0.3)
-    fit = refit(model, alpha=0.03).fit(held(X), y)
-    assert_coordinatewise_minimum(model, X, y, fit.coef_, 0.03)
+    X, y = draw(80, 520, density=0.3)
+    fit = refit(model, alpha=0.1).fit(held(X), y)
+    assert_coordinatewise_minimum(model, X, y, fit.coef_, 0.1)
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,6 @@ def test_refits_use_only_the_kept_columns(held):
     X, y = draw(40, 70, correlation=0.4)
     kept = ps.Dantzig(0.3).fit(X, y).get_support()
     gauss, double = (ps.Dantzig(0.3, refit=kind).fit(held(X), y).coef_ for kind in (True, "double"))
-    assert not (gauss[~kept].any() or double[~kept].any())
+    assert not np.any([gauss[~kept], double[~kept]])
     assert_allclose(gauss[kept], np.linalg.lstsq(X[:, kept] - X[:, kept].mean(axis=0), y)[0])
     assert_optimal(X[:, kept], y, double[kept], 0.15)

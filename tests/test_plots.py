@@ -55,6 +55,14 @@ def test_the_tuning_curve_marks_both_choices(ax):
     assert len(ax.collections) == 1
 
 
+def test_intervals_are_drawn_per_standard_deviation(ax):
+    model = ps.BayesianLasso().fit(X, y)
+    ps.plot.intervals(model, ax=ax)
+    for name, segment in zip(ax.get_yticklabels(), ax.collections[0].get_segments(), strict=True):
+        j = X.columns.get_loc(name.get_text())
+        assert_allclose(segment[:, 0] / SD[j], [model.lower_[j], model.upper_[j]])
+
+
 def test_each_criterion_touches_zero_at_its_best_size(ax):
     ps.plot.subsets(ps.BestSubset().fit(X, y), ax=ax)
     assert [line(ax, name)[:, 1].argmin() for name in ("BIC", "Cp")] == [5, 6]

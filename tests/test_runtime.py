@@ -39,6 +39,17 @@ print(len(compiles))
 """
 
 
+def test_a_long_fit_draws_a_bar_only_on_a_screen(monkeypatch, capsys, base):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    ps.BayesianLasso().fit(*base)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(progress, "has_screen", lambda: True)
+    ps.BayesianLasso().fit(*base)
+    assert "100%" in capsys.readouterr().err
+
+
 def test_a_second_process_compiles_nothing(tmp_path):
     # A generic processor also exercises the product's narrow tile.
     environment = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "generic"}

@@ -38,8 +38,8 @@ def main(tasks):
         start = time.perf_counter()
         answer = tasks[job.task](job, threads)
         times.append(time.perf_counter() - start)
-        if times[-1] > job.slow and len(times) > 1:
+        if times[-1] > job.slow * (1 if len(times) > 1 else 4):
             break
     coef = answer() if callable(answer) else answer
     np.ascontiguousarray(coef, dtype=float).tofile(folder / "coef")
-    print(min(times[1:]))
+    print(min(times))

@@ -5,9 +5,10 @@ suppressMessages(library(glmnet))
 k <- job$l1_ratio + (1 - job$l1_ratio) * sqrt(mean((y - mean(y))^2))
 lambda <- read("alphas") * k
 fold <- read("fold", "integer") + 1
-run <- if (job$task == "cv") {
-  function() cv.glmnet(X, y, lambda = lambda, foldid = fold)$glmnet.fit
+relax <- startsWith(job$task, "relaxed")
+run <- if (endsWith(job$task, "cv")) {
+  function() cv.glmnet(X, y, lambda = lambda, foldid = fold, relax = relax)$glmnet.fit
 } else {
-  function() glmnet(X, y, lambda = lambda, alpha = job$l1_ratio / k)
+  function() glmnet(X, y, lambda = lambda, alpha = job$l1_ratio / k, relax = relax)
 }
 main(run, function(fit) as.matrix(fit$beta))

@@ -55,6 +55,13 @@ def fit(
         int | None, _parameter("Steps of a greedy path. Tuned when left out.")
     ] = None,
     l1_ratio: Annotated[float | None, _parameter("The elastic net's L1 share.")] = None,
+    gamma: Annotated[float | None, _parameter("For scad, mcp or adaptive-lasso.")] = None,
+    pilot: Annotated[str | None, _parameter("For adaptive-lasso: ols, ridge or marginal.")] = None,
+    phi: Annotated[float | None, _parameter("The share of alpha in a second stage.")] = None,
+    q: Annotated[float | None, _parameter("The bridge's power.")] = None,
+    refit: Annotated[str | None, _parameter("For dantzig: gauss or double.")] = None,
+    lam: Annotated[float | None, _parameter("The Bayesian lasso's prior rate.")] = None,
+    n_draws: Annotated[int | None, _parameter("The Bayesian lasso's draws.")] = None,
     learning_rate: Annotated[float | None, _parameter("The step of stagewise or l2boost.")] = None,
     direction: Annotated[str | None, _parameter("For stepwise: both, forward or backward.")] = None,
     start: Annotated[str | None, _parameter("Where stepwise starts: empty or full.")] = None,

@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
+from rich.console import Console
 from rich.table import Column, Table
 
-from parsimon.cli.terminal import console_for
-from parsimon.estimators.registry import METHODS
+from parsimon.estimators.registry import METHODS, SETTINGS
 from parsimon.runtime.text import plain
 
 _MOST_ROWS = 60
-_SETTINGS = ("alpha", "l1_ratio", "size", "n_steps")
 
 
 def print_json(answer: dict[str, Any]) -> None:
@@ -41,8 +40,8 @@ def print_fit(answer: dict[str, Any]) -> None:
     _tabulate(["term", "coefficient", "per sd"], terms, "weaker terms", intercept)
     _print_details(answer)
 
-    settings = ", ".join(f"{name} {answer[name]:.6g}" for name in _SETTINGS if name in answer)
-    how = f"tuned by {answer['criterion']}" if answer["criterion"] else "as given"
+    settings = ", ".join(f"{name} {answer[name]:.6g}" for name in SETTINGS if name in answer)
+    how = f"tuned by {answer['criterion']}" if answer["criterion"] else "not tuned"
     if "key_regressors" not in answer:
         _say(f"{settings}, {how}.")
     if "proved_optimal" in answer:
@@ -85,6 +84,11 @@ def _print_details(answer: dict[str, Any]) -> None:
             [", ".join(model["columns"]) or "(none)", *_numbers(model, keys)] for model in close
         ]
         _tabulate(["best subsets near that size", *keys], rows, "more subsets")
+    if table := answer.get("intervals"):
+        keys = ["lower", "upper", "ess", "r_hat"]
+        rows = [[row["term"], *_numbers(row, keys, 4)] for row in table]
+        _tabulate(["95% interval", *keys], rows, "more intervals")
+        _say(f"Kept, since an interval excludes zero: {', '.join(answer['selected']) or 'none'}.")
     if table := answer.get("key_regressors"):
         keys = ["standardized", "adjr2_change", "vif"]
         rows = [[row["term"], *_numbers(row, keys, 4)] for row in table]
@@ -95,8 +99,12 @@ def _numbers(row: dict[str, Any], keys: Iterable[str], digits: int = 6) -> list[
     return ["-" if row[key] is None else f"{row[key]:.{digits}g}" for key in keys]
 
 
+def _console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
 def _say(text: str, style: str | None = None) -> None:
-    console_for().print(plain(text), style=style, soft_wrap=True)
+    _console().print(plain(text), style=style, soft_wrap=True)
 
 
 def _tabulate(
@@ -107,6 +115,6 @@ def _tabulate(
     table = Table(Column(titles[0], overflow="fold"), *numbers, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in (*rows[:_MOST_ROWS], *footer):
         table.add_row(*map(plain, row))
-    console_for().print(table)
+    _console().print(table)
     if len(rows) > _MOST_ROWS:
         _say(f"{len(rows) - _MOST_ROWS:,} {rest} are not shown; --json prints them all.")

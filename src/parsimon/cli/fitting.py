@@ -10,11 +10,10 @@ import pandas as pd
 import parsimon
 from parsimon.cli import pictures
 from parsimon.cli.terminal import stage
-from parsimon.estimators.registry import METHODS
+from parsimon.estimators.registry import METHODS, SETTINGS
 from parsimon.tables import Encoded, encode, read_table
 
 _COMPLEXITY = ("alpha", "size", "n_steps")
-_REPORTED = (*_COMPLEXITY, "l1_ratio")
 
 
 def fit_file(
@@ -54,15 +53,16 @@ def fit_file(
     if summary.index.has_duplicates:
         raise ValueError("A column has the name of a product of two others; rename it.")
     source = dict(zip(data.terms, data.sources, strict=True))
-    kept = [source[term] for term in summary.index if term in source]
+    selected = dict.fromkeys(data.sources[j] for j in model.selected_)
+    kept = [source[term] for term in summary.index if source.get(term) in selected]
     return {
         "method": method,
         "target": data.target,
-        **{name: getattr(model, f"{name}_") for name in _REPORTED if _has(model, name)},
+        **{name: getattr(model, f"{name}_") for name in SETTINGS if _reports(model, name)},
         "criterion": model.tuning_.criterion if hasattr(model, "tuning_") else None,
         "rows_used": data.y.size,
         "columns_offered": len(set(data.sources)),
-        "selected": list(dict.fromkeys(kept + [data.sources[j] for j in model.selected_])),
+        "selected": list(dict.fromkeys([*kept, *selected])),
         "coefficients": summary["coefficient"].to_dict(),
         "per_sd": summary["per_sd"].to_dict(),
         "intercept": model.intercept_,
@@ -75,6 +75,10 @@ def fit_file(
 
 def _has(model: Any, parameter: str) -> bool:
     return parameter in model.get_params()
+
+
+def _reports(model: Any, parameter: str) -> bool:
+    return _has(model, parameter) and hasattr(model, f"{parameter}_")
 
 
 def _option(parameter: str) -> str:
@@ -114,6 +118,8 @@ def _details(model: Any) -> dict[str, Any]:
         for key in ("proved_optimal", "table", "moves")
         if hasattr(model, f"{key}_")
     }
+    if hasattr(model, "lower_"):
+        details["intervals"] = model.summary().iloc[1:, 2:].rename_axis("term")
     path = model.path_
     if products := path.interactions:
         used = path.columns[path.values[model.point_] != 0] - path.n_features

@@ -19,7 +19,9 @@ def save(file: Path, model: Any, key_table: Any) -> None:
 
     from parsimon import plot
 
-    panels: list[tuple[Any, Any]] = [(plot.path, model)]
+    panels: list[tuple[Any, Any]] = [
+        (plot.intervals if hasattr(model, "lower_") else plot.path, model)
+    ]
     if key_table is not None:
         panels.append((plot.key_regressors, key_table))
     if hasattr(model, "tuning_"):

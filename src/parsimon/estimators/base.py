@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from parsimon.designs import Design
 from parsimon.estimators import parameters
-from parsimon.runtime import threads
+from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.methods import Method
 from parsimon.tuning import CRITERIA, Folds, Tuning, tune
@@ -83,7 +83,7 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         """
         design = parameters.design(X, y, sample_weight, self.standardize, self.fit_intercept)
         tuning: Tuning | None = None
-        with threads.limit(parameters.n_jobs(self.n_jobs)):
+        with threads.limit(parameters.n_jobs(self.n_jobs)), progress.shown():
             design = self._pose(design)
             criterion, methods = self._criterion(design), self._methods(design)
             if self._is_fixed():

@@ -70,8 +70,8 @@ class MCP(_Concave):
 class Bridge(_Concave):
     """Minimizes ``mean squared error / 2 + alpha * sum(|b|**q)`` on standardized columns.
 
-    A fit is a coordinatewise minimum: the better of those reached from the previous alpha and
-    from the lasso. Other parameters are as in `ElasticNet`.
+    A fit is a coordinatewise minimum: the better of those reached from the previous alpha and,
+    up to 50 columns, from the lasso. Other parameters are as in `ElasticNet`.
 
     Parameters
     ----------

@@ -40,3 +40,6 @@ METHODS = {
     "l2boost": Entry("Boosting", "greedy:L2Boost"),
     "key-regressors": Entry("Least squares", "linear:Ridge", {"alpha": 0.0}),
 }
+
+SETTINGS = ("alpha", "lam", "size", "n_steps", "l1_ratio", "phi")
+"""The parameters that a fit may choose; each has an attribute with a final underscore."""

@@ -96,6 +96,19 @@ def _spread(heights: Floats) -> Floats:
     return spread
 
 
+def intervals(model: Any, *, ax: Axes | None = None) -> Axes:
+    """A `BayesianLasso`'s strongest medians with their intervals, dark if those exclude zero."""
+    canvas.fitted(model, "lower_", "a BayesianLasso that was sampled")
+    ax, top = canvas.axes(ax), model.summary().iloc[1 : 1 + _MOST_ROWS]
+    lower, upper = (top[end] * top["per_sd"] / top["coefficient"] for end in ("lower", "upper"))
+    colours = np.where(lower * upper > 0, canvas.COLOURS[0], canvas.FAINT).tolist()
+    ax.hlines(range(len(top)), lower, upper, colors=colours)
+    ax.scatter(top["per_sd"], range(len(top)), c=colours, zorder=3)
+    canvas.name_rows(ax, top.index)
+    ax.set_xlabel(_PER_SD)
+    return ax
+
+
 def key_regressors(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """What dropping each column costs, from the table of `parsimon.key_regressors`."""
     ax, top = canvas.axes(ax), table.nsmallest(_MOST_ROWS, "adjr2_change")

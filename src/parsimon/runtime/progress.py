@@ -1,13 +1,66 @@
 """Lets long work report how far it is, without knowing who listens."""
 
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 Listener = Callable[[int, int], None]
 """Called with the steps just made and the total of their task, from any thread."""
 
+_QUIET_SECONDS = 2  # before a bar appears
+
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+class Bar:
+    """A listener that draws on standard error once the work has proved long."""
+
+    def __init__(self, label: str = "Fitting") -> None:
+        self.label, self.share, self._start = label, 0.0, time.monotonic()
+        self._bar: Any = None
+        self._lock = threading.Lock()
+
+    def __call__(self, steps: int, total: int) -> None:
+        with self._lock:  # Tuning may start again on a longer path.
+            self.share = self.share * (self.share < 0.999) + steps / total
+            if time.monotonic() - self._start > _QUIET_SECONDS:
+                self.show()
+
+    def show(self) -> None:
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._bar = Progress(console=Console(stderr=True), transient=True)
+            self._bar.add_task(self.label, total=1)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], completed=self.share)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+
+def has_screen() -> bool:
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+@contextmanager
+def shown() -> Iterator[None]:
+    """Draw a bar for long work inside, if someone can see it and nobody else is listening."""
+    if _listener.get() or not has_screen():
+        yield
+        return
+    with closing(Bar()) as bar, reporting_to(bar):
+        yield
+
+
+def _ignore(steps: int, total: int) -> None:
+    pass
 
 
 @contextmanager
@@ -26,5 +79,5 @@ def task(total: int) -> Iterator[Callable[[int], None]]:
     if listener is None:
         yield lambda steps: None
         return
-    with reporting_to(None):
+    with reporting_to(_ignore):
         yield lambda steps: listener(steps, total)

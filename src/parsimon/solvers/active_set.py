@@ -84,8 +84,9 @@ class ActiveSet:
         return np.vstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
     def pack(self) -> Packed:
-        size = self.index.size
-        return Packed.dense(self.gram[:size, :size], self._problem.target[self.index], is_gram=True)
+        return Packed.dense(
+            self.gram[: self.index.size], self._problem.target[self.index], is_gram=True
+        )
 
     def loss(self, coef: Floats) -> Floats:
         """For each row of ``coef``, half the mean squared error, less that of the empty model."""

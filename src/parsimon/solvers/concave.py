@@ -15,13 +15,16 @@ from parsimon.solvers import shapes
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
 from parsimon.solvers.elastic_net import automatic_grid
+from parsimon.solvers.glide import glide
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalized import Penalized
 from parsimon.solvers.penalty import BARRED, Effort, Penalty
-from parsimon.solvers.working_set import Attempt, Walk
+from parsimon.solvers.working_set import BLOCK_POINTS, FEW_COLUMNS, Attempt, Walk
 
-_PATIENCE = 150  # sweeps, before an exact step helps
+_PATIENCE = 12  # sweeps between exact steps
+_LONGEST_GLIDE = 2_000
+_MOST_RIVALLED = 50  # active columns; a second start costs many times the first
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,10 @@ class Concave(Penalized):
         alphas = self.alphas if like is None else like.alphas
         alphas = route ** (1 / power) if alphas is None else alphas
         levels, asked = _with_waypoints(alphas**power, route)
+        # Blocks look as far ahead as on a whole path, so one alpha gives that path's fit.
+        beyond = route[route < levels[-1] * (1 - 1e-9)][:BLOCK_POINTS]
         walk = _ConcaveWalk(problem, screen, start, self.penalty, self.effort, power)
-        columns, _, coef, mse, _, n_iter = walk.follow(levels)
+        columns, _, coef, mse, _, n_iter = walk.follow(np.append(levels, beyond), levels.size)
         used = coef[asked].any(axis=0)
         return CoefPath.of(
             problem,
@@ -64,6 +69,8 @@ def _with_waypoints(levels: Floats, route: Floats) -> tuple[Floats, Ints]:
 
 
 class _ConcaveWalk(Walk):
+    _margin, _foresight = 0.4, 0.0  # Correlations jump with the fit, so trends say little.
+
     def __init__(
         self,
         problem: Problem,
@@ -75,6 +82,7 @@ class _ConcaveWalk(Walk):
     ) -> None:
         super().__init__(problem, screen, start)
         self._true, self._effort, self._power = penalty, effort, power
+        self._stride = BLOCK_POINTS
 
     def _solve(self, columns: Ints, block: Floats) -> Attempt:
         problem, support = self._problem, np.count_nonzero(self._coef[columns])
@@ -84,7 +92,11 @@ class _ConcaveWalk(Walk):
         path, n_iter = np.empty((block.size, held.index.size)), np.empty(block.size, np.int64)
         coef, factor = self._coef[held.index], self._true.factor[held.index]
         rivals = None
-        if self._true.shape.kind == shapes.BRIDGE and isinstance(held, ActiveSet):
+        if (
+            self._true.shape.kind == shapes.BRIDGE
+            and support <= _MOST_RIVALLED
+            and isinstance(held, ActiveSet)
+        ):
             # Its coefficients only enter by jumps, which a start from the lasso can make together.
             rivals, _ = held.solve(self._coef, block, self._effort.max_iter)
         for point, alpha in enumerate(block ** (1 / self._power)):
@@ -100,25 +112,41 @@ class _ConcaveWalk(Walk):
         return Attempt(held, block, path, n_iter)
 
     def _settle(self, descent: Descent, coef: Floats, alpha: float, factor: Floats) -> int:
-        """Descend in place; return the sweeps made.
-
-        Where collinearity stalls them, solve the lasso whose penalty touches this one from above.
-        """
-        held, most = descent.held, self._effort.max_iter
+        """Descend in place; return the steps and sweeps made."""
+        held, most, shape = descent.held, self._effort.max_iter, self._true.shape
         if not isinstance(held, ActiveSet):
             return descent.minimize(coef, alpha, factor, most)
-        for done in range(0, most, _PATIENCE):
-            patience = min(_PATIENCE, most - done)
-            if (sweeps := descent.minimize(coef, alpha, factor, patience)) <= patience:
-                return done + sweeps
-            slopes = _slopes(self._true.shape, alpha * factor, coef)
-            coef[:] = held.minimize(coef, np.ones(1), np.minimum(slopes, BARRED), most)[0][0]
+        data = held.gram, self._problem.target[held.index], self._problem.null_mse**0.5
+        done, strengths = 0, alpha * factor
+        while done < most:
+            limit = min(most - done, _LONGEST_GLIDE)
+            held.size, steps = glide(
+                *data, shape, strengths, limit, coef, held.factor, held.order, held.size
+            )
+            sweeps = descent.minimize(coef, alpha, factor, _PATIENCE)
+            done += steps + sweeps
+            if sweeps <= _PATIENCE:
+                return min(done, most + 1)
+            # Dependent columns stall both. The lasso that touches this penalty from above does not.
+            held.minimize(
+                coef, np.ones(1), np.minimum(_slopes(shape, strengths, coef), BARRED), most
+            )
         return most + 1
 
+    def _should_take_all(self) -> bool:
+        """A guess can change the route, so whether to guess must not depend on how X is stored."""
+        return self._problem.n_columns <= FEW_COLUMNS
+
+    def _room(self, support: int) -> int:
+        return 2 * super()._room(support)
+
+    def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
+        return super()._next_block(alphas[: self._stride])
+
     def _move(self, attempt: Attempt, good: int) -> None:
-        """A spoiled point may be in another valley, so go back to the last good one."""
-        if good:
-            super()._move(attempt, good - 1)
+        """A jump to another valley spoils any guess, so blocks are short while there are jumps."""
+        super()._move(attempt, good)
+        self._stride = good + 1 if good < attempt.alphas.size else min(2 * good, BLOCK_POINTS)
 
 
 @kernel

@@ -263,6 +263,6 @@ def _subtract(packed: Packed, j: int, step: float, state: Floats) -> None:
         for at in range(first, last):
             state[packed.indices[at]] -= step * packed.data[at]
     else:
-        for at in range(first, last):
+        for at in range(first, first + np.uint64(state.size - 1)):
             state[at - first] -= step * packed.data[at]
     state[-1] += step * packed.offset[j]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parsimon.runtime.arrays import Floats
-from parsimon.runtime.jit import kernel
+from parsimon.runtime.jit import inlined, kernel
 
 LASSO, SCAD, MCP, BRIDGE = range(4)
 
@@ -26,7 +26,7 @@ class Shape(NamedTuple):
         return factor * np.sqrt(np.minimum(flat, 1)), 1.0
 
 
-@kernel
+@inlined
 def value(shape: Shape, a: float, t: float) -> float:
     kind, bend = shape
     if kind == BRIDGE:
@@ -37,7 +37,7 @@ def value(shape: Shape, a: float, t: float) -> float:
     return a * t - max(t - start, 0.0) ** 2 / (2 * (bend - (kind == SCAD)))
 
 
-@kernel
+@inlined
 def slope(shape: Shape, a: float, t: float) -> float:
     kind, bend = shape
     if kind == BRIDGE:
@@ -47,7 +47,7 @@ def slope(shape: Shape, a: float, t: float) -> float:
     return min(a, max(bend * a - t, 0.0) / (bend - (kind == SCAD)))
 
 
-@kernel
+@inlined
 def rise(shape: Shape, a: float, t: float, step: float) -> float:
     """``value(t + step) - value(t)``, accurate for tiny steps too."""
     if abs(step) < 1e-6 * t:

@@ -20,9 +20,9 @@ from parsimon.solvers.descent import Held
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.penalty import Penalty
 
-_BLOCK_POINTS = 12
+BLOCK_POINTS = 12
 _BLOCK_FALL = 0.5  # A block also ends before alpha falls below this share of its start.
-_MARGIN = 0.96  # A column joins if it is heading for this share of its bound.
+FEW_COLUMNS = 500
 _SPARE = 128  # Columns that may join however small the support.
 
 
@@ -49,28 +49,34 @@ class Stretch(NamedTuple):
 class Walk(ABC):
     """A position on the path, and what predicts the next stretch. It uses up ``start``."""
 
+    _margin = 0.96  # A column joins if it is heading for this share of its bound.
+    _foresight = 1.0  # how far to trust the trend of a correlation
+
     def __init__(self, problem: Problem, penalty: Penalty, start: NullFit) -> None:
         self._problem, self._penalty, self._start, self._coef = problem, penalty, start, start.coef
         self._exact = ActiveSet(problem, penalty)
-        # Guessing saves nothing if G is small and at hand, or if no column can stay out.
-        is_ridge = penalty.l1 == 0 and not penalty.positive
-        self._takes_all = is_ridge or (
-            isinstance(problem, MomentProblem) and problem.n_columns <= 500
-        )
+        self._takes_all = self._should_take_all()
         if not self._takes_all:
             self._trail = [(start.alpha, start.corr)] * 2
             self._missed, self._kept = np.zeros(problem.n_columns, bool), np.empty(0, np.int64)
+
+    def _should_take_all(self) -> bool:
+        """Guessing saves nothing if G is small and at hand, or if no column can stay out."""
+        is_ridge = self._penalty.l1 == 0 and not self._penalty.positive
+        return is_ridge or (
+            isinstance(self._problem, MomentProblem) and self._problem.n_columns <= FEW_COLUMNS
+        )
 
     @cached_property
     def alpha(self) -> float:
         """The last alpha that was reached."""
         return self._start.alpha
 
-    def follow(self, alphas: Floats) -> Stretch:
-        """The points at all of the decreasing ``alphas``."""
+    def follow(self, alphas: Floats, count: int | None = None) -> Stretch:
+        """The points at all of the decreasing ``alphas``, or at least the first ``count``."""
         stretches, done = [], 0
         with progress.task(alphas.size) as advance:
-            while done < alphas.size:
+            while done < (count or alphas.size):
                 if stretch := self.advance(alphas[done:]):
                     stretches.append(stretch)
                     done += stretch.mse.size
@@ -103,7 +109,7 @@ class Walk(ABC):
         reach = self.alpha * (_BLOCK_FALL if self.alpha > 1e-3 * self._start.alpha else 0.1)
         if alphas[0] < reach * 0.7 and self.alpha > 1e-9 * self._start.alpha:
             return np.array([reach]), False
-        return alphas[: max(1, np.count_nonzero(alphas[:_BLOCK_POINTS] >= reach))], True
+        return alphas[: max(1, np.count_nonzero(alphas[:BLOCK_POINTS] >= reach))], True
 
     def _observe(self, block: Floats, corr: Floats, good: int, index: Ints) -> None:
         """Keep the last correlations; even at spoiled points they beat an older forecast."""
@@ -120,9 +126,9 @@ class Walk(ABC):
         ahead = (latest - alpha) / (earlier - latest) if earlier > latest > alpha else 0.0
         penalty, support = self._penalty, (self._coef != 0).nonzero()[0]
         urgency = np.empty(corr.size)
-        _forecast(before, corr, ahead, penalty.factor, penalty.positive, urgency)
+        _forecast(before, corr, self._foresight * ahead, penalty.factor, penalty.positive, urgency)
         urgency[support] = 0.0
-        near = np.flatnonzero(urgency > _MARGIN * alpha * penalty.l1)
+        near = np.flatnonzero(urgency > self._margin * alpha * penalty.l1)
         room, missed = self._room(support.size), self._missed.nonzero()[0]
         picks = [
             group if group.size <= room else group[np.argpartition(urgency[group], -room)[-room:]]
@@ -155,8 +161,8 @@ class Walk(ABC):
     def _factored(self, columns: Ints) -> ActiveSet:
         """The exact solver with these columns, begun afresh if too many others weigh it down."""
         size = self._exact.size_with(columns)
-        # Rebuilding costs columns**2 products, and a check 2 * _BLOCK_POINTS * n_columns.
-        is_cheap = columns.size**2 < 2 * _BLOCK_POINTS * self._problem.n_columns
+        # Rebuilding costs columns**2 products, and a check 2 * BLOCK_POINTS * n_columns.
+        is_cheap = columns.size**2 < 2 * BLOCK_POINTS * self._problem.n_columns
         if size > (self._exact.capacity if is_cheap else 2 * columns.size):
             self._exact = ActiveSet(self._problem, self._penalty)
         self._exact.include(columns)

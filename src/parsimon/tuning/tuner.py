@@ -42,7 +42,7 @@ class Tuning:
     @property
     def best(self) -> int:
         """The point with the lowest score; the simplest of those that differ only by rounding."""
-        return self._simplest(_near(self.score.min(), self.criterion))
+        return self._simplest(_near(self.score, self.criterion))
 
     @property
     def one_se(self) -> int:
@@ -58,9 +58,14 @@ class Tuning:
         return self.one_se if self.criterion == "cv1se" else self.best
 
 
-def _near(score: float, criterion: str) -> float:
-    """Folds can give two points one fit, and then rounding must not choose between them."""
-    return score if criterion in NAMES else score * (1 + 1e-11)
+def _near(scores: Floats, criterion: str) -> float:
+    """What counts as lowest. Folds can give two points one fit, and rounding must not choose."""
+    lowest = float(scores.min())
+    return (
+        lowest
+        if criterion in NAMES
+        else lowest * (1 + 1e-11) + 1e-13 * float(np.nan_to_num(scores[0], posinf=0.0))
+    )
 
 
 class Choice(NamedTuple):
@@ -108,7 +113,7 @@ def _choose(
     else:
         paths, scores, errors, converged = _cross_validate(methods, design, *folds())
     lowest = np.array([score.min() for score in scores])
-    winner = int((lowest <= _near(lowest.min(), criterion)).argmax())
+    winner = int((lowest <= _near(np.concatenate(scores), criterion)).argmax())
     if not np.isfinite(scores[winner].min()):
         raise ValueError(
             f'criterion="{criterion}" cannot score any point of the path, as each leaves too few '
