@@ -130,7 +130,7 @@ def test_more_sweeps_never_raise_the_objective(held):
 
 def test_running_out_of_sweeps_warns():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
-        assert not ps.MCP(0.01, max_iter=1).fit(*draw(60, 8, correlation=0.9)).converged_
+        assert not ps.MCP(max_iter=1).fit(*draw(60, 8, correlation=0.9)).converged_
 
 
 @pytest.mark.parametrize(

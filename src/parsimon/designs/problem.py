@@ -22,9 +22,9 @@ class Packed(NamedTuple):
     """A block laid out for coordinate descent, which keeps ``state - sum(b_j * column_j)``.
 
     Column j is ``data[indptr[j]:indptr[j + 1]]``, at the places ``indices`` or, if there are
-    none, its first entries at all places.
-    For columns of Z the state is the residual, and ``offset`` is the mean
-    that a sparse column still carries. For columns of a Gram matrix it is the correlations.
+    none, its first entries at all places. For columns of Z the state is the residual, and
+    ``offset`` is the mean that a sparse column still carries. For columns of a Gram matrix it is
+    the correlations.
     """
 
     data: Floats
