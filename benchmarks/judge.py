@@ -1,7 +1,7 @@
 """Grids and duality gaps from plain NumPy, sharing no code with any contender."""
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 
 def column_sd(X):
@@ -39,3 +39,52 @@ def worst_gap(X, y, coef, alphas, l1_ratio):
     primal = loss / 2 + l1 * np.abs(beta).sum(axis=1)
     dual = shrink * (residuals @ y) / y.size - shrink**2 * loss / 2
     return float((primal - dual).max() / (y.var() / 2))
+
+
+def worst_glm_gap(X, y, coef, alphas, family):
+    """`worst_gap` for a lasso under another loss, with the best intercept for each point."""
+    is_binomial, gaps, sd = family == "binomial", [], column_sd(X)
+
+    def entropy(mean):
+        return special.xlogy(mean, mean) + (
+            special.xlogy(1 - mean, 1 - mean) if is_binomial else -mean
+        )
+
+    for slopes, alpha in zip(coef, alphas, strict=True):
+        eta = X @ slopes
+        eta -= eta.mean()
+        for _ in range(30):
+            mean = special.expit(eta) if is_binomial else np.exp(eta)
+            step = (y - mean).sum() / (mean * (1 - is_binomial * mean)).sum()
+            if abs(step) < 1e-14:
+                break
+            eta += np.clip(step, -1, 1)
+        loss = ((np.logaddexp(0, eta) if is_binomial else mean) - y * eta).mean()
+        shrink = 1 / max(1, np.abs((y - mean) @ X / sd).max() / (len(y) * alpha))
+        dual = -entropy(y - shrink * (y - mean)).mean()
+        gaps.append(loss + alpha * np.abs(slopes) @ sd - dual)
+    return max(gaps) / (entropy(y).mean() - entropy(y.mean()))
+
+
+def _orthonormal_groups(X, width):
+    """Groups by rows by columns, and the triangular factors that lead to them."""
+    centred = (X - X.mean(axis=0)) / len(X) ** 0.5
+    return np.linalg.qr(centred.reshape(len(X), -1, width).transpose(1, 0, 2))
+
+
+def group_alpha_max(X, y, width):
+    Q, _ = _orthonormal_groups(X, width)
+    return np.linalg.norm((y - y.mean()) @ Q, axis=1).max() / (len(X) * width) ** 0.5
+
+
+def worst_group_gap(X, y, coef, alphas, width):
+    Q, R = _orthonormal_groups(X, width)
+    y, bounds = (y - y.mean()) / len(X) ** 0.5, alphas * width**0.5
+    residuals = y - coef @ (X - X.mean(axis=0)).T / len(X) ** 0.5
+    size = np.linalg.norm(R @ coef.T.reshape(len(R), width, -1), axis=1).sum(axis=0)
+    shrink = 1 / np.maximum(1, np.linalg.norm(residuals @ Q, axis=2).max(axis=0) / bounds)
+    loss = (residuals**2).sum(axis=1)
+    return float(
+        (loss / 2 + bounds * size - shrink * (residuals @ y) + shrink**2 * loss / 2).max()
+        / (y @ y / 2)
+    )

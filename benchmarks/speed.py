@@ -65,6 +65,12 @@ SUITES = {
     "scad": search("SCAD path", "concave", ("wide", "square"), "skglm", model="SCAD"),
     "mcp": search("MCP path", "concave", ("wide", "square"), "skglm", model="MCP"),
     "dantzig": search("Dantzig path", "dantzig", ("200 x 1,000",), "pyprimal"),
+    "groups": search("Group lasso path, groups of 5", "groups", DENSE, "adelie", "skglm", width=5),
+}
+SUITES |= {
+    f"{family}-{task}": search(f"{name} {title}", task, DENSE, "glmnet", "adelie", family=family)
+    for family, name in [("binomial", "Logistic lasso"), ("poisson", "Poisson lasso")]
+    for task, title in [("path", "path"), ("cv", "with 10-fold CV")]
 }
 SUITES |= {
     f"step-{direction}-{start}": search(
@@ -93,7 +99,7 @@ def grid(suite, workload, X, y):
 
 def write_job(folder, suite, X, y, alphas):
     n, p = X.shape
-    job = {"task": suite.task, "l1_ratio": suite.l1_ratio, "n": n, "p": p}
+    job = {"task": suite.task, "l1_ratio": suite.l1_ratio, "n": n, "p": p, "family": "gaussian"}
     job |= {"sparse": sparse.issparse(X), "seconds": 1.5, "slow": 3} | suite.settings
     (folder / "job.json").write_text(json.dumps(job))
     fold = np.random.default_rng(0).permutation(n) % 10
@@ -127,8 +133,11 @@ def time_contender(name, suite, folder, limit):
 
 def race(suite, workload, contenders, limit):
     """Yield each contender's time and its cell of the table."""
-    X, y = workload.draw()
+    family, width = suite.settings.get("family", "gaussian"), suite.settings.get("width")
+    X, y = workload.draw(family=family)
     alphas = grid(suite, workload, X, y)
+    if width:
+        alphas *= judge.group_alpha_max(X, y, width) / alphas[0]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_job(folder, suite, X, y, alphas)
@@ -144,7 +153,13 @@ def race(suite, workload, contenders, limit):
                 first = coef if first is None else first
                 cell += f" [{judge.distance(X, first, coef):.0e}]" * (coef is not first)
             elif suite.task in ("path", "cv", "single") and len(coef) == len(alphas):
-                cell += f" ({judge.worst_gap(X, y, coef, alphas, suite.l1_ratio):.0e})"
+                if family != "gaussian":
+                    gap = judge.worst_glm_gap(X, y, coef, alphas, family)
+                else:
+                    gap = judge.worst_gap(X, y, coef, alphas, suite.l1_ratio)
+                cell += f" ({gap:.0e})"
+            elif width:
+                cell += f" ({judge.worst_group_gap(X, y, coef, alphas, width):.0e})"
             yield seconds, cell
 
 

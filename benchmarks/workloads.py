@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import signal, sparse
+from scipy import signal, sparse, special
 
 SIGNAL_TO_NOISE = 3
 
@@ -18,7 +18,7 @@ class Workload:
     density: float = 1.0
     true_columns: int = 20
 
-    def draw(self, seed=0):
+    def draw(self, seed=0, family="gaussian"):
         rng = np.random.default_rng(seed)
         Z = self._sparse(rng) if self.density < 1 else self._dense(rng)
         beta = np.zeros(self.p)
@@ -26,6 +26,10 @@ class Workload:
         beta[true] = rng.choice([-1, 1], true.size)
         mean = Z @ beta
         y = 10 + mean + rng.normal(0, mean.std() / SIGNAL_TO_NOISE**0.5, self.n)
+        if family == "binomial":
+            y = (rng.random(self.n) < special.expit(3 * mean / mean.std())).astype(float)
+        if family == "poisson":
+            y = rng.poisson(np.exp(1 + 0.7 * mean / mean.std())).astype(float)
         scales = np.exp(rng.uniform(-2, 2, self.p))
         if self.density < 1:
             return (Z @ sparse.diags_array(scales)).tocsc().sorted_indices(), y

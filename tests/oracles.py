@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
+from scipy import sparse, special
 
 TESTS = Path(__file__).parent
 AUTO_MPG = TESTS.parent / "examples/auto_mpg.csv"
@@ -29,6 +29,29 @@ def draw(n, p, seed=0, correlation=0.0, density=1.0):
     return X * rng.uniform(0.2, 5, p), y
 
 
+def draw_glm(n, p, family, seed=0, **options):
+    X, y = draw(n, p, seed, **options)
+    rng, eta = np.random.default_rng(seed + 1), (y - y.mean()) / y.std()
+    if family == "binomial":
+        return X, (rng.random(n) < special.expit(2.5 * eta)).astype(float)
+    return X, rng.poisson(np.exp(1 + 0.8 * eta)).astype(float) if family == "poisson" else y
+
+
+def glm_correlations(X, y, coef, intercept, family, offset=0.0, sample_weight=None, **options):
+    """Minus the gradient and the coefficients, both on Z, and the intercept's own gradient."""
+    share = (
+        np.ones(len(y)) / len(y) if sample_weight is None else sample_weight / sample_weight.sum()
+    )
+    mean = {"gaussian": np.positive, "binomial": special.expit, "poisson": np.exp}[family]
+    residual = y - mean(X @ coef + intercept + offset)
+    Z, _, scale = prepare(X, y, share, **options)
+    return (
+        (share**0.5 * residual) @ Z,
+        coef * scale,
+        share @ residual * options.get("fit_intercept", True),
+    )
+
+
 def real_data(name):
     if name == "auto_mpg":
         table = pd.read_csv(AUTO_MPG).dropna().drop(columns="name")
@@ -37,6 +60,7 @@ def real_data(name):
     else:
         table = pd.read_csv(next((TESTS / "data").glob(f"{name}.csv*")))
     targets = {"auto_mpg": "mpg", "diabetes": "progression", "gasoline": "octane"}
+    targets |= {"birthwt": "low", "breast_cancer": "malignant", "biochemists": "art"}
     y = table.pop(targets.get(name, "employed"))
     return table.astype(float), y.to_numpy(float)
 

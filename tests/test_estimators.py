@@ -15,6 +15,7 @@ import parsimon as ps
 
 ESTIMATORS = [getattr(ps, name) for name in ps.__all__ if hasattr(getattr(ps, name), "fit")]
 SAMPLER = ESTIMATORS.pop(ESTIMATORS.index(ps.BayesianLasso))
+GLMS = [ESTIMATORS.pop(ESTIMATORS.index(glm)) for glm in (ps.LogisticLasso, ps.PoissonLasso)]
 RANDOM_DRAWS = {
     f"check_sample_weight_equivalence_on_{kind}_data": "Its draws depend on the number of rows."
     for kind in ("dense", "sparse")
@@ -27,7 +28,9 @@ each_shape = pytest.mark.parametrize("p", [6, 90])
     "ignore:The best alpha is at an end", "ignore:No features were selected"
 )
 @parametrize_with_checks(
-    [estimator() for estimator in [*ESTIMATORS, SAMPLER]] + [ps.Lasso(alpha=0.01, solver="cd")],
+    [estimator() for estimator in [*ESTIMATORS, *GLMS, SAMPLER]]
+    + [ps.AdaptiveLasso(family="binomial")]
+    + [ps.Lasso(alpha=0.01, solver="cd")],
     expected_failed_checks=lambda model: (
         RANDOM_DRAWS if isinstance(model, ps.BayesianLasso) else {}
     ),

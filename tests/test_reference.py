@@ -10,10 +10,13 @@ from sklearn.model_selection import PredefinedSplit
 import parsimon as ps
 
 
-@cases("lasso_*", "elastic_net_*")
+@cases("lasso_*", "elastic_net_*", "binomial_*", "poisson_*")
 def test_path_equals_glmnet(case, held, solver):
     X, y = real_data(case["data"])
-    path = ps.lasso_path(held(X.to_numpy()), y, solver=solver, **case["params"])
+    family = (
+        case["id"].split("-")[0] if case["id"].startswith(("binomial", "poisson")) else "gaussian"
+    )
+    path = ps.lasso_path(held(X.to_numpy()), y, solver=solver, family=family, **case["params"])
     assert_same_model(path.coef, reference_coef(case["expected"], X.shape[1]), X)
     assert_allclose(path.intercept, case["expected"]["intercept"], rtol=1e-6)
     assert path.dual_gap.max() <= 1e-7
@@ -28,7 +31,10 @@ def test_cross_validation_equals_glmnet(case, held):
         ["cv", "cv1se"], ["alpha_min", "alpha_1se"], coefs, strict=True
     ):
         model = ps.Lasso(
-            alphas=params["alphas"], cv=PredefinedSplit(params["foldid"]), criterion=criterion
+            alphas=params["alphas"],
+            cv=PredefinedSplit(params["foldid"]),
+            criterion=criterion,
+            family=params["family"],
         )
         model.fit(held(X.to_numpy()), y, sample_weight=params["sample_weight"])
         assert_allclose(model.tuning_.score, expected["cvm"], rtol=1e-6)

@@ -28,6 +28,18 @@ def read_job(folder):
     return job
 
 
+def orthonormal_groups(job):
+    """For peers that do not whiten groups: the columns, and a function back to the units of X."""
+    centred = np.subtract(job.X, job.X.mean(axis=0), order="F")
+    blocks = centred.T.reshape(-1, job.width, job.n)
+    whitener = np.linalg.inv(np.linalg.cholesky(blocks @ blocks.transpose(0, 2, 1) / job.n))
+
+    def restore(coef):
+        return np.einsum("kga,gab->kgb", coef.reshape(len(coef), -1, job.width), whitener)
+
+    return (whitener @ blocks).reshape(job.p, job.n).T, restore
+
+
 def main(tasks):
     """Run ``tasks[job.task](job, threads)``, which returns coefficients in the units of X."""
     warnings.simplefilter("ignore")

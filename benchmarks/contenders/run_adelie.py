@@ -2,7 +2,7 @@
 
 import adelie as ad
 import numpy as np
-from harness import main
+from harness import main, orthonormal_groups
 
 
 def standardize(job, threads):
@@ -19,10 +19,11 @@ def standardize(job, threads):
     return ad.matrix.dense(Z, n_threads=threads), sd
 
 
-def solve(Z, job, threads, weights=None):
+def solve(Z, job, threads, weights=None, groups=None):
     return ad.grpnet(
         Z,
-        ad.glm.gaussian(job.y, weights=weights),
+        getattr(ad.glm, job.family)(job.y, weights=weights),
+        groups=groups,
         alpha=job.l1_ratio,
         lmda_path=job.alphas,
         early_exit=False,
@@ -49,4 +50,12 @@ def cv(job, threads):
     return lambda: state.betas.toarray() / sd
 
 
-main({"path": path, "cv": cv, "single": path})
+def groups(job, threads):
+    Z, restore = orthonormal_groups(job)
+    state = solve(
+        ad.matrix.dense(Z, n_threads=threads), job, threads, groups=np.arange(0, job.p, job.width)
+    )
+    return lambda: restore(state.betas.toarray())
+
+
+main(globals() | {"single": path})

@@ -7,8 +7,8 @@ lambda <- read("alphas") * k
 fold <- read("fold", "integer") + 1
 relax <- startsWith(job$task, "relaxed")
 run <- if (endsWith(job$task, "cv")) {
-  function() cv.glmnet(X, y, lambda = lambda, foldid = fold, relax = relax)$glmnet.fit
+  function() cv.glmnet(X, y, lambda = lambda, foldid = fold, family = job$family, relax = relax)$glmnet.fit
 } else {
-  function() glmnet(X, y, lambda = lambda, alpha = job$l1_ratio / k, relax = relax)
+  function() glmnet(X, y, lambda = lambda, alpha = job$l1_ratio / k, family = job$family, relax = relax)
 }
 main(run, function(fit) as.matrix(fit$beta))

@@ -1,17 +1,20 @@
 """parsimon at its defaults."""
 
+import numpy as np
 from harness import main
 
 import parsimon as ps
 
 
 def path(job, threads):
-    result = ps.lasso_path(job.X, job.y, alphas=job.alphas, l1_ratio=job.l1_ratio)
+    result = ps.lasso_path(
+        job.X, job.y, alphas=job.alphas, l1_ratio=job.l1_ratio, family=job.family
+    )
     return lambda: result.coef  # As for the peers that return sparse paths, unpacking is untimed.
 
 
 def cv(job, threads):
-    model = ps.Lasso(alphas=job.alphas, cv=job.splits).fit(job.X, job.y)
+    model = ps.Lasso(alphas=job.alphas, cv=job.splits, family=job.family).fit(job.X, job.y)
     return lambda: model.path_.coef
 
 
@@ -49,6 +52,13 @@ def lars(job, threads):
 
 def boost(job, threads):
     return ps.L2Boost(job.n_steps).fit(job.X, job.y).coef_
+
+
+def groups(job, threads):
+    result = ps.lasso_path(
+        job.X, job.y, alphas=job.alphas, feature_groups=np.arange(job.p) // job.width
+    )
+    return lambda: result.coef
 
 
 def whole_path(estimator, job):

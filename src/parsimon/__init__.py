@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from parsimon.estimators.linear import Ridge as Ridge
     from parsimon.estimators.paths import lars_path as lars_path
     from parsimon.estimators.paths import lasso_path as lasso_path
+    from parsimon.estimators.presets import GroupLasso as GroupLasso
+    from parsimon.estimators.presets import LogisticLasso as LogisticLasso
+    from parsimon.estimators.presets import PoissonLasso as PoissonLasso
     from parsimon.estimators.reweighted import VISA as VISA
     from parsimon.estimators.reweighted import AdaptiveLasso as AdaptiveLasso
     from parsimon.estimators.reweighted import RelaxedLasso as RelaxedLasso
@@ -38,6 +41,7 @@ _MODULES = {
     "estimators.dantzig": ["Dantzig"],
     "estimators.reweighted": ["VISA", "AdaptiveLasso", "RelaxedLasso"],
     "estimators.square_root": ["SqrtLasso"],
+    "estimators.presets": ["GroupLasso", "LogisticLasso", "PoissonLasso"],
     "estimators.greedy": ["L2Boost", "Lars", "Stagewise"],
     "estimators.linear": ["ElasticNet", "Lasso", "Ridge"],
     "estimators.paths": ["lars_path", "lasso_path"],

@@ -1,14 +1,17 @@
 """The user's data, held once. A fit, a fold or a resample is a weighting of its rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite
 
 from parsimon.designs.dense import DenseProblem
+from parsimon.designs.families import Family, misranked
+from parsimon.designs.glm import GlmProblem
+from parsimon.designs.grouped import GroupedProblem
 from parsimon.designs.interactions import Interactions
 from parsimon.designs.moments import MomentProblem, Moments
 from parsimon.designs.problem import NotFiniteError, Problem, Scaling
@@ -39,7 +42,7 @@ class Fold(NamedTuple):
 
     problem: Problem
     weight: float
-    mse: Callable[[Ints, Floats, Floats], Floats]
+    loss: Callable[[Ints, Floats, Floats], Floats]
 
 
 def _should_reduce(n: int, p: int, stored: int) -> bool:
@@ -61,17 +64,21 @@ class Design:
         weights: Floats | None,
         scaling: Scaling,
         names: np.ndarray | None = None,
+        family: Family = Family.GAUSSIAN,
+        offset: Floats | None = None,
     ) -> None:
         self.X, self.y, self.weights, self.scaling, self.names = X, y, weights, scaling, names
         n, p = X.shape
         self.n_features = p
+        self.family, self.offset = family, offset
         self.interactions: Interactions | None = None
+        self.groups: Ints | None = None  # each column's, if penalties take some together
         self.rows = np.arange(n) if weights is None else weights.nonzero()[0]
         if self.rows.size < n:  # The sums that reveal a NaN skip these rows; products do not.
             assert_all_finite(X, input_name="X")
         self._is_sparse = not isinstance(X, np.ndarray)
         self.size = X.nnz if self._is_sparse else X.size
-        self._is_reduced = _should_reduce(n, p, self.size)
+        self._is_reduced = family is Family.GAUSSIAN and _should_reduce(n, p, self.size)
         self._total: Moments | None = None
         self._problem: Problem | None = None
 
@@ -142,11 +149,11 @@ class Design:
 
         return threads.run(apply, threads.spans(self.rows.size, self.rows.size // 512), self.size)
 
-    def folds(self, splits: Splits) -> Callable[[int], Fold]:
+    def folds(self, splits: Splits, by_auc: bool = False) -> Callable[[int], Fold]:
         """A function that builds fold k. Call this before `problem`, to share a pass with it."""
         parts, (n, p) = splits.parts, self.X.shape
-        if parts is None:
-            return lambda k: self._fold(*splits[k])
+        if parts is None or self.family is not Family.GAUSSIAN:
+            return lambda k: self._fold(*splits[k], by_auc=by_auc)
         if self._is_reduced and len(parts) <= 32 and len(parts) * p**2 <= max(self.size // 8, 1e6):
             return self._folds_by_adding(parts)
         # Working sets overlap from fold to fold, so all of G pays sooner than for one fit.
@@ -160,29 +167,45 @@ class Design:
 
         def fold(k: int) -> Fold:
             train = Moments.merge(moments[:k] + moments[k + 1 :])
-            return Fold(MomentProblem(train, self.scaling), moments[k].weight, moments[k].mse)
+            return Fold(
+                self._grouped(MomentProblem(train, self.scaling)), moments[k].weight, moments[k].mse
+            )
 
         return fold
 
-    def _fold(self, train: Ints, test: Ints, total: Moments | None = None) -> Fold:
+    def _fold(
+        self, train: Ints, test: Ints, total: Moments | None = None, by_auc: bool = False
+    ) -> Fold:
         """With ``total``, the two sides together are all rows."""
         rows, weights = self._weighting(test)
         weights = np.ones(rows.size) if weights is None else weights
         rest = total and MomentProblem.without(total, self.X, self.y, rows, weights, self.scaling)
-        problem = rest or self._pose(*self._weighting(train))
+        problem = self._grouped(rest) if rest else self._pose(*self._weighting(train))
 
-        def mse(index: Ints, slopes: Floats, intercepts: Floats) -> Floats:
+        def predictions(
+            index: Ints, slopes: Floats, intercepts: Floats
+        ) -> Iterator[tuple[slice, Floats]]:
             X = self.X[:, index] if self._is_sparse else self.X
-            total = np.zeros(len(slopes))
-            for span in threads.spans(
-                rows.size, 1 + rows.size * (index.size + total.size) // 10**6
-            ):
-                part = rows[span]
-                tile = X[part] if self._is_sparse else X[np.ix_(part, index)]
-                total += weights[span] @ (tile @ slopes.T + intercepts - self.y[part, None]) ** 2
-            return total / weights.sum()
+            for span in threads.spans(rows.size, 1 + rows.size * sum(slopes.shape) // 10**6):
+                tile = X[rows[span]] if self._is_sparse else X[np.ix_(rows[span], index)]
+                eta = tile @ slopes.T + intercepts
+                yield span, eta if self.offset is None else eta + self.offset[rows[span], None]
 
-        return Fold(problem, float(weights.sum()), mse)
+        def deviance(*models: Any) -> Floats:
+            errors = (
+                weights[span] @ self.family.deviance(self.y[rows[span], None], eta)
+                for span, eta in predictions(*models)
+            )
+            return np.asarray(sum(errors) / weights.sum())
+
+        def misranking(*models: Any) -> Floats:
+            return misranked(
+                self.y[rows], np.vstack([eta for _, eta in predictions(*models)]), weights
+            )
+
+        if by_auc:  # Rows of one class have no pairs to rank, and so no say.
+            return Fold(problem, float(weights.sum() * np.ptp(self.y[rows])), misranking)
+        return Fold(problem, float(weights.sum()), deviance)
 
     def _weights_of(self, rows: Ints) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
@@ -196,15 +219,34 @@ class Design:
         return rows, weights
 
     def _pose(self, rows: Ints, weights: Floats | None, moments: Moments | None = None) -> Problem:
-        try:
-            if moments or self._is_reduced:
-                return MomentProblem(moments or self._moments(rows, weights), self.scaling)
+        def on_rows(y: Floats) -> Problem:
             kind = SparseProblem if self._is_sparse else DenseProblem
             with np.errstate(all="ignore"):
-                return kind(self.X, self.y, rows, weights, self.scaling)
+                return self._grouped(kind(self.X, y, rows, weights, self.scaling))
+
+        def on_residual(residual: Floats) -> Problem:
+            y = np.zeros(self.y.size)
+            y[rows] = residual
+            return on_rows(y)
+
+        try:
+            if moments or self._is_reduced:
+                return self._grouped(
+                    MomentProblem(moments or self._moments(rows, weights), self.scaling)
+                )
+            if self.family is Family.GAUSSIAN:
+                return on_rows(self.y)
+            offset = np.zeros(rows.size) if self.offset is None else self.offset[rows]
+            share = np.ones(rows.size) if weights is None else weights
+            return GlmProblem(
+                on_residual, self.family, self.y[rows], offset, share, self.scaling.fit_intercept
+            )
         except NotFiniteError:
             assert_all_finite(self.X, input_name="X")
             raise
+
+    def _grouped(self, problem: Problem) -> Problem:
+        return problem if self.groups is None else GroupedProblem(problem, self.groups)
 
     def _moments(self, rows: Ints, weights: Floats | None) -> Moments:
         spans = threads.spans(rows.size, threads.count(self.size))

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import Floats, Ints, read_only
+from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
 
 
 class Scaling(NamedTuple):
@@ -39,6 +39,16 @@ class Packed(NamedTuple):
         count, length = columns.shape
         data, indices = read_only(columns.ravel()), read_only(np.empty(0, np.uint32))
         return cls(data, indices, np.arange(count + 1) * length, np.zeros(count), state, is_gram)
+
+    @classmethod
+    def sparse(cls, columns: Matrix, offset: Floats, state: Floats) -> "Packed":
+        return cls(*kernel_arrays(columns), offset, state, is_gram=False)
+
+
+def kernel_arrays(matrix: Matrix) -> tuple[Floats, np.ndarray, Ints]:
+    # Unsigned indices spare kernels a test for negative ones, and 32 bits halve the traffic.
+    indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return read_only(matrix.data), read_only(indices), matrix.indptr.astype(np.int64)
 
 
 class Block(ABC):
@@ -72,8 +82,13 @@ class Problem(ABC):
     norm : the root of the diagonal of G.
     sd : the standard deviations of the columns of X.
     target : Z'Wy.
-    null_mse : y'Wy.
+    null_mse, y_norm : y'Wy, and its root.
+    groups : each column's group, if a penalty takes some together.
+    unit : the curvature of the loss at the empty model.
     """
+
+    groups: Ints | None = None
+    unit = 1.0
 
     def __init__(
         self, mean: Floats, variance: Floats, n_rows: int, n_obs: float, scaling: Scaling
@@ -90,7 +105,13 @@ class Problem(ABC):
         else:
             self.inverse_scale = np.sign(square[:p])
         self.norm = np.sqrt(square[:p]) * self.inverse_scale
-        self.null_mse = float(square[p])
+        self.null_mse, self.y_norm = float(square[p]), float(square[p]) ** 0.5
+
+    def _adopt(self, other: "Problem") -> None:
+        """Start as the same problem as one that this one wraps."""
+        names = "n_columns n_rows n_obs scaling center y_center sd inverse_scale norm target"
+        for name in (*names.split(), "null_mse", "y_norm", "groups"):
+            setattr(self, name, getattr(other, name))
 
     def _set_target(self, covariance: Floats, mean: Floats) -> None:
         """From the covariances with y, and the means, of the columns of X and then y."""
@@ -121,15 +142,19 @@ class Problem(ABC):
     def restricted(self, index: Ints) -> "Problem":
         """The same problem on only these columns."""
 
+    def transpose_times(self, vectors: Floats) -> Floats:
+        """``vectors @ Z``, where the rows are still at hand."""
+        raise NotImplementedError
+
     def gram(self, index: Ints) -> Floats:
         """G on the columns ``index``."""
         block = self.take(index)
         return block.gram(block)
 
-    def to_user_units(self, index: Ints, coef: Floats) -> tuple[Floats, Floats]:
-        """Slopes and intercepts for X, from rows of coefficients on the columns ``index`` of Z."""
+    def to_user_units(self, index: Ints, coef: Floats) -> tuple[Ints, Floats, Floats]:
+        """Columns of X, slopes and intercepts, from rows of coefficients on ``index`` of Z."""
         slopes = coef * self.inverse_scale[index]
-        return slopes, self.y_center - slopes @ self.center[index]
+        return index, slopes, self.y_center - slopes @ self.center[index]
 
 
 def combine(blocks: Sequence[Block], coef: Floats, column_cost: float) -> Floats:

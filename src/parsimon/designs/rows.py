@@ -85,7 +85,6 @@ class RowProblem(Problem):
         )
 
     def transpose_times(self, vectors: Floats) -> Floats:
-        """``vectors @ Z``."""
         spread = np.zeros((self.X.shape[0], len(vectors)))
         by_row = np.ascontiguousarray(vectors.T)
         means = _spread(by_row, self.rows, self.root, self.scaling.fit_intercept, spread)

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from parsimon.designs.problem import Block, Packed
+from parsimon.designs.problem import Block, Packed, kernel_arrays
 from parsimon.designs.rows import RowProblem
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
+from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.runtime.jit import kernel
 
 FILLED = 0.02
@@ -22,7 +22,7 @@ class SparseProblem(RowProblem):
         return self.X.nnz / self.n_columns
 
     def _column_sums(self, share: Floats, y: Floats, sums: Floats) -> None:
-        arrays, weights = _kernel_arrays(self.X), np.zeros((self.X.shape[0], 2))
+        arrays, weights = kernel_arrays(self.X), np.zeros((self.X.shape[0], 2))
         weights[self.rows, 0], weights[self.rows, 1] = share, share * y
 
         def reduce(span: slice) -> None:
@@ -98,17 +98,11 @@ class _SparseBlock(Block):
 
     def times(self, coef: Floats) -> Floats:
         out = np.empty((self._root.size, len(coef)))
-        _times(*_kernel_arrays(self.matrix), coef.T.copy(), coef @ self._offset, self._root, out)
+        _times(*kernel_arrays(self.matrix), coef.T.copy(), coef @ self._offset, self._root, out)
         return out.T
 
     def pack(self) -> Packed:
-        return Packed(*_kernel_arrays(self.matrix), self._offset, self._y, is_gram=False)
-
-
-def _kernel_arrays(matrix: Matrix) -> tuple[Floats, np.ndarray, Ints]:
-    # Unsigned indices spare kernels a test for negative ones, and 32 bits halve the traffic.
-    indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-    return read_only(matrix.data), read_only(indices), matrix.indptr.astype(np.int64)
+        return Packed.sparse(self.matrix, self._offset, self._y)
 
 
 @kernel

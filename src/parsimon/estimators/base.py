@@ -9,13 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from parsimon.designs import Design
+from parsimon.designs import Design, Family
 from parsimon.estimators import parameters
 from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.solvers.groups import whole
 from parsimon.solvers.methods import Method
 from parsimon.tuning import CRITERIA, Folds, Tuning, tune
 
@@ -53,6 +56,12 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
     def _is_fixed(self) -> bool:
         """Whether the user has left nothing to tune."""
 
+    def _family(self) -> str:
+        return "gaussian"
+
+    def _is_classifier(self) -> bool:
+        return self._family() == "binomial"
+
     def _pose(self, design: Design) -> Design:
         """The design to fit, from that of the user's columns."""
         return design
@@ -69,6 +78,7 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
     ) -> Self:
         """Fit the path and, unless the user has fixed it, choose a point.
 
@@ -80,8 +90,11 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
             Frequencies: a weight of 2 is the row twice, and 0 deletes it.
         groups : array of shape (n_rows,), optional
             Rows with the same label share a fold.
+        offset : array of shape (n_rows,), optional
+            For a Poisson or binomial fit, a fixed part of the linear predictor.
         """
-        design = parameters.design(X, y, sample_weight, self.standardize, self.fit_intercept)
+        settings = self.standardize, self.fit_intercept, self._family(), offset
+        design = parameters.design(X, y, sample_weight, *settings)
         tuning: Tuning | None = None
         with threads.limit(parameters.n_jobs(self.n_jobs)), progress.shown():
             design = self._pose(design)
@@ -99,7 +112,9 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         self.path_, self.point_, self.converged_ = path.label(design), point, converged
         self._terms = path.point(point)
         self.coef_, self.intercept_ = self._terms[: path.n_features], float(path.intercept[point])
-        self._support = self.coef_ != 0
+        self._support = whole(design.groups, self.coef_ != 0)
+        if self._is_classifier():
+            self.classes_ = parameters.classes(y)
         setattr(self, f"{path.parameter}_", path.grid[point].item())
         if path.dual_gap is not None:
             self.dual_gap_ = float(path.dual_gap[point])
@@ -113,6 +128,9 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         self.selected_ = kept if design.names is None else design.names[kept]
         if not converged:
             parameters.warn_unconverged(path)
+        if path.unbounded is not None and path.unbounded[point]:
+            self.converged_ = False
+            parameters.warn_unbounded()
         return self
 
     def _plan(self, criterion: str, design: Design, groups: Any) -> tuple[str, Any]:
@@ -131,22 +149,44 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         else:
             validate_data(self, X, skip_check_array=True)
 
-    def predict(self, X: Any) -> Floats:
-        """Predict y. A frame must have the columns of ``fit``, in the same order."""
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
+        """The mean of y, or the likelier class. A frame must have the fitted columns, in order."""
+        eta = self._linear(X, offset)
+        if self._is_classifier():
+            return np.asarray(self.classes_[(eta > 0).astype(int)])
+        return self.path_.family.mean(eta)
+
+    @available_if(_is_classifier)
+    def decision_function(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """The log odds of the second class."""
+        return self._linear(X, offset)
+
+    @available_if(_is_classifier)
+    def predict_proba(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """The chance of each class."""
+        return Family.BINOMIAL.mean(self._linear(X, offset)[:, None] * [-1, 1])
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: Any = None, offset: Any = None) -> float:
+        """R², or for classes the accuracy."""
+        metric = accuracy_score if self._is_classifier() else r2_score
+        return float(metric(y, self.predict(X, offset), sample_weight=sample_weight))
+
+    def _linear(self, X: Any, offset: ArrayLike | None) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"])
         kept = self._terms.nonzero()[0]
+        level = self.intercept_ + self.path_.offsets(offset, X.shape[0])
         if products := self.path_.interactions:
-            return np.asarray(products.terms(X, kept) @ self._terms[kept]) + self.intercept_
+            return np.asarray(products.terms(X, kept) @ self._terms[kept]) + level
         if 20 * kept.size < self.coef_.size:
-            return np.asarray(X[:, kept] @ self.coef_[kept]) + self.intercept_
-        return np.asarray(X @ self.coef_) + self.intercept_
+            return np.asarray(X[:, kept] @ self.coef_[kept]) + level
+        return np.asarray(X @ self.coef_) + level
 
     def summary(self) -> "pd.DataFrame":
         """The intercept and the kept columns, strongest first.
 
-        ``coefficient`` is in the user's units, and ``per_sd`` is the change in y for one
-        standard deviation of the column.
+        ``coefficient`` is in the user's units, and ``per_sd`` is the change in y, or in its
+        log or log odds, for one standard deviation of the column.
         """
         import pandas as pd
 
@@ -173,4 +213,8 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.target_tags.positive_only = self._family() == "poisson"
+        if self._is_classifier():
+            tags.estimator_type, tags.regressor_tags = "classifier", None
+            tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags

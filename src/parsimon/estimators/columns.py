@@ -1,4 +1,4 @@
-"""The parameters that name columns: ``keep``, ``feature_groups`` and ``interactions``."""
+"""The parameters that concern columns: groups, penalty factors, ``keep`` and ``interactions``."""
 
 from collections.abc import Iterable, Mapping
 from itertools import combinations, product
@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 
 from parsimon.designs import Design
+from parsimon.estimators import parameters
+from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Ints
+from parsimon.solvers.penalty import Penalty
 from parsimon.solvers.subsets.units import Units
 
 MOST_PRODUCTS = 200_000
+WIDEST_GROUP = 5_000
 
 
 def _is_list(value: Any) -> bool:
@@ -64,6 +68,34 @@ def groups(feature_groups: Any, design: Design) -> tuple[Ints, dict[int, str]]:
     keys = [(j,) if label is None or label != label else label for j, label in enumerate(labels)]
     code = np.array([codes.setdefault(key, len(codes)) for key in keys])
     return code, {number: key for key, number in codes.items() if isinstance(key, str)}
+
+
+def penalized_groups(feature_groups: Any, design: Design) -> Ints | None:
+    """`groups` for a penalty; None if each is a single column."""
+    if feature_groups is None:
+        return None
+    label, _ = groups(feature_groups, design)
+    if (widest := np.bincount(label).max()) > WIDEST_GROUP:
+        raise ValueError(f"A group has {widest:,} columns, and the limit is {WIDEST_GROUP:,}.")
+    return label if widest > 1 else None
+
+
+def penalty(l1_ratio: Any, penalty_factor: Any, positive: Any, design: Design) -> Penalty:
+    l1, n_columns = parameters.number(l1_ratio, "l1_ratio", high=1), design.X.shape[1]
+    if penalty_factor is None:
+        factor = np.ones(n_columns)
+    else:
+        factor = inputs.non_negative(penalty_factor, "penalty_factor", n_columns, "columns of X")
+        factor = factor.copy()  # Kernels are compiled for contiguous, writable arrays.
+    positive = parameters.flag(positive, "positive")
+    if (label := design.groups) is not None:
+        if positive:
+            raise ValueError(
+                "positive does not apply to feature_groups, whose coding is arbitrary."
+            )
+        if (factor != factor[np.unique(label, return_index=True)[1]][label]).any():
+            raise ValueError("penalty_factor must be the same for all columns of a group.")
+    return Penalty(l1, 1 - l1, factor, positive)
 
 
 def products(interactions: Any, label: Ints, design: Design) -> Ints:

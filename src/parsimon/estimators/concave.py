@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar
 
 from parsimon.designs import Design
 from parsimon.estimators import parameters
@@ -80,6 +81,7 @@ class Bridge(_Concave):
     """
 
     q: float = 0.5
+    family: ClassVar[str] = "gaussian"  # type: ignore[misc]
 
     def _shape(self) -> shapes.Shape:
         q = parameters.positive(self.q, "q", high=1)

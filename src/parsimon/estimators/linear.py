@@ -7,8 +7,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from parsimon.designs import Design
-from parsimon.estimators import parameters
+from parsimon.designs import Design, Family
+from parsimon.estimators import columns, parameters
 from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.solvers.methods import Method
 from parsimon.solvers.penalized import Bounded, Penalized
@@ -21,15 +21,24 @@ class Penalizing(PathEstimator):
     alpha: float | None = field(default=None, kw_only=False)
     alphas: ArrayLike | None = None
     penalty_factor: ArrayLike | None = None
+    family: str = "gaussian"
+    feature_groups: Any = None
     tol: float = 1e-7
     max_iter: int = 100_000
 
     def _is_fixed(self) -> bool:
         return self.alpha is not None
 
+    def _family(self) -> str:
+        return self.family
+
+    def _pose(self, design: Design) -> Design:
+        design.groups = columns.penalized_groups(self.feature_groups, design)
+        return design
+
     def _lasso(self, design: Design) -> Penalized:
         """The plain lasso at these parameters, which its relatives start from."""
-        penalty = parameters.penalty(1, self.penalty_factor, False, design.X.shape[1])
+        penalty = columns.penalty(1, self.penalty_factor, False, design)
         effort = parameters.effort(self.tol, self.max_iter, "auto")
         return Penalized(penalty, effort, parameters.grid(self.alpha, self.alphas))
 
@@ -51,16 +60,24 @@ class _Net(Penalizing):
     def _methods(self, design: Design) -> Sequence[Method]:
         effort = parameters.effort(self.tol, self.max_iter, self.solver)
         penalties = [
-            parameters.penalty(ratio, self.penalty_factor, self.positive, design.X.shape[1])
+            columns.penalty(ratio, self.penalty_factor, self.positive, design)
             for ratio in self._l1_ratios()
         ]
         if self.bound is not None:
             if self.alpha is not None:
                 raise ValueError("Give alpha or bound, not both: each determines the other.")
+            if design.family is not Family.GAUSSIAN or design.groups is not None:
+                raise ValueError(
+                    "bound is for least squares on single columns; give alpha instead."
+                )
             bound = parameters.number(self.bound, "bound")
             return [Bounded.of(penalty, effort, bound) for penalty in penalties]
         alphas = parameters.grid(self.alpha, self.alphas)
-        if alphas is None and any(penalty.l1 * penalty.l2 for penalty in penalties):
+        if (
+            alphas is None
+            and design.family is Family.GAUSSIAN
+            and any(penalty.l1 * penalty.l2 for penalty in penalties)
+        ):
             # Only the L1 term has the units of y, so a fixed mix would depend on those units.
             y_sd = design.y_sd or 1.0
             penalties = [penalty.in_units_of(y_sd) for penalty in penalties]
@@ -88,9 +105,13 @@ class ElasticNet(_Net):
         The grid to tune over, when neither alpha nor bound is given.
     penalty_factor : array of shape (n_features,), optional
         Used as given. Zero leaves a column unpenalized, so that it is always kept.
+    family : {"gaussian", "binomial", "poisson"}, default="gaussian"
+        The other two put half the mean deviance in place of half the mean squared error.
+    feature_groups : sequence or mapping, optional
+        Columns that enter and leave together; see `GroupLasso`.
     positive : bool, default=False
         Allow no negative coefficient.
-    criterion : {"cv", "cv1se", "loo", "aic", "bic", "ebic", "cp", "gcv", "adjr2"}, default="cv"
+    criterion : {"cv", "cv1se", "loo", "aic", "bic", "ebic", "cp", "gcv", "adjr2", "auc"}
         ``"cv1se"`` takes the largest alpha within one standard error of the best. ``"loo"``
         gives way to ``"cv"`` when ``cv`` or ``groups`` is given.
     cv : int, splitter or iterable of (train, test), optional
@@ -161,6 +182,13 @@ class Ridge(_Net):
 
     def _l1_ratios(self) -> Sequence[Any]:
         return [0.0]
+
+    def _criterion(self, design: Design) -> str:
+        criterion, has_formula = (
+            super()._criterion(design),
+            design.family is Family.GAUSSIAN and design.groups is None,
+        )
+        return "cv" if criterion == "loo" and not has_formula else criterion
 
     def _record(self, method: Method, design: Design) -> None:
         is_automatic = self.alphas is None and not self._is_fixed()

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import assert_all_finite, column_or_1d
 
-from parsimon.designs import Design, Scaling
+from parsimon.designs import FAMILIES, Design, Family, Scaling
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.path import CoefPath
-from parsimon.solvers.penalty import Effort, Penalty
+from parsimon.solvers.penalty import Effort
 
 
 def number(value: Any, name: str, high: float = np.inf) -> float:
@@ -79,21 +80,55 @@ def candidates(value: Any, name: str) -> list[Any]:
     return values
 
 
-def design(X: Any, y: Any, sample_weight: Any, standardize: Any, fit_intercept: Any) -> Design:
+def design(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    standardize: Any,
+    fit_intercept: Any,
+    family: Any = "gaussian",
+    offset: Any = None,
+) -> Design:
+    """For the binomial family the second of `classes` counts as one."""
     names, X = inputs.column_names(X), inputs.matrix(X)
     scaling = Scaling(flag(standardize, "standardize"), flag(fit_intercept, "fit_intercept"))
-    n = X.shape[0]
-    return Design(X, inputs.target(y, n), inputs.row_weights(sample_weight, n), scaling, names)
+    n, family = X.shape[0], FAMILIES[choice(family, "family", FAMILIES)]
+    if family is Family.BINOMIAL and y is not None:
+        labels = column_or_1d(y, warn=True)
+        y = (labels == classes(labels)[1]).astype(float)
+    y, weights = inputs.target(y, n), inputs.row_weights(sample_weight, n)
+    present = y if weights is None or family is Family.GAUSSIAN else y[weights > 0]
+    if family is Family.BINOMIAL and present.min() == present.max():
+        raise ValueError("Only one class has a positive sample_weight, and two are needed.")
+    if family is Family.POISSON and not (y.min() >= 0 and present.max() > 0):
+        fault = (
+            "are all zero, so no rate can be estimated" if y.min() >= 0 else "must not be negative"
+        )
+        raise ValueError(f"The counts in y {fault}.")
+    if offset is not None and family is Family.GAUSSIAN:
+        raise ValueError(
+            "offset is for the Poisson and binomial families; here, subtract it from y."
+        )
+    offset = None if offset is None else inputs.offsets(offset, n)
+    return Design(X, y, weights, scaling, names, family, offset)
 
 
-def penalty(l1_ratio: Any, penalty_factor: Any, positive: Any, n_columns: int) -> Penalty:
-    l1 = number(l1_ratio, "l1_ratio", high=1)
-    if penalty_factor is None:
-        factor = np.ones(n_columns)
-    else:
-        factor = inputs.non_negative(penalty_factor, "penalty_factor", n_columns, "columns of X")
-        factor = factor.copy()  # Kernels are compiled for contiguous, writable arrays.
-    return Penalty(l1, 1 - l1, factor, flag(positive, "positive"))
+def classes(y: Any) -> np.ndarray:
+    """The two labels of y, in order."""
+    y = np.ravel(y)
+    if y.dtype.kind == "f":
+        assert_all_finite(y, input_name="y")
+    try:
+        labels = np.unique(y)
+    except TypeError:
+        raise ValueError("y has missing labels, or mixes text with numbers.") from None
+    if labels.size == 1:
+        raise ValueError(f"y has only one class, {labels.tolist()[0]!r}, and two are needed.")
+    if labels.size != 2:
+        is_continuous = y.dtype.kind == "f" and (labels % 1).any()
+        what = "is continuous" if is_continuous else f"has {labels.size:,} classes"
+        raise ValueError(f"Only binary classification is supported, but y {what}.")
+    return labels
 
 
 def effort(tol: Any, max_iter: Any, solver: Any) -> Effort:
@@ -114,3 +149,13 @@ def warn_unconverged(path: CoefPath, depth: int = 1) -> None:
             "Raise max_iter, or alpha if it is near zero."
         )
     warnings.warn(message, ConvergenceWarning, stacklevel=2 + depth)
+
+
+def warn_unbounded(depth: int = 1) -> None:
+    warnings.warn(
+        "Unpenalized columns separate some rows perfectly, so their coefficients have no finite "
+        "best value; they were stopped where predictions no longer change. A larger alpha, or a "
+        "penalty on every column, gives a finite answer.",
+        ConvergenceWarning,
+        stacklevel=2 + depth,
+    )

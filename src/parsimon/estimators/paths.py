@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
-from parsimon.estimators import parameters
+from parsimon.estimators import columns, parameters
 from parsimon.runtime import threads
 from parsimon.solvers.lars import VARIANTS, LeastAngle
 from parsimon.solvers.methods import MOST_STEPS, Method
@@ -20,6 +20,8 @@ def lasso_path(
     alphas: ArrayLike | None = None,
     l1_ratio: float = 1.0,
     family: str = "gaussian",
+    offset: ArrayLike | None = None,
+    feature_groups: Any = None,
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     positive: bool = False,
@@ -43,19 +45,19 @@ def lasso_path(
         the first column enters down to 1e-4 of that, or 1e-2 if columns outnumber rows.
     l1_ratio : float, default=1.0
         One is the lasso and zero is ridge.
-    family : {"gaussian"}
+    family : {"gaussian", "binomial", "poisson"}, default="gaussian"
+        An automatic grid ends early, with a ``stop_reason``, if the fit becomes all but perfect.
+    offset : array of shape (n_rows,), optional
+        Added to the linear predictor, such as the log of each count's exposure.
 
     Returns
     -------
     CoefPath
     """
-    parameters.choice(family, "family", ("gaussian",))
-    design = parameters.design(X, y, sample_weight, standardize, fit_intercept)
-    method = Penalized(
-        parameters.penalty(l1_ratio, penalty_factor, positive, design.X.shape[1]),
-        parameters.effort(tol, max_iter, solver),
-        parameters.alphas(alphas),
-    )
+    design = parameters.design(X, y, sample_weight, standardize, fit_intercept, family, offset)
+    design.groups = columns.penalized_groups(feature_groups, design)
+    penalty = columns.penalty(l1_ratio, penalty_factor, positive, design)
+    method = Penalized(penalty, parameters.effort(tol, max_iter, solver), parameters.alphas(alphas))
     return _run(method, design, n_jobs)
 
 
@@ -98,4 +100,6 @@ def _run(method: Method, design: Design, n_jobs: Any) -> CoefPath:
         path = method.path(design.problem).label(design)
     if not path.converged:
         parameters.warn_unconverged(path, depth=2)
+    if path.unbounded is not None and path.unbounded.any():
+        parameters.warn_unbounded(depth=2)
     return path

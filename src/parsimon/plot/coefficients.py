@@ -14,7 +14,7 @@ from parsimon.runtime.arrays import Floats
 from parsimon.solvers.path import CoefPath
 
 _MOST_ROWS = 30
-_PER_SD = "change in y for one sd of the column"
+_PER_SD = [f"change in {y} for one sd of the column" for y in ("y", "log odds", "log mean")]
 
 
 def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | None = None) -> Axes:
@@ -42,7 +42,7 @@ def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | Non
         order = order[: min(np.count_nonzero(effects), _MOST_ROWS)]
         ax.barh(range(order.size), effects[0, order], color=canvas.COLOURS[0])
         canvas.name_rows(ax, fits.names(fits.columns[order]))
-        ax.set_xlabel(_PER_SD)
+        ax.set_xlabel(_PER_SD[fits.family])
         return ax
 
     place = _horizontal(ax, fits, effects, x)
@@ -55,7 +55,7 @@ def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | Non
         ax.plot(place, effects[:, j], color=colour, linewidth=1.5)
     if not is_path:
         ax.axvline(place[chosen], color="black", linestyle="--", linewidth=0.8)
-    ax.set_ylabel(_PER_SD)
+    ax.set_ylabel(_PER_SD[fits.family])
     ax.margins(x=0.01)
     ax.autoscale_view()
 
@@ -105,7 +105,7 @@ def intervals(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.hlines(range(len(top)), lower, upper, colors=colours)
     ax.scatter(top["per_sd"], range(len(top)), c=colours, zorder=3)
     canvas.name_rows(ax, top.index)
-    ax.set_xlabel(_PER_SD)
+    ax.set_xlabel(_PER_SD[0])
     return ax
 
 

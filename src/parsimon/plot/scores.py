@@ -17,6 +17,7 @@ _TITLES = {
     "adjr2": "adjusted R²",
     "r2": "R²",
 }
+_LOSSES = ("mean squared error", "deviance", "deviance")
 
 
 def tuning(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -35,7 +36,11 @@ def tuning(model: Any, *, ax: Axes | None = None) -> Axes:
         ax.axvline(grid[point], color=colour, linestyle="--", linewidth=0.8)
         ax.plot(grid[point], score[point], marker, color=colour, label=text)
     canvas.parameter_axis(ax, scores.parameter, grid)
-    ax.set_ylabel(_TITLES.get(scores.criterion, "held-out mean squared error"))
+    ax.set_ylabel(
+        (_TITLES | {"auc": "1 - held-out AUC"}).get(
+            scores.criterion, f"held-out {_LOSSES[model.path_.family]}"
+        )
+    )
     ax.legend(loc="lower right" if scores.criterion == "adjr2" else "upper center")
     return ax
 

@@ -90,6 +90,12 @@ def target(y: Any, n_rows: int) -> Floats:
     return vector(y, "y", n_rows, "rows of X")
 
 
+def offsets(offset: Any, n_rows: int) -> Floats:
+    return vector(
+        np.full(n_rows, offset) if np.isscalar(offset) else offset, "offset", n_rows, "rows of X"
+    )
+
+
 def row_weights(weights: Any, n_rows: int) -> Floats | None:
     if weights is None:
         return None

@@ -5,6 +5,7 @@ import numpy as np
 from parsimon.designs import Problem
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
+from parsimon.solvers.groups import lengths
 from parsimon.solvers.penalty import Penalty
 
 ROUNDING = 1e-12
@@ -26,24 +27,46 @@ def certify(
     gap, missed = np.empty(alphas.size), np.zeros(problem.n_columns, bool)
     n_complete = alphas.size
     for span, factor in penalty.stages(alphas):
+        l1, l2, sizes, loss, skew = penalty.l1, penalty.l2, coef[span], mse[span], np.zeros(1)
+        if penalty.groups is not None:
+            ridge = alphas[span, None] * l2 * factor[index] * sizes
+            corr[span, index] -= ridge
+            l2, loss = 0.0, loss + np.vecdot(ridge, sizes)
+            sizes, skew = _as_lengths(penalty.groups, index, factor[index] > 0, sizes, corr[span])
         complete = _gaps(
             corr[span],
-            mse[span],
+            loss,
             problem.null_mse or 1.0,
+            problem.y_norm or 1.0,
+            problem.unit,
             problem.norm,
             factor,
             alphas[span],
-            penalty.l1,
-            penalty.l2,
+            l1,
+            l2,
             penalty.positive,
             index,
-            coef[span],
+            sizes,
             gap[span],
             missed,
         )
+        gap[span] += 2 * skew / (problem.null_mse or 1.0)
         if span.start + complete < span.stop:
             n_complete = min(n_complete, span.start + complete)
     return gap, n_complete, missed
+
+
+def _as_lengths(
+    label: Ints, index: Ints, is_penalized: Bools, coef: Floats, corr: Floats
+) -> tuple[Floats, Floats]:
+    """Pose groups as single columns: correlations become lengths, and sizes add up to lengths.
+
+    Also returns how far the two fall short of pointing the same way, which adds to the gap.
+    """
+    aligned = coef * corr[:, index]
+    corr[:] = lengths(label, corr)
+    sizes = coef**2 / np.maximum(lengths(label[index], coef), 1e-300)
+    return sizes, np.maximum((sizes * corr[:, index] - aligned) @ is_penalized, 0.0)
 
 
 @kernel
@@ -51,6 +74,8 @@ def _gaps(
     corr: Floats,
     mse: Floats,
     null_mse: float,
+    y_norm: float,
+    unit: float,
     norm: Floats,
     weight: Floats,
     alphas: Floats,
@@ -67,7 +92,7 @@ def _gaps(
     No shrinking makes a column without an L1 penalty feasible. Such a column is held to its
     normal equation instead: the cosine between it and the residual, on the scale of y.
     """
-    y_norm, flip = np.sqrt(null_mse), 0.0 if positive else -1.0
+    flip = 0.0 if positive else -1.0
     n_complete, is_inside = alphas.size, np.zeros(norm.size, np.bool_)
     for j in index:
         is_inside[j] = True
@@ -79,7 +104,7 @@ def _gaps(
             if b != 0:
                 corr[point, j] -= l2 * weight[j] * b
                 loss += l2 * weight[j] * b * b
-                noise += abs(b) * norm[j]
+                noise += unit * abs(b) * norm[j]
                 if l1 * weight[j] > 0:
                     penalty += l1 * weight[j] * abs(b)
                     aligned += corr[point, j] * b
@@ -97,7 +122,7 @@ def _gaps(
             for j in span:
                 c = corr[point, j]
                 excess = max(c, flip * c) - l1 * weight[j] - slack * norm[j]
-                if excess > 0:
+                if excess > 0 and norm[j] > 0:
                     if l1 * weight[j] > 0:
                         worst = max(worst, excess / (l1 * weight[j]))
                     else:

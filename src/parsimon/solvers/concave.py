@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parsimon.designs import Problem
+from parsimon.designs import GlmProblem, Problem
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers import shapes
@@ -16,6 +16,7 @@ from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
 from parsimon.solvers.elastic_net import automatic_grid
 from parsimon.solvers.glide import glide
+from parsimon.solvers.glm.walk import GlmWalk
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalized import Penalized
@@ -33,16 +34,23 @@ class Concave(Penalized):
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         # The walk counts in levels, which are linear in the correlation that a column needs.
-        thresholds, power = self.penalty.shape.entry(self.penalty.factor, problem.norm**2)
-        screen = Penalty(1.0, 0.0, thresholds)
+        penalty, is_glm = self.penalty.on(problem), isinstance(problem, GlmProblem)
+        thresholds, power = penalty.shape.entry(penalty.factor, problem.norm**2)
+        screen = penalty._replace(
+            factor=penalty.factor if is_glm else thresholds, shape=shapes.Shape()
+        )
         start = NullFit(problem, screen)
         route = automatic_grid(problem, start.alpha)
         alphas = self.alphas if like is None else like.alphas
+        is_automatic = alphas is None
         alphas = route ** (1 / power) if alphas is None else alphas
         levels, asked = _with_waypoints(alphas**power, route)
+        if isinstance(problem, GlmProblem):
+            tangents = GlmWalk(problem, penalty, self.effort, start, may_stop=is_automatic)
+            return tangents.path(tangents.follow(levels), asked)
         # Blocks look as far ahead as on a whole path, so one alpha gives that path's fit.
         beyond = route[route < levels[-1] * (1 - 1e-9)][:BLOCK_POINTS]
-        walk = _ConcaveWalk(problem, screen, start, self.penalty, self.effort, power)
+        walk = _ConcaveWalk(problem, screen, start, penalty, self.effort, power)
         columns, _, coef, mse, _, n_iter = walk.follow(np.append(levels, beyond), levels.size)
         used = coef[asked].any(axis=0)
         return CoefPath.of(
@@ -95,6 +103,7 @@ class _ConcaveWalk(Walk):
         if (
             self._true.shape.kind == shapes.BRIDGE
             and support <= _MOST_RIVALLED
+            and problem.groups is None
             and isinstance(held, ActiveSet)
         ):
             # Its coefficients only enter by jumps, which a start from the lasso can make together.
@@ -114,7 +123,7 @@ class _ConcaveWalk(Walk):
     def _settle(self, descent: Descent, coef: Floats, alpha: float, factor: Floats) -> int:
         """Descend in place; return the steps and sweeps made."""
         held, most, shape = descent.held, self._effort.max_iter, self._true.shape
-        if not isinstance(held, ActiveSet):
+        if not isinstance(held, ActiveSet) or self._problem.groups is not None:
             return descent.minimize(coef, alpha, factor, most)
         data = held.gram, self._problem.target[held.index], self._problem.null_mse**0.5
         done, strengths = 0, alpha * factor

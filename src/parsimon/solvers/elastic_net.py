@@ -4,10 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from parsimon.designs import Problem
+from parsimon.designs import GlmProblem, Problem
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
 from parsimon.solvers.freedom import net_df
+from parsimon.solvers.glm.walk import GlmWalk
+from parsimon.solvers.group_lasso import GroupWalk
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalty import Effort, Penalty
@@ -27,14 +29,20 @@ def automatic_grid(problem: Problem, top: float) -> Floats:
 
 def net_path(problem: Problem, penalty: Penalty, alphas: Floats | None, effort: Effort) -> CoefPath:
     """The fit at each of the decreasing ``alphas``, or on a grid from the first entry."""
-    start = NullFit(problem, penalty)
+    start, is_automatic = NullFit(problem, penalty), alphas is None
     if alphas is None:
         alphas = automatic_grid(problem, start.alpha)
-    walk = _NetWalk(problem, penalty, effort, start)
-    columns, _, coef, mse, gap, n_iter = walk.follow(alphas)
+    walk = walk_for(problem, penalty, effort, start, may_stop=is_automatic)
+    columns, _, coef, mse, gap, n_iter = points = walk.follow(alphas)
+    if isinstance(walk, GlmWalk):
+        path = walk.path(points, np.arange(alphas.size))
+        if penalty.l2 and problem.groups is None and path.columns.size:
+            ridges = path.grid * penalty.l2 / problem.unit, penalty.factor[path.columns]
+            path._df = partial(net_df, problem.take(path.columns), path.values != 0, *ridges)
+        return path
     df = None  # A factor only holds independent columns, so counting them gives the rank.
-    if columns.size and (penalty.l2 or walk.has_descended):
-        ridges = alphas * penalty.l2, penalty.factor[columns]
+    if columns.size and (penalty.l2 or getattr(walk, "has_descended", False)):
+        ridges = alphas * penalty.l2, penalty.on(problem).factor[columns]
         df = partial(net_df, problem.take(columns), coef != 0, *ridges)
     return CoefPath.of(
         problem,
@@ -47,6 +55,15 @@ def net_path(problem: Problem, penalty: Penalty, alphas: Floats | None, effort: 
         n_iter=np.minimum(n_iter, effort.max_iter),
         converged=bool(gap.max() <= effort.tol and n_iter.max() <= effort.max_iter),
     )
+
+
+def walk_for(
+    problem: Problem, penalty: Penalty, effort: Effort, start: NullFit, may_stop: bool = False
+) -> Walk:
+    penalty = penalty.on(problem)
+    if isinstance(problem, GlmProblem):
+        return GlmWalk(problem, penalty, effort, start, may_stop)
+    return (_NetWalk if problem.groups is None else GroupWalk)(problem, penalty, effort, start)
 
 
 class _NetWalk(Walk):

@@ -82,5 +82,5 @@ def refine_point(design: Design, path: CoefPath, point: int) -> None:
     if used.size:
         coef, _, factor = refined(design, path.columns[used])
         if factor.rest.size == 0:
-            slopes, intercept = design.problem.to_user_units(path.columns[used], coef)
+            _, slopes, intercept = design.problem.to_user_units(path.columns[used], coef)
             path.values[point, used], path.intercept[point] = slopes, intercept

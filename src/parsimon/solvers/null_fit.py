@@ -4,32 +4,55 @@ from functools import cached_property
 
 import numpy as np
 
-from parsimon.designs import Problem
+from parsimon.designs import GlmProblem, Problem
+from parsimon.runtime.arrays import Ints
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.certificate import ROUNDING
+from parsimon.solvers.glm.held import GlmSet
+from parsimon.solvers.groups import lengths
 from parsimon.solvers.penalty import Effort, Penalty
+from parsimon.solvers.shapes import Shape
 
 
 class NullFit:
     """Its coefficients ``coef``, and the correlations ``corr`` of all columns with its residual."""
 
     def __init__(self, problem: Problem, penalty: Penalty) -> None:
-        self._problem, self._penalty = problem, penalty
-        self.coef, self.corr = np.zeros(problem.n_columns), problem.target
-        if np.count_nonzero(penalty.factor) == problem.n_columns:
-            return
-        solver = ActiveSet(problem, penalty)
-        solver.include(np.flatnonzero(penalty.factor == 0))
-        coef, _ = solver.solve(self.coef, np.zeros(1), Effort().max_iter)
-        self.coef[solver.index] = coef[0]
-        self.corr = problem.correlate(solver.blocks, coef)[0][0]
+        self._problem, self._penalty = problem, penalty.on(problem)
+        self.coef, self.corr, self.level = (
+            np.zeros(problem.n_columns),
+            problem.target,
+            problem.y_center,
+        )
+        if np.count_nonzero(penalty.factor) < problem.n_columns:
+            self._fit(np.flatnonzero(penalty.factor == 0))
+        if problem.groups is not None:
+            self.corr = lengths(problem.groups, self.corr[None])[0]
+
+    def _fit(self, free: Ints) -> None:
+        problem, effort = self._problem, Effort()
+        penalty = self._penalty._replace(shape=Shape(), favour=None)
+        if isinstance(problem, GlmProblem):
+            held = GlmSet(problem, penalty, effort, free)
+            coef, _ = held.solve(self.coef, self.level, np.zeros(1))
+            self.corr, self.level = held.measure(coef)[0][0], held.levels[0]
+        else:
+            solver = ActiveSet(problem, penalty)
+            solver.include(free)
+            coef, _ = solver.solve(self.coef, np.zeros(1), effort.max_iter)
+            self.corr = problem.correlate(solver.blocks, coef)[0][0]
+        self.coef[free] = coef[0]
 
     @cached_property
     def alpha(self) -> float:
         """The alpha at which the first penalized column enters; zero if there is no such point."""
         problem, penalty = self._problem, self._penalty
         pressure = self.corr if penalty.positive else np.abs(self.corr)
-        real = (penalty.factor > 0) & (pressure > ROUNDING * problem.null_mse**0.5 * problem.norm)
+        real = (
+            (penalty.factor > 0)
+            & (problem.norm > 0)
+            & (pressure > ROUNDING * problem.y_norm * problem.norm)
+        )
         if penalty.l1 == 0 or not real.any():
             return 0.0
         return float((pressure[real] / penalty.factor[real]).max()) / penalty.l1

@@ -7,7 +7,7 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
-from parsimon.designs import Design, Interactions, Problem
+from parsimon.designs import Design, Family, Interactions, Problem
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Bools, Floats, Ints
 
@@ -40,7 +40,7 @@ class CoefPath:
     df : ndarray of shape (n_points,)
         Degrees of freedom of the slopes; the intercept adds one. Computed on first use.
     mse : ndarray of shape (n_points,)
-        The weighted mean squared error on the rows that were fitted.
+        The weighted mean squared error, or deviance, on the rows that were fitted.
     alphas : ndarray of shape (n_points,), or None
         The penalty strengths, decreasing.
     dual_gap : ndarray of shape (n_points,), or None
@@ -50,6 +50,10 @@ class CoefPath:
         For each step from a point to the next, the terms to ``"add"`` and to ``"drop"``.
     converged : bool
         Whether every point met the tolerance.
+    unbounded : ndarray of bool, or None
+        Binomial and Poisson points at which some coefficient has no finite best value.
+    stop_reason : str or None
+        Why an automatic grid ended early.
     feature_names : ndarray of str, or None
         The column names, if X was a frame.
     """
@@ -68,6 +72,10 @@ class CoefPath:
     n_iter: Ints | None = None
     actions: list[Action] | None = None
     converged: bool = True
+    unbounded: Bools | None = None
+    stop_reason: str | None = None
+    family: Family = Family.GAUSSIAN
+    has_offset: bool = False
     feature_names: np.ndarray | None = None
     interactions: Interactions | None = None
     details: Any = None  # what only this method has to report
@@ -82,7 +90,7 @@ class CoefPath:
         **fields: Any,
     ) -> Self:
         """From coefficients on ``columns`` of Z. By default ``df`` counts those that are used."""
-        values, intercept = problem.to_user_units(columns, coef)
+        columns, values, intercept = problem.to_user_units(columns, coef)
         fields.setdefault("grid", fields.get("alphas"))
         return cls(
             n_features=problem.n_columns,
@@ -97,7 +105,8 @@ class CoefPath:
     def label(self, design: Design) -> Self:
         """Note which terms are the user's columns, and their names."""
         self.n_features, self.feature_names = design.n_features, design.names
-        self.interactions = design.interactions
+        self.interactions, self.family = design.interactions, design.family
+        self.has_offset = design.offset is not None
         return self
 
     def __len__(self) -> int:
@@ -145,11 +154,17 @@ class CoefPath:
 
         return [name(j) for j in terms]
 
-    def predict(self, X: Any) -> Floats:
-        """Predictions of shape (n_rows, n_points)."""
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """Means of shape (n_rows, n_points); if binomial, the chances of the second class."""
         X = inputs.new_matrix(X, self.n_features, self.feature_names)
         used = self.interactions.terms(X, self.columns) if self.interactions else X[:, self.columns]
-        return np.asarray(used @ self.values.T) + self.intercept
+        eta = np.asarray(used @ self.values.T) + self.intercept
+        return self.family.mean(eta + self.offsets(offset, len(eta))[:, None])
+
+    def offsets(self, offset: Any, n_rows: int) -> Floats:
+        if offset is None and self.has_offset:
+            raise ValueError("The fit had an offset, so give one here too; 0 is an exposure of 1.")
+        return inputs.offsets(0.0 if offset is None else offset, n_rows)
 
 
 def actions_between(columns: Ints, is_in: Bools) -> list[Action]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from parsimon.designs import Design, Problem
+from parsimon.designs import Design, GlmProblem, Problem
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.elastic_net import net_path
+from parsimon.solvers.elastic_net import N_ALPHAS, net_path
 from parsimon.solvers.methods import Method
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
@@ -27,6 +27,12 @@ class Penalized(Method):
         alphas = self.alphas if like is None else like.alphas
         if self.penalty.l1 > 0:
             return net_path(problem, self.penalty, alphas, self.effort)
+        if not _is_plain(problem):
+            if alphas is None:
+                alphas = (
+                    problem.unit * ((problem.norm**2).sum() or 1.0) * np.logspace(2, -6, N_ALPHAS)
+                )
+            return net_path(problem, self.penalty, alphas, self.effort)
         is_direct = not self.penalty.positive and self.effort.solver != "cd"
         # A decomposition is wasted on one alpha if sparse sweeps cost next to nothing.
         size = min(problem.n_rows, problem.n_columns)
@@ -40,7 +46,7 @@ class Penalized(Method):
         return net_path(problem, self.penalty, alphas, self.effort)
 
     def leave_one_out(self, design: Design) -> tuple[CoefPath, Floats, Floats] | None:
-        if self.penalty.l1 > 0 or self.penalty.positive:
+        if self.penalty.l1 > 0 or self.penalty.positive or not _is_plain(design.problem):
             return None
         system = self._system(design.problem, self.alphas)
         alphas = _grid(system) if self.alphas is None else self.alphas
@@ -54,6 +60,11 @@ class Penalized(Method):
 
     def _system(self, problem: Problem, alphas: Floats | None) -> RidgeSystem | None:
         return ridge_system(problem, self.penalty.factor, np.inf if alphas is None else alphas[-1])
+
+
+def _is_plain(problem: Problem) -> bool:
+    """Whether ridge has a closed form."""
+    return problem.groups is None and not isinstance(problem, GlmProblem)
 
 
 def _grid(system: RidgeSystem | None) -> Floats:

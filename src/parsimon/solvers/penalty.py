@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parsimon.designs import Problem
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.shapes import Shape
 
@@ -30,7 +31,8 @@ class Penalty(NamedTuple):
     """``alpha * sum(factor * (l1 * |b| + l2 * b**2 / 2))``, on the scale of Z.
 
     ``l1 + l2`` is one. Both are kept because ``1 - l1`` cannot tell a tiny ``l2`` from zero.
-    A concave ``shape`` replaces ``|b|``, and has no ``l2``.
+    A concave ``shape`` replaces ``|b|``, and has no ``l2``. With ``groups``, ``|b|`` is the
+    length of a group's coefficients.
     """
 
     l1: float
@@ -39,6 +41,15 @@ class Penalty(NamedTuple):
     positive: bool = False
     shape: Shape = Shape()
     favour: Favour | None = None
+    groups: Ints | None = None
+
+    def on(self, problem: Problem) -> "Penalty":
+        """With the problem's groups, if it has any, each weighted by the root of its rank."""
+        label = problem.groups
+        if label is None or self.groups is not None:
+            return self
+        rank = np.maximum(np.bincount(label, problem.norm > 0), 1)[label]
+        return self._replace(factor=self.factor * np.sqrt(rank), groups=label)
 
     def stages(self, alphas: Floats) -> Iterator[tuple[slice, Floats]]:
         """Runs of the alphas, each with the factors that hold throughout it."""

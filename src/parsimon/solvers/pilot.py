@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from parsimon.designs import Problem
+from parsimon.designs import GlmProblem, Problem, RowProblem
 from parsimon.runtime.arrays import Floats
+from parsimon.solvers.elastic_net import walk_for
 from parsimon.solvers.least_squares import Factor
-from parsimon.solvers.penalized import Penalized
+from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.penalty import Effort, Penalty
+from parsimon.solvers.ridge import ridge_system
 
 PILOTS = ("auto", "ols", "ridge", "marginal")
 
@@ -21,7 +23,7 @@ def pilot(problem: Problem, kind: str | Floats) -> Floats:
         coef[live] = kind[live] / problem.inverse_scale[live]
         return coef
     if kind == "marginal" or live.size == 0:
-        coef[live] = problem.target[live] / problem.norm[live] ** 2
+        coef[live] = problem.target[live] / (problem.unit * problem.norm[live] ** 2)
         return coef
     n = max(problem.n_obs, problem.n_rows)
     if kind == "ols" and live.size >= problem.n_rows - 1:
@@ -29,18 +31,31 @@ def pilot(problem: Problem, kind: str | Floats) -> Floats:
             f'pilot="ols" needs more rows than columns, in each fold too, not {problem.n_rows:,} '
             f'rows and {live.size:,} columns; use pilot="ridge".'
         )
-    if kind == "ols" or (kind == "auto" and live.size < min(n / 2, _MOST_DECOMPOSED)):
+    linear = problem.linear if isinstance(problem, GlmProblem) else problem
+    is_tall = live.size < min(n / 2, _MOST_DECOMPOSED)
+    if kind == "ols" or (kind == "auto" and is_tall):
         factor = Factor.of(problem.gram(live))
         if kind == "ols" or (factor.rest.size == 0 and factor.least_pivot > _COLLINEAR):
             coef[live] = factor.solve(problem.target[live])
-            return coef
+            # The weight of one row keeps the fit finite if the classes are separable.
+            return coef if problem is linear else _ridge(problem, 1 / n)
 
     # Ridge is tuned by GCV, which needs no rows. Where that is too slow, it gets the strength
     # that is best when signal and noise are equal.
-    is_large = min(problem.n_rows, live.size) > _MOST_DECOMPOSED
-    alphas = np.array([(problem.norm**2).sum() / n]) if is_large else None
-    path = Penalized(Penalty(0.0, 1.0, np.ones(coef.size)), Effort(), alphas).path(problem)
-    spare = 1.0 if is_large else np.maximum(n - path.df - problem.scaling.fit_intercept, 1e-9)
-    coef[path.columns] = path.values[(path.mse / spare**2).argmin()]
-    coef[live] /= problem.inverse_scale[live]
+    size = min(problem.n_rows, live.size) if isinstance(linear, RowProblem) else live.size
+    system = ridge_system(linear, np.ones(coef.size), np.inf) if size <= _MOST_DECOMPOSED else None
+    if system is None:
+        return _ridge(problem, (problem.norm**2).sum() / n)
+    alpha, coef = system.by_gcv(n)
+    if problem is linear or not is_tall:  # For another loss this is the first Newton step.
+        return coef / problem.unit
+    return _ridge(problem, max(alpha, 1 / n))
+
+
+def _ridge(problem: Problem, alpha: float) -> Floats:
+    """``alpha`` is relative to the curvature of the loss."""
+    penalty, coef = Penalty(0.0, 1.0, np.ones(problem.n_columns)), np.zeros(problem.n_columns)
+    walk = walk_for(problem, penalty, Effort(), NullFit(problem, penalty))
+    fit = walk.follow(np.array([alpha * problem.unit]))
+    coef[fit.index] = fit.coef[0]
     return coef

@@ -11,6 +11,7 @@ import numpy as np
 from parsimon.designs import Problem
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.elastic_net import automatic_grid, net_path
+from parsimon.solvers.groups import lengths
 from parsimon.solvers.methods import Method
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
@@ -30,7 +31,9 @@ class Adaptive(Method):
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         penalty, effort, alphas = self.lasso.penalty, self.lasso.effort, self.lasso.alphas
         size = np.abs(pilot(problem, self.pilot))
-        is_zero = size * problem.norm <= 1e-12 * problem.null_mse**0.5
+        if problem.groups is not None:
+            size = lengths(problem.groups, size[None])[0]
+        is_zero = size * problem.norm <= 1e-12 * problem.y_norm / problem.unit
         factor = np.where(is_zero, BARRED, np.where(is_zero, 1.0, size) ** -self.gamma)
         penalty = penalty._replace(factor=np.minimum(factor * penalty.factor, BARRED))
         if alphas is None:
@@ -87,8 +90,11 @@ def second_stage(
 ) -> CoefPath:
     """The lasso that favours, at each point, the columns that ``first`` uses there."""
     assert first.alphas is not None
-    columns, factor = first.columns, penalty.factor
-    favour = Favour(first.alphas, columns, first.values != 0, phi * factor[columns])
+    penalty, columns, sizes = penalty.on(problem), first.columns, first.values
+    if problem.groups is not None and columns.size:
+        sizes = lengths(problem.groups[columns], sizes)
+    factor = penalty.factor
+    favour = Favour(first.alphas, columns, sizes != 0, phi * factor[columns])
     if admits_others:
         path = net_path(problem, penalty._replace(favour=favour), first.alphas, effort)
     else:
@@ -96,6 +102,7 @@ def second_stage(
         penalty = penalty._replace(factor=np.where(factor, BARRED, 0.0), favour=favour)
         path = _within(problem, columns, penalty, first.alphas, effort)
     path.converged &= first.converged
+    path.stop_reason = first.stop_reason
     return path
 
 
@@ -105,7 +112,8 @@ def _within(
     """The path when all but these columns are barred; any favour is by position among them."""
     if columns.size in (0, problem.n_columns):
         return net_path(problem, penalty, alphas, effort)
-    penalty = penalty._replace(factor=penalty.factor[columns])
+    groups = None if penalty.groups is None else penalty.groups[columns]
+    penalty = penalty._replace(factor=penalty.factor[columns], groups=groups)
     path = net_path(problem.restricted(columns), penalty, alphas, effort)
     path.n_features, path.columns = problem.n_columns, columns[path.columns]
     return path

@@ -65,6 +65,15 @@ class RidgeSystem(ABC):
         top = self._spectrum[0].max(initial=0.0) or 1.0
         return top * 10 ** np.linspace(2, -6, N_ALPHAS)
 
+    def by_gcv(self, n: float) -> tuple[float, Floats]:
+        """The alpha of the grid that generalized cross-validation prefers, and its fit on Z."""
+        alphas = self.grid()
+        x, df = self._solve(alphas)
+        coef, mse, _ = self._interpret(x, alphas)
+        spare = np.maximum(n - np.asarray(df) - self._problem.scaling.fit_intercept, 1e-9)
+        best = (mse / spare**2).argmin()
+        return alphas[best], coef[best].copy()
+
     def path(self, alphas: Floats, tol: float) -> CoefPath:
         problem = self._problem
         x, df = self._solve(alphas)

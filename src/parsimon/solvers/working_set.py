@@ -17,6 +17,7 @@ from parsimon.runtime.jit import kernel
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.certificate import certify
 from parsimon.solvers.descent import Held
+from parsimon.solvers.groups import whole
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.penalty import Penalty
 
@@ -81,6 +82,8 @@ class Walk(ABC):
                     stretches.append(stretch)
                     done += stretch.mse.size
                     advance(stretch.mse.size)
+                    if self._is_over(stretch):
+                        break
         return join(stretches, self._problem.n_columns)
 
     def advance(self, alphas: Floats) -> Stretch | None:
@@ -93,8 +96,7 @@ class Walk(ABC):
         held, block, coef, n_iter = attempt = self._solve(columns, block)
         if block.size == 0:
             return None
-        corr, mse = self._problem.correlate(held.blocks, coef)
-        gap, n_complete, self._missed = self._certify(attempt, corr, mse)
+        corr, mse, gap, n_complete, self._missed = self._check(attempt)
         # A waypoint only guides the search, so what it missed can wait for the next block.
         good = n_complete if is_asked else 1
         self._move(attempt, good)
@@ -139,7 +141,7 @@ class Walk(ABC):
         chosen[np.concatenate([support, self._kept, *picks, [urgency.argmax()]])] = True
         if favour := penalty.favour:
             chosen[favour.columns[favour.at(block).any(axis=0)]] = True
-        return chosen.nonzero()[0]
+        return whole(penalty.groups, chosen).nonzero()[0]
 
     def _room(self, support: int) -> int:
         """How many columns may join. Correlated ones all head for the bound, yet few arrive."""
@@ -149,9 +151,19 @@ class Walk(ABC):
     def _solve(self, columns: Ints, block: Floats) -> Attempt:
         """Points on these columns, toward the end of the block; perhaps none."""
 
-    def _certify(self, attempt: Attempt, corr: Floats, mse: Floats) -> tuple[Floats, int, Bools]:
-        index = attempt.held.index
-        return certify(self._problem, self._penalty, attempt.alphas, index, attempt.coef, corr, mse)
+    def _check(self, attempt: Attempt) -> tuple[Floats, Floats, Floats, int, Bools]:
+        """The correlations of all columns, the errors, and what `certify` makes of them."""
+        held, alphas, coef, _ = attempt
+        corr, mse = self._problem.correlate(held.blocks, coef)
+        return (
+            corr,
+            mse,
+            *certify(self._problem, self._penalty, alphas, held.index, coef, corr, mse),
+        )
+
+    def _is_over(self, stretch: Stretch) -> bool:
+        """Whether there is no point in going on."""
+        return False
 
     def _move(self, attempt: Attempt, good: int) -> None:
         """Start next from the first spoiled point, or else from the last."""

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from parsimon.designs import Design, Problem
+from parsimon.designs import Design, Family, Problem
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.least_squares import Factor, error_floor
 from parsimon.solvers.ridge import LARGEST_SYSTEM
@@ -30,14 +30,21 @@ class Criterion:
         self.name, self._design, self._problem = name, design, design.problem
         self._n, self._p = self._problem.n_obs, np.count_nonzero(self._problem.norm)
         check_frequencies(self._problem, f'criterion="{name}"', 'use criterion="cv"')
-        self._floor = error_floor(self._problem)
+        self._floor, self._is_gaussian = (
+            error_floor(self._problem),
+            design.family is Family.GAUSSIAN,
+        )
+        if name == "cp" and not self._is_gaussian:
+            raise ValueError(
+                'criterion="cp" is for least squares; "aic" is its match for this family.'
+            )
 
     def score(self, mse: Floats, df: Floats) -> Floats:
         """The criterion of each fit; infinite where too few rows are left to judge it."""
         slope, offset = self.terms(df)
         value = slope * np.maximum(mse, self._floor) + offset
         if self.name in ("aic", "bic", "ebic"):
-            return self._n * np.log(value)
+            return self._n * np.log(value) if self._is_gaussian else value
         return value - {"cp": self._n, "adjr2": 1, "gcv": 0}[self.name]
 
     def terms(self, df: Floats) -> tuple[Floats, Floats]:
@@ -58,7 +65,9 @@ class Criterion:
                 used = np.minimum(k - intercept, p)
                 choices = gammaln(p + 1) - gammaln(used + 1) - gammaln(p - used + 1)
                 penalty += (2 if p > n else 1) * choices
-            slope = np.exp(penalty / n)
+            slope, offset = (
+                (np.exp(penalty / n), offset) if self._is_gaussian else (offset + n, penalty)
+            )
         if name != "gcv" and p >= self._design.n_distinct - 1:
             allowed &= df <= self._design.n_distinct / 2  # These all reward interpolating.
         return slope, np.where(allowed, offset, np.inf)

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from parsimon.designs import Design
-from parsimon.runtime.arrays import Ints
+from parsimon.designs import Design, Family
+from parsimon.runtime.arrays import Floats, Ints
 
 
 class Folds:
@@ -37,7 +37,8 @@ class Folds:
     def make(cls, design: Design, cv: Any, groups: Any, random_state: Any) -> Self:
         codes = None if groups is None else _group_codes(groups, design.y.size)
         if isinstance(cv, Integral):
-            return cls._shuffled(design.rows, int(cv), codes, random_state)
+            classes = design.y[design.rows] if design.family is Family.BINOMIAL else None
+            return cls._shuffled(design.rows, int(cv), codes, classes, random_state)
         if hasattr(cv, "split") and not isinstance(cv, str):
             cv = cv.split(design.X, design.y, groups)
         elif isinstance(cv, str) or not isinstance(cv, Iterable):
@@ -47,8 +48,13 @@ class Folds:
         return cls._given(design, cv, codes)
 
     @classmethod
-    def _shuffled(cls, rows: Ints, n_folds: int, codes: Ints | None, random_state: Any) -> Self:
-        """The folds of a shuffled ``KFold`` or ``GroupKFold``, no more than there are units."""
+    def _shuffled(
+        cls, rows: Ints, n_folds: int, codes: Ints | None, classes: Floats | None, random_state: Any
+    ) -> Self:
+        """The folds of a shuffled ``KFold`` or ``GroupKFold``, no more than there are units.
+
+        With ``classes`` they are stratified, and no more than the rarer class can reach.
+        """
         if n_folds < 2:
             raise ValueError(f"cv must be at least 2 folds, not {n_folds}.")
         unit = (
@@ -60,11 +66,20 @@ class Folds:
         if n_units < 2:
             raise ValueError("Cross-validation cannot split 1 group; groups needs two labels.")
         n_folds = min(n_folds, n_units)
-        sizes = n_units // n_folds + (np.arange(n_folds) < n_units % n_folds)
         fold = np.empty(n_units, np.min_scalar_type(n_folds))
-        fold[check_random_state(random_state).permutation(n_units)] = np.arange(n_folds).repeat(
-            sizes
-        )
+        order = check_random_state(random_state).permutation(n_units)
+        if classes is None:
+            sizes = n_units // n_folds + (np.arange(n_folds) < n_units % n_folds)
+            fold[order] = np.arange(n_folds).repeat(sizes)
+        else:
+            share = np.bincount(unit, classes) / np.bincount(unit)
+            n_folds = min(n_folds, int((share > 0).sum()), int((share < 1).sum()))
+            if n_folds < 2:
+                raise ValueError(
+                    f"One class has only 1 {'sample' if codes is None else 'group'}, so no fold "
+                    'could both learn and test it; give alpha, or use criterion="bic".'
+                )
+            fold[order[share[order].argsort(kind="stable")]] = np.arange(n_units) % n_folds
         fold = fold[unit]
         tests = np.split(rows[fold.argsort(kind="stable")], np.bincount(fold).cumsum()[:-1])
         return cls(rows, [(None, test) for test in tests])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Design, Fold
+from parsimon.designs import Design, Family, Fold
 from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.methods import Method
@@ -15,7 +15,7 @@ from parsimon.solvers.path import CoefPath
 from parsimon.tuning.criteria import NAMES, Criterion
 from parsimon.tuning.folds import Folds
 
-CRITERIA = ("cv", "cv1se", "loo", *NAMES)
+CRITERIA = ("cv", "cv1se", "loo", "auc", *NAMES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,8 @@ class Tuning:
     grid : ndarray
         The tuned parameter at each point.
     score : ndarray
-        Lower is better. With folds it is the weighted mean squared error on held-out rows.
+        Lower is better. With folds it is the weighted mean squared error or deviance on
+        held-out rows, or one less the AUC.
     se : ndarray
         The standard error of the score over folds; zero for a criterion without folds.
     """
@@ -84,10 +85,13 @@ def tune(
     if design.rows.size < 2:
         raise ValueError("Nothing can be tuned on 1 sample; give the parameter instead.")
 
+    if criterion == "auc" and design.family is not Family.BINOMIAL:
+        raise ValueError('criterion="auc" ranks two classes, so it needs family="binomial".')
+
     @cache
     def folds() -> tuple[int, Callable[[int], Fold]]:
         splits = make_folds()
-        return len(splits), design.folds(splits)
+        return len(splits), design.folds(splits, by_auc=criterion == "auc")
 
     while True:
         choice = _choose(methods, design, criterion, folds)
@@ -136,7 +140,7 @@ def _cross_validate(
             fold, losses, converged = build(k), [], True
             for method, like in zip(methods, paths, strict=True):
                 fit = method.path(fold.problem, like)
-                losses.append(fold.mse(fit.columns, fit.values, fit.intercept)[_match(fit, like)])
+                losses.append(fold.loss(fit.columns, fit.values, fit.intercept)[_match(fit, like)])
                 converged &= fit.converged
             advance(1)
             return fold.weight, losses, converged
@@ -145,6 +149,8 @@ def _cross_validate(
         work = 10 * design.problem.n_columns * design.problem.column_cost
         weights, losses, converged = zip(*threads.run(test, range(n_folds), work), strict=True)
 
+    if not any(weights):
+        raise ValueError('criterion="auc" needs a fold whose held-out rows have both classes.')
     share = np.array(weights) / sum(weights)
     scores, errors = [], []
     for loss in map(np.array, zip(*losses, strict=True)):

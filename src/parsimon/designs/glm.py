@@ -1,0 +1,82 @@
+"""A binomial or Poisson loss on the prepared columns of a least-squares problem."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import logit, logsumexp
+
+from parsimon.designs.families import Family
+from parsimon.designs.problem import Block, Problem
+from parsimon.runtime.arrays import Floats, Ints
+
+
+class GlmProblem(Problem):
+    """The linear predictor is ``level + offset + Z b``; ``y_center`` is the empty model's level.
+
+    ``linear`` is least squares on that model's residual, so it has the same ``target``, and every
+    product is its own. ``null_mse`` is the mean deviance, which stands for the error throughout.
+    """
+
+    def __init__(
+        self,
+        pose: Callable[[Floats], Problem],
+        family: Family,
+        y: Floats,
+        offset: Floats,
+        weights: Floats,
+        has_intercept: bool,
+    ) -> None:
+        """All vectors are on the problem's rows, and ``pose`` makes ``linear`` from a residual."""
+        share = weights / weights.sum()
+        mean = float(share @ y)
+        is_pure = y.min() == y.max() and (family is Family.BINOMIAL or mean == 0)
+        if is_pure:  # Only a fold can be; the best level would be infinite.
+            mean = abs(mean - 0.5 / max(weights.sum(), y.size + 1))
+        level = _null_level(family, mean, offset, share) if has_intercept else 0.0
+        residual = y - family.mean(level + offset)
+        self._adopt(linear := pose(0 * y if is_pure and has_intercept else residual))
+        self.linear, self.family, self.y_center, self.unit = (
+            linear,
+            family,
+            level,
+            family.variance(mean),
+        )
+        self.y, self.offset, self.root = y, offset, np.sqrt(share)
+        self.null_mse = max(float(share @ family.deviance(y, level + offset)), 0.0)
+
+    @property
+    def column_cost(self) -> float:
+        return self.linear.column_cost
+
+    def take(self, index: Ints) -> Block:
+        return self.linear.take(index)
+
+    def gram_rows(self, index: Ints) -> Floats:
+        return self.linear.gram_rows(index)
+
+    def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
+        return self.linear.correlate(blocks, coef)
+
+    def to_user_units(self, index: Ints, coef: Floats) -> tuple[Ints, Floats, Floats]:
+        index, slopes, intercept = self.linear.to_user_units(index, coef)
+        return index, slopes, intercept + (self.y_center - self.linear.y_center)
+
+    def restricted(self, index: Ints) -> Problem:
+        part = copy(self)
+        part._adopt(linear := self.linear.restricted(index))
+        part.linear, part.y_center, part.null_mse = linear, self.y_center, self.null_mse
+        return part
+
+
+def _null_level(family: Family, mean: float, offset: Floats, share: Floats) -> float:
+    """The intercept at which the mean prediction is ``mean``."""
+    if family is Family.POISSON:
+        return float(np.log(mean) - logsumexp(offset, b=share))
+    low, high = logit(mean) - offset.max(), logit(mean) - offset.min()
+    if low == high:
+        return float(low)
+    return float(
+        brentq(lambda at: share @ family.mean(at + offset) - mean, low - 1, high + 1, xtol=1e-15)
+    )

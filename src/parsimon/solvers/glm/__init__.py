@@ -1,0 +1,1 @@
+"""Binomial and Poisson losses: proximal Newton around the least-squares solvers."""

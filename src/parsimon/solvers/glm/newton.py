@@ -1,0 +1,213 @@
+"""Proximal Newton steps on a working set.
+
+Each step solves a penalized least-squares problem, by the engine's exact solver or by its
+coordinate descent. A concave penalty is replaced by its tangent. A Hessian is kept from alpha to
+alpha, until the extra steps that it causes have cost as much as a new one.
+"""
+
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from parsimon.designs import Packed
+from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.jit import kernel
+from parsimon.solvers import cholesky, shapes
+from parsimon.solvers.glm.loss import Rows, evaluate, hessian, reweigh, reweighted_columns
+from parsimon.solvers.groups import Sweep
+from parsimon.solvers.newton import follow
+from parsimon.solvers.penalty import BARRED
+from parsimon.solvers.sweeps import descend, sweep_terms
+
+_LASSO = shapes.Shape()
+_SETTLED = 1e-9  # the error left in a coefficient, per standard deviation of its column
+_SWEEPS = cast(int, np.int64(24))  # before the weights are renewed
+
+
+class Terms(NamedTuple):
+    """The penalty on the working set, and how hard to work at it."""
+
+    weight: Floats
+    l1: float
+    l2: float
+    positive: bool
+    shape: shapes.Shape
+    sweep: Sweep
+    tol: float
+    max_iter: int
+
+
+class Exact(NamedTuple):
+    """The storage of the exact solver."""
+
+    factor: Floats
+    ridge: Floats
+    order: Ints
+
+
+@kernel
+def newton_path(
+    packed: Packed,
+    rows: Rows,
+    terms: Terms,
+    alphas: Floats,
+    model: Packed,
+    data: Floats,
+    gram: Floats,
+    exact: Exact | None,
+    sweep: Sweep | None,
+    coef: Floats,
+    path: Floats,
+    n_iter: Ints,
+    is_unbounded: np.ndarray,
+) -> None:
+    """Solve at each alpha in turn from ``coef``, which ends with the level.
+
+    ``model`` is the least-squares problem; it views ``data``, which if it is a Gram matrix is
+    ``gram``. Only one of ``exact`` and ``sweep`` is given, so only that solver is compiled in.
+    """
+    n, m = rows.y.size, coef.size - 1
+    now, then, variance = np.zeros((3, n)), np.zeros((3, n)), np.ones(n)
+    vectors, scratch = np.zeros((7, m + 1)), np.zeros((10, m))
+    pull, center, trial, step = vectors[0], vectors[1], vectors[2], vectors[3]
+    weight, diagonal, target = vectors[4, :m], vectors[5, :m], model.state
+    l1s, l2s, ends, counts = np.empty(1), np.empty(1), np.empty((1, m)), np.empty(1, np.int64)
+    size, waste, price = cholesky.EMPTY, np.inf, 1 + m / 24
+
+    for point in range(alphas.size):
+        l1s[0], l2s[0] = alphas[point] * terms.l1, alphas[point] * terms.l2
+        if point and is_unbounded[point - 1]:  # Come back from the plateau.
+            for j in range(m + 1):
+                coef[j] /= 4
+        elif point >= 2 and terms.shape.kind == shapes.LASSO and not is_unbounded[point - 2]:
+            _extend(alphas, path, point, coef)
+        for j in range(m):
+            coef[j] *= terms.weight[j] < BARRED
+        evaluate(packed, rows, coef, variance, then, now, pull)
+        steps, last, plateaus, rounds = 0, 0.0, 0, 0
+        while plateaus < 2 and steps <= terms.max_iter:
+            if waste >= price or not model.is_gram:
+                reweigh(packed, rows, now[1], variance, center)
+                if model.is_gram:
+                    hessian(packed, rows.root, variance, center, gram)
+                else:
+                    reweighted_columns(
+                        packed, rows, coef, now[2], variance, center, data, model, diagonal
+                    )
+                size, waste = cholesky.EMPTY, 0.0
+            for j in range(m + 1):
+                trial[j] = coef[j]
+            for j in range(m if model.is_gram else 0):
+                target[j], diagonal[j] = pull[j] - center[j] * pull[m], gram[j, j]
+            for k in range(m if model.is_gram else 0):
+                for j in range(m if coef[k] else 0):
+                    target[j] += coef[k] * gram[k, j]
+            is_free = _tangent(terms, l1s[0], l2s[0], coef, weight)
+
+            steps, rounds, is_solved = steps + 1, rounds + 1, True
+            if exact is not None:
+                size = follow(
+                    gram, target, np.sqrt(center[m]), weight, l1s, l2s, terms.positive,
+                    terms.max_iter, trial[:m], exact.factor, exact.ridge, exact.order, size,
+                    scratch, ends, counts,
+                )  # fmt: skip
+            if sweep is not None:
+                _bound_groups(sweep, variance.max(), diagonal)
+                table = sweep_terms(
+                    diagonal, weight, l1s[0], l2s[0], np.sqrt(center[m]), terms.tol, trial[:m]
+                )
+                sweeps = descend(
+                    model,
+                    sweep,
+                    table,
+                    terms.positive,
+                    _LASSO,
+                    _SWEEPS,
+                    trial[:m],
+                )
+                steps, is_solved = steps + sweeps, sweeps <= _SWEEPS
+
+            step[m] = pull[m] / center[m] if rows.has_intercept else 0.0
+            largest = abs(step[m])
+            for j in range(m):
+                step[j] = trial[j] - coef[j]
+                step[m] -= center[j] * step[j]
+                largest = max(largest, abs(step[j]) * np.sqrt(diagonal[j] / center[m]))
+            trial[m] = coef[m] + step[m]
+            rate, last = min(largest / last, 1.0) if last else 1.0, largest
+            if is_solved and largest * rate <= _SETTLED:
+                for j in range(m + 1):
+                    coef[j] = trial[j]
+                break
+
+            # Shorten the step until the loss bends no more than the model allowed for.
+            now, then, length = then, now, 1.0
+            expected, found, far = evaluate(packed, rows, trial, variance, then, now, pull)
+            while found > 1.5 * length * expected > 1e-18 and length > 1e-20:
+                length, waste, last = (
+                    length * min(max(length * expected / found, 0.1), 0.6),
+                    np.inf,
+                    0.0,
+                )
+                for j in range(m + 1):
+                    trial[j] = coef[j] + length * step[j]
+                found = evaluate(packed, rows, trial, variance, then, now, pull)[1]
+            for j in range(m + 1):
+                coef[j] = trial[j]
+            waste += (rounds > 2) + (rate > 0.3 and rounds > 1)
+            # Predictions that still move far for no gain are heading for infinity.
+            plateaus += is_free and far > 0 and expected < 1e-10
+            if is_solved and expected < 1e-21:
+                break
+        for j in range(m + 1):
+            path[point, j] = coef[j]
+        n_iter[point], is_unbounded[point] = steps, plateaus == 2
+
+
+@kernel
+def _extend(alphas: Floats, path: Floats, point: int, coef: Floats) -> None:
+    """Start from the curve through the last two or three points, short of any change of sign."""
+    ratio = alphas[point - 1] / alphas[point - 2]
+    if not 0.5 < ratio < 1 or abs(alphas[point] / alphas[point - 1] / ratio - 1) > 0.02:
+        return
+    for j in range(coef.size):
+        change = coef[j] - path[point - 2, j]
+        if point >= 3 and path[point - 3, j] * coef[j] > 0:
+            turn = change - path[point - 2, j] + path[point - 3, j]
+            change += turn if abs(turn) < abs(change) else 0.0
+        if (coef[j] + change) * coef[j] > 0 or j == coef.size - 1:
+            coef[j] += change
+        else:
+            coef[j] = 0.0
+
+
+@kernel
+def _tangent(terms: Terms, l1: float, l2: float, coef: Floats, weight: Floats) -> bool:
+    """The lasso weights that touch the penalty here; say if some coefficient is unpenalized."""
+    order, width = terms.sweep
+    is_free, size = False, 0.0
+    for j in range(weight.size):
+        weight[j] = terms.weight[j]
+    for k in range(order.size):
+        j = order[k]
+        if terms.shape.kind != shapes.LASSO and l1 > 0:
+            if width[j]:
+                size = 0.0
+                for member in order[k : k + width[j]]:
+                    size += coef[member] ** 2
+            weight[j] = shapes.slope(terms.shape, l1 * weight[j], np.sqrt(size)) / l1
+        is_free |= (l1 + l2) * weight[j] == 0
+    return is_free
+
+
+@kernel
+def _bound_groups(sweep: Sweep, highest: float, diagonal: Floats) -> None:
+    """A group moves as one, so its columns share a bound on its curvature."""
+    order, width = sweep
+    for k in range(order.size):
+        if width[order[k]] > 1:
+            trace = 0.0
+            for member in order[k : k + width[order[k]]]:
+                trace += diagonal[member]
+            for member in order[k : k + width[order[k]]]:
+                diagonal[member] = min(trace, highest)

@@ -1,0 +1,107 @@
+"""Binomial and Poisson paths, in the working-set loop."""
+
+import numpy as np
+
+from parsimon.designs import GlmProblem
+from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.solvers import shapes
+from parsimon.solvers.certificate import certify
+from parsimon.solvers.glm.held import GlmSet
+from parsimon.solvers.null_fit import NullFit
+from parsimon.solvers.path import CoefPath
+from parsimon.solvers.penalty import Effort, Penalty
+from parsimon.solvers.working_set import Attempt, Stretch, Walk
+
+_EXPLAINED = 0.999  # of the deviance, where an automatic grid ends
+_FEW_ENTRIES = 50_000  # of X, for all of it to be cheaper than any guess
+
+
+class GlmWalk(Walk):
+    """With ``may_stop`` it ends once the rows are all but perfectly fitted."""
+
+    _problem: GlmProblem
+
+    def __init__(
+        self, problem: GlmProblem, penalty: Penalty, effort: Effort, start: NullFit, may_stop: bool
+    ) -> None:
+        super().__init__(problem, penalty, start)
+        self._effort, self._may_stop, self._level = effort, may_stop, start.level
+        self._held: GlmSet | None = None
+        self._notes: dict[
+            float, tuple[float, bool]
+        ] = {}  # each alpha's level, and if it is unbounded
+
+    def _should_take_all(self) -> bool:
+        problem = self._problem
+        is_small = problem.n_columns <= 32 and problem.n_columns * problem.n_rows <= _FEW_ENTRIES
+        return is_small or (self._penalty.l1 == 0 and not self._penalty.positive)
+
+    def _solve(self, columns: Ints, block: Floats) -> Attempt:
+        held, p = self._held, self._problem.n_columns
+        if held is None or not np.isin(columns, held.index, kind="table").all():
+            # Gathering tall columns costs more than carrying a few spare ones.
+            columns = (
+                np.arange(p) if 2 * columns.size > p and self._problem.n_rows > 4 * p else columns
+            )
+            held = self._held = GlmSet(self._problem, self._penalty, self._effort, columns)
+        block = block[: max(12, 2_000_000 // self._problem.n_rows)]
+        coef, n_iter = held.solve(self._coef, self._level, block)
+        notes = zip(held.levels.tolist(), held.is_unbounded.tolist(), strict=True)
+        self._notes.update(zip(block.tolist(), notes, strict=True))
+        return Attempt(held, block, coef, n_iter)
+
+    def _check(self, attempt: Attempt) -> tuple[Floats, Floats, Floats, int, Bools]:
+        assert self._held
+        problem, (_, alphas, coef, _) = self._problem, attempt
+        corr, deviance, bias, pearson = self._held.measure(coef)
+        # Pearson's statistic bounds what shrinking the residual costs the dual.
+        gap, n_complete, missed = certify(
+            problem, self._penalty, alphas, self._held.index, coef, corr, 2 * pearson
+        )
+        if problem.scaling.fit_intercept:
+            gap = np.maximum(gap, np.abs(bias) / max(problem.y_norm, problem.unit))
+        return corr, deviance, gap, n_complete, missed
+
+    def _move(self, attempt: Attempt, good: int) -> None:
+        super()._move(attempt, good)
+        self._level, is_unbounded = self._notes[attempt.alphas[min(good, attempt.alphas.size - 1)]]
+        if is_unbounded:
+            self._coef /= 4
+            self._level /= 4
+
+    def _is_over(self, stretch: Stretch) -> bool:
+        return bool(self._is_saturated(stretch.mse)[-1])
+
+    def _is_saturated(self, deviance: Floats) -> Bools:
+        return (deviance < (1 - _EXPLAINED) * self._problem.null_mse) & self._may_stop
+
+    def path(self, points: Stretch, asked: Ints) -> CoefPath:
+        """The ``asked`` points, as far as they go."""
+        problem, effort, reason = self._problem, self._effort, None
+        asked = asked[asked < points.alphas.size]
+        if self._is_saturated(points.mse[asked[:-1]]).any():
+            asked = asked[: self._is_saturated(points.mse[asked]).argmax() + 1]
+        if self._is_saturated(points.mse[asked[-1:]])[0]:
+            reason = (
+                f"It explains over {_EXPLAINED:.1%} of the deviance, so smaller alphas would only "
+                "make the coefficients larger."
+            )
+        alphas, coef, mse = points.alphas[asked], points.coef[asked], points.mse[asked]
+        gap, n_iter = points.gap[asked], points.n_iter[asked]
+        level, is_unbounded = np.array([self._notes[alpha] for alpha in alphas]).T
+        is_convex, used = self._penalty.shape.kind == shapes.LASSO, coef.any(axis=0)
+        is_right = (n_iter <= effort.max_iter) & ((gap <= effort.tol) | (not is_convex))
+        path = CoefPath.of(
+            problem,
+            points.index[used],
+            coef[:, used],
+            mse=mse,
+            alphas=alphas,
+            dual_gap=gap if is_convex else None,
+            n_iter=np.minimum(n_iter, effort.max_iter),
+            converged=bool((is_right | (is_unbounded > 0)).all()),
+            unbounded=is_unbounded > 0,
+            stop_reason=reason,
+        )
+        path.intercept += level - problem.y_center
+        return path
