@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from oracles import AUTO_MPG, draw
+from oracles import AUTO_MPG, TESTS, draw, real_data
 from sklearn.model_selection import KFold, cross_val_predict
 
 import parsimon as ps
@@ -50,10 +50,10 @@ def cars():
 @pytest.mark.parametrize(
     ("options", "model"),
     [
-        (["--method", "lasso"], ps.Lasso()),
-        (["--method", "lasso", "--alpha", "0.5"], ps.Lasso(alpha=0.5)),
-        (["--criterion", "bic"], ps.Lasso(criterion="bic")),
-        (["--method", "elastic-net", "--l1-ratio", "0.8"], ps.ElasticNet(l1_ratio=0.8)),
+        (["--method", "lasso"], ps.Lasso(**ORIGIN)),
+        (["--method", "lasso", "--alpha", "0.5"], ps.Lasso(alpha=0.5, **ORIGIN)),
+        (["--criterion", "bic"], ps.Lasso(criterion="bic", **ORIGIN)),
+        (["--method", "elastic-net", "--l1-ratio", "0.8"], ps.ElasticNet(l1_ratio=0.8, **ORIGIN)),
         (["--method", "ridge"], ps.Ridge()),
         (["--method", "best-subset", "--keep", "Cylinders"], ps.BestSubset(keep=0, **ORIGIN)),
         (["--method", "backward", "--size", "5"], ps.Stepwise(5, direction="backward", **ORIGIN)),
@@ -84,6 +84,63 @@ def test_every_method_prints_and_draws_its_answer(run, answer, tmp_path, method)
     result = answer(CARS, "--method", method)
     assert {"weight", "model_year"} <= set(result["selected"])
     assert result["held_out"]["rmse"] < 3.7
+
+
+def births():
+    table = pd.read_csv(TESTS / "data/birthwt.csv")
+    race = np.select([table.pop("race_black") == 1, table.pop("race_other") == 1], ["b", "o"], "w")
+    return table.assign(race=race)
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        ((0, 1), ["0", "1"]),
+        ((9, 10), ["9", "10"]),
+        (("no", "Yes"), ["no", "Yes"]),
+        ((False, True), ["False", "True"]),
+    ],
+)
+def test_two_values_are_classes(answer, labels, classes):
+    table = births()
+    X, y = real_data("birthwt")
+    expected = ps.LogisticLasso(0.02, feature_groups=[[2, 3]]).fit(X, y)
+    table["low"] = np.array(labels)[table["low"]]
+    result = answer(table.to_csv(index=False), "--alpha", "0.02", target="low")
+    assert (result["family"], result["classes"]) == ("binomial", classes)
+    assert "binomial" in result["notes"][-1]
+    assert result["coefficients"]["race=b"] == pytest.approx(expected.coef_[2])
+    assert 0.6 < result["held_out"]["auc"] < 0.8
+
+
+def test_a_factor_enters_whole_whichever_level_is_the_base(answer):
+    table = cars().dropna().groupby("origin").head(60)
+    renamed = table.replace({"origin": {"europe": "west"}})
+    first, second = (answer(t.to_csv(index=False), "--alpha", "0.3") for t in (table, renamed))
+    assert {"origin=japan", "origin=usa"} <= set(first["coefficients"])
+    assert second["coefficients"]["origin=west"] == pytest.approx(
+        -first["coefficients"]["origin=japan"]
+    )
+    assert first["held_out"] == pytest.approx(second["held_out"])
+
+
+def test_counts_are_poisson_only_when_asked(answer):
+    text = (TESTS / "data/biochemists.csv").read_text()
+    assert answer(text, target="art")["family"] == "gaussian"
+    result = answer(text, "--family", "poisson", target="art")
+    expected = ps.PoissonLasso().fit(*real_data("biochemists"))
+    assert result["coefficients"]["ment"] == pytest.approx(expected.coef_[4])
+
+
+def test_one_class_of_many_against_the_rest(run, answer):
+    status, _, error = run(CARS, "--target", "origin")
+    assert status == 1
+    assert "not 3 (europe, japan, usa)" in error
+    result = answer(CARS, "--positive", "USA", target="origin")
+    assert result["classes"] == ["the rest", "usa"]
+    assert result["coefficients"]["displacement"] > 0
+    _, _, error = run(CARS, "--target", "origin", "--positive", "usa", "--method", "lars")
+    assert "no binomial form" in error
 
 
 def test_products_in_the_json_reproduce_the_fit(answer):

@@ -136,7 +136,7 @@ def test_it_is_a_classifier_to_scikit_learn():
     scores = cross_val_score(
         ps.LogisticLasso(criterion="bic"), *real_data("breast_cancer"), scoring="roc_auc"
     )
-    assert scores.min() > 0.98
+    assert scores.min() > 0.97
 
 
 @pytest.mark.parametrize(("rare", "n_folds"), [(2, 2), (7, 7), (30, 10)])

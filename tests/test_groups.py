@@ -17,10 +17,8 @@ LABEL = np.array([0, 1, 0, 2, 2, 2, 3, 1, 4, 4])
 def table(family, n=150):
     """Groups that are apart, hold every level of a factor, and hold a constant."""
     X, y = draw_glm(n, 10, family, correlation=0.5, density=0.7)
-    X[:, 3:6], X[:, 9] = (
-        np.eye(3)[(np.arange(n) + (y > np.median(y)) * (np.arange(n) % 2)) % 3],
-        0.1,
-    )
+    level = np.where(np.arange(n) % 2, np.arange(n) % 3, y > y.mean())
+    X[:, 3:6], X[:, 9] = np.eye(3)[level], 0.1
     return X, y
 
 
@@ -52,7 +50,7 @@ def test_it_equals_the_cone_program(held, family, l1_ratio):
     b, level, alpha = cp.Variable(10), cp.Variable(), 0.04
     eta, centred = X @ b + level, (X - X.mean(axis=0)) / len(X) ** 0.5
     losses = {"gaussian": cp.square(eta) / 2, "binomial": cp.logistic(eta), "poisson": cp.exp(eta)}
-    sizes = [cp.norm2(centred[:, LABEL == g] @ b[LABEL == g]) for g in range(5)]
+    sizes = [cp.norm2(centred[:, g == LABEL] @ b[g == LABEL]) for g in range(5)]
     penalty = sum(
         rank**0.5 * (l1_ratio * s + (1 - l1_ratio) * s**2 / 2)
         for rank, s in zip([2, 2, 2, 1, 1], sizes, strict=True)
@@ -65,7 +63,7 @@ def test_it_equals_the_cone_program(held, family, l1_ratio):
     assert_allclose(X @ model.coef_ + model.intercept_, eta.value, atol=2e-3)
     b.value, level.value = model.coef_, model.intercept_
     assert best - 1e-6 < objective.value < best + 1e-8
-    assert all(len(set(model.get_support()[LABEL == g])) == 1 for g in range(5))
+    assert all(len(set(model.get_support()[g == LABEL])) == 1 for g in range(5))
 
 
 @each_family

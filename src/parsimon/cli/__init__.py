@@ -11,7 +11,18 @@ from parsimon.estimators.registry import METHODS
 from parsimon.runtime.text import plain
 
 _MethodName: TypeAlias = Literal[*METHODS]  # type: ignore[valid-type]
-_OWN_OPTIONS = {"file", "target", "method", "factor", "ignore", "plot", "seed", "as_json"}
+_OWN_OPTIONS = {
+    "file",
+    "target",
+    "method",
+    "factor",
+    "ignore",
+    "family",
+    "positive",
+    "plot",
+    "seed",
+    "as_json",
+}
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -46,8 +57,16 @@ def fit(
     method: Annotated[
         _MethodName, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")
     ] = "lasso",
+    family: Annotated[
+        Literal["gaussian", "binomial", "poisson"] | None,
+        typer.Option(help="By default binomial for a target with two values, else gaussian."),
+    ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="The class to predict, against the rest.")
+    ] = None,
     criterion: Annotated[
-        str | None, _parameter("What tunes it: cv, cv1se, loo, aic, bic, ebic, cp, gcv or adjr2.")
+        str | None,
+        _parameter("What tunes it: cv, cv1se, loo, aic, bic, ebic, cp, gcv, adjr2 or auc."),
     ] = None,
     alpha: Annotated[float | None, _parameter("Penalty strength. Tuned when left out.")] = None,
     size: Annotated[int | None, _parameter("Terms in a subset. Tuned when left out.")] = None,
@@ -91,7 +110,13 @@ def fit(
     from parsimon.cli import answers, fitting
 
     settings["random_state"] = seed
-    answer = fitting.fit_file(file, target, method, settings, factor or [], ignore or [], plot)
+    reading = {
+        "factors": factor or [],
+        "ignore": ignore or [],
+        "family": family,
+        "positive": positive,
+    }
+    answer = fitting.fit_file(file, target, method, settings, reading, plot)
     (answers.print_json if as_json else answers.print_fit)(answer)
 
 

@@ -13,6 +13,7 @@ from parsimon.estimators.registry import METHODS, SETTINGS
 from parsimon.runtime.text import plain
 
 _MOST_ROWS = 60
+_SCALES = {"gaussian": "coefficient", "binomial": "log odds", "poisson": "log mean"}
 
 
 def print_json(answer: dict[str, Any]) -> None:
@@ -37,7 +38,7 @@ def print_fit(answer: dict[str, Any]) -> None:
         for term, value in answer["coefficients"].items()
     ]
     intercept = ("(intercept)", f"{answer['intercept']:.6g}", "")
-    _tabulate(["term", "coefficient", "per sd"], terms, "weaker terms", intercept)
+    _tabulate(["term", _SCALES[answer["family"]], "per sd"], terms, "weaker terms", intercept)
     _print_details(answer)
 
     settings = ", ".join(f"{name} {answer[name]:.6g}" for name in SETTINGS if name in answer)
@@ -50,11 +51,14 @@ def print_fit(answer: dict[str, Any]) -> None:
             if answer["proved_optimal"]
             else "This is the best subset found, but it is not proved to be the best of all."
         )
-    held_out = answer["held_out"]
+    held_out, measure = answer["held_out"], "RMSE" if answer["family"] == "gaussian" else "deviance"
     _say(
-        f"Held-out error (RMSE, {held_out['folds']} folds): {held_out['rmse']:.4g} "
-        f"+/- {held_out['se']:.2g}, against {held_out['baseline_rmse']:.4g} for the mean alone."
+        f"Held-out error ({measure}, {held_out['folds']} folds): {held_out[measure.lower()]:.4g} "
+        f"+/- {held_out['se']:.2g}, against {held_out['baseline_' + measure.lower()]:.4g} for the "
+        "mean alone."
     )
+    if "auc" in held_out:
+        _say(f"Held-out AUC {held_out['auc']:.3f}, and accuracy {held_out['accuracy']:.1%}.")
     for warning in answer["warnings"]:
         print("Warning:", plain(warning), file=sys.stderr)
 

@@ -21,15 +21,16 @@ def fit_file(
     target: str,
     method: str,
     settings: dict[str, Any],
-    factors: list[str],
-    ignore: list[str],
+    reading: dict[str, Any],
     picture: Path | None,
 ) -> dict[str, Any]:
-    """What ``--json`` prints. ``settings`` are the estimator's parameters that the user gave."""
+    """What ``--json`` prints. ``settings`` are the estimator's parameters that the user gave,
+    and ``reading`` those of `encode`.
+    """
     if picture:
         pictures.check(picture)
     with stage("Reading"):
-        data = encode(read_table(file), target, factors, ignore)
+        data = encode(read_table(file), target, **reading)
 
     # Only now, so that a wrong file or column fails before scikit-learn loads.
     from parsimon.analysis.held_out import held_out_error
@@ -58,6 +59,8 @@ def fit_file(
     return {
         "method": method,
         "target": data.target,
+        "family": data.family,
+        **({"classes": data.classes} if data.classes else {}),
         **{name: getattr(model, f"{name}_") for name in SETTINGS if _reports(model, name)},
         "criterion": model.tuning_.criterion if hasattr(model, "tuning_") else None,
         "rows_used": data.y.size,
@@ -67,7 +70,7 @@ def fit_file(
         "per_sd": summary["per_sd"].to_dict(),
         "intercept": model.intercept_,
         **{key: _records(value) for key, value in details.items()},
-        "held_out": held_out._asdict(),
+        "held_out": held_out,
         "notes": data.notes,
         "warnings": list(dict.fromkeys(str(warning.message) for warning in caught)),
     }
@@ -85,15 +88,20 @@ def _option(parameter: str) -> str:
     return "--" + parameter.replace("_", "-")
 
 
+def _users(parameter: str) -> list[str]:
+    """The methods that leave this parameter to the user."""
+    return [
+        name
+        for name, entry in METHODS.items()
+        if parameter not in entry.preset and _has(entry.make(), parameter)
+    ]
+
+
 def _configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
     model, settings = METHODS[method].make(), dict(settings)
     for name in settings:
-        users = [
-            key
-            for key, entry in METHODS.items()
-            if name not in entry.preset and _has(entry.make(), name)
-        ]
-        if method not in users:
+        if name in METHODS[method].preset or not _has(model, name):
+            users = _users(name)
             raise ValueError(f"{_option(name)} applies only to --method {', '.join(users)}.")
         if name in _COMPLEXITY and "criterion" in settings:
             raise ValueError(
@@ -101,8 +109,17 @@ def _configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
             )
     if "keep" in settings:
         settings["keep"] = [j for name in settings["keep"] for j in data.positions(name)]
-    if _has(model, "feature_groups"):
+    if data.family != "gaussian":
+        if method not in (users := _users("family")):
+            raise ValueError(
+                f"--method {method} has no {data.family} form; use {', '.join(users)}, or fit the "
+                "target as a number with --family gaussian."
+            )
+        settings["family"] = data.family
+    if _has(model, "feature_groups") and method != "ridge":  # Ridge keeps every column anyway.
         settings["feature_groups"] = data.sources
+    elif len(set(data.sources)) < len(data.sources) and not method.startswith(("ridge", "key")):
+        data.notes.append("This method takes a factor's levels one at a time.")
     return model.set_params(**settings)
 
 

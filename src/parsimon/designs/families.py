@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 import numpy as np
-from scipy.special import expit, xlogy
+from scipy.special import expit, logit, xlogy
 
 from parsimon.runtime.arrays import Floats
 
@@ -19,6 +19,11 @@ class Family(IntEnum):
         if self is Family.BINOMIAL:
             return np.asarray(expit(eta))
         return np.exp(np.minimum(eta, _HIGHEST_LOG)) if self is Family.POISSON else eta
+
+    def link(self, mean: Floats) -> Floats:
+        if self is Family.BINOMIAL:
+            return np.asarray(logit(mean))
+        return np.log(mean) if self is Family.POISSON else mean
 
     def variance(self, mean: float) -> float:
         return (1.0, mean * (1 - mean), mean)[self]

@@ -32,11 +32,12 @@ class GlmProblem(Problem):
         share = weights / weights.sum()
         mean = float(share @ y)
         is_pure = y.min() == y.max() and (family is Family.BINOMIAL or mean == 0)
-        if is_pure:  # Only a fold can be; the best level would be infinite.
+        if is_pure:  # Only a fold can be. The best level is infinite, so half a row disagrees.
             mean = abs(mean - 0.5 / max(weights.sum(), y.size + 1))
         level = _null_level(family, mean, offset, share) if has_intercept else 0.0
-        residual = y - family.mean(level + offset)
-        self._adopt(linear := pose(0 * y if is_pure and has_intercept else residual))
+        fitted = family.mean(level + offset)
+        y = fitted if is_pure and has_intercept else y
+        self._adopt(linear := pose(y - fitted))
         self.linear, self.family, self.y_center, self.unit = (
             linear,
             family,

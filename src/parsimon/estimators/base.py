@@ -151,7 +151,7 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
         """The mean of y, or the likelier class. A frame must have the fitted columns, in order."""
-        eta = self._linear(X, offset)
+        eta = self.linear_predictor(X, offset)
         if self._is_classifier():
             return np.asarray(self.classes_[(eta > 0).astype(int)])
         return self.path_.family.mean(eta)
@@ -159,19 +159,20 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
     @available_if(_is_classifier)
     def decision_function(self, X: Any, offset: ArrayLike | None = None) -> Floats:
         """The log odds of the second class."""
-        return self._linear(X, offset)
+        return self.linear_predictor(X, offset)
 
     @available_if(_is_classifier)
     def predict_proba(self, X: Any, offset: ArrayLike | None = None) -> Floats:
         """The chance of each class."""
-        return Family.BINOMIAL.mean(self._linear(X, offset)[:, None] * [-1, 1])
+        return Family.BINOMIAL.mean(self.linear_predictor(X, offset)[:, None] * [-1, 1])
 
     def score(self, X: Any, y: ArrayLike, sample_weight: Any = None, offset: Any = None) -> float:
         """R², or for classes the accuracy."""
         metric = accuracy_score if self._is_classifier() else r2_score
         return float(metric(y, self.predict(X, offset), sample_weight=sample_weight))
 
-    def _linear(self, X: Any, offset: ArrayLike | None) -> Floats:
+    def linear_predictor(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """The intercept and the terms added up, before any link."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"])
         kept = self._terms.nonzero()[0]

@@ -46,7 +46,7 @@ def lasso_path(
     l1_ratio : float, default=1.0
         One is the lasso and zero is ridge.
     family : {"gaussian", "binomial", "poisson"}, default="gaussian"
-        An automatic grid ends early, with a ``stop_reason``, if the fit becomes all but perfect.
+        An automatic grid ends early, with a ``stop_reason``, if classes are all but separated.
     offset : array of shape (n_rows,), optional
         Added to the linear predictor, such as the log of each count's exposure.
 

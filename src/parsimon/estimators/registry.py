@@ -17,6 +17,7 @@ class Entry(NamedTuple):
 
 METHODS = {
     "lasso": Entry("Lasso", "linear:Lasso"),
+    "group-lasso": Entry("The group lasso", "presets:GroupLasso"),
     "elastic-net": Entry("Elastic net", "linear:ElasticNet"),
     "ridge": Entry("Ridge", "linear:Ridge"),
     "adaptive-lasso": Entry("The adaptive lasso", "reweighted:AdaptiveLasso"),
@@ -38,7 +39,7 @@ METHODS = {
     "lars-stagewise": Entry("LARS-stagewise", "greedy:Lars", {"method": "stagewise"}),
     "stagewise": Entry("Forward stagewise", "greedy:Stagewise"),
     "l2boost": Entry("Boosting", "greedy:L2Boost"),
-    "key-regressors": Entry("Least squares", "linear:Ridge", {"alpha": 0.0}),
+    "key-regressors": Entry("Least squares", "linear:Ridge", {"alpha": 0.0, "family": "gaussian"}),
 }
 
 SETTINGS = ("alpha", "lam", "size", "n_steps", "l1_ratio", "phi")

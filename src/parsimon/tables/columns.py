@@ -56,6 +56,14 @@ def as_numbers(column: pd.Series) -> pd.Series | None:
     )
 
 
+def finite(numbers: pd.Series) -> np.ndarray:
+    values = numbers.to_numpy(float)
+    if np.isinf(values).any():
+        row = numbers.index[np.isinf(values).argmax()]
+        raise ValueError(f"Column {numbers.name!r} has an infinite value in row {row}.")
+    return values
+
+
 def as_levels(column: pd.Series) -> pd.Series:
     """Text in which levels that differ only in how they were typed take their commonest form."""
     if pd.api.types.is_float_dtype(column):

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from parsimon.runtime.arrays import Floats, Matrix
 from parsimon.tables import columns
+from parsimon.tables.target import read_target
 
 MAX_LEVELS = 5_000
 _MISSING_LEVEL = "(missing)"
@@ -26,6 +27,8 @@ class Encoded:
     terms: list[str]
     sources: list[str]
     notes: list[str]
+    family: str
+    classes: list[str] | None  # for a binomial target, what 0 and 1 stand for
 
     def positions(self, name: str) -> list[int]:
         """The terms that were made from this column."""
@@ -34,7 +37,12 @@ class Encoded:
 
 
 def encode(
-    table: pd.DataFrame, target: str, factors: Collection[str] = (), ignore: Collection[str] = ()
+    table: pd.DataFrame,
+    target: str,
+    factors: Collection[str] = (),
+    ignore: Collection[str] = (),
+    family: str | None = None,
+    positive: str | None = None,
 ) -> Encoded:
     """Drop rows without a target, impute, leave out identifiers, and turn text into indicators."""
     names = list(table.columns)
@@ -43,7 +51,7 @@ def encode(
     ignore = {_find(names, name) for name in ignore}
     if target in factors | ignore:
         raise ValueError(f"The target {target!r} cannot be ignored or made a factor.")
-    y = _target(table[target])
+    y, family, classes, note = read_target(table[target], family, positive)
     has_target = ~np.isnan(y)
     if has_target.sum() < 3:
         raise ValueError(f"Only {has_target.sum()} rows have a value of {target!r}; 3 are needed.")
@@ -58,7 +66,14 @@ def encode(
     if not predictors.terms:
         raise ValueError(" ".join([f"No column is left to predict {target!r} from.", *notes]))
     return Encoded(
-        predictors.matrix(), y[has_target], target, predictors.terms, predictors.sources, notes
+        predictors.matrix(),
+        y[has_target],
+        target,
+        predictors.terms,
+        predictors.sources,
+        notes + note,
+        family,
+        classes,
     )
 
 
@@ -74,7 +89,7 @@ class _Predictors:
         if numbers is None:
             self._add_factor(name, columns.as_levels(column), is_factor)
             return
-        values = _finite(numbers)
+        values = columns.finite(numbers)
         missing = np.isnan(values)
         if missing.all():
             self._note("Left out as empty", name)
@@ -145,24 +160,6 @@ def _find(names: list[str], name: str, kind: str = "column") -> str:
     close = alike or get_close_matches(name, names, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"The {kind}s are {_some(names, 12)}."
     raise ValueError(f"There is no {kind} {name!r}. {hint}")
-
-
-def _target(column: pd.Series) -> Floats:
-    numbers = columns.as_numbers(column)
-    if numbers is None:
-        example = columns.as_text(column).dropna().iloc[0]
-        raise ValueError(
-            f"The target {column.name!r} must hold numbers, not text like {example!r}."
-        )
-    return _finite(numbers)
-
-
-def _finite(numbers: pd.Series) -> Floats:
-    values = numbers.to_numpy(float)
-    if np.isinf(values).any():
-        row = numbers.index[np.isinf(values).argmax()]
-        raise ValueError(f"Column {numbers.name!r} has an infinite value in row {row}.")
-    return values
 
 
 def _some(names: list[str], most: int = _NAMED) -> str:

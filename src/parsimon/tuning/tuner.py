@@ -116,6 +116,12 @@ def _choose(
         paths, scores, errors, converged = [exact[0]], [exact[1]], [exact[2]], True
     else:
         paths, scores, errors, converged = _cross_validate(methods, design, *folds())
+    if any(path.unbounded is not None and not path.unbounded.all() for path in paths):
+        # A fit without a finite optimum is no candidate, while there is any other.
+        scores = [
+            np.where(np.asarray(path.unbounded), np.inf, s)
+            for path, s in zip(paths, scores, strict=True)
+        ]
     lowest = np.array([score.min() for score in scores])
     winner = int((lowest <= _near(np.concatenate(scores), criterion)).argmax())
     if not np.isfinite(scores[winner].min()):

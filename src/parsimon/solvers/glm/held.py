@@ -37,7 +37,9 @@ class GlmSet(Gathered):
         label = None if problem.groups is None else problem.groups[columns]
         self._sweep = Sweep.of(problem.norm[columns].nonzero()[0], columns.size, label)
 
-    def solve(self, start: Floats, level: float, alphas: Floats) -> tuple[Floats, Ints]:
+    def solve(
+        self, start: Floats, level: float, alphas: Floats, settled: float = 1e-12
+    ) -> tuple[Floats, Ints]:
         """Coefficients on `index` at each alpha, and the steps taken; ``start`` has all columns."""
         penalty, effort, packed = self._penalty, self._effort, self._packed
         coef = np.append(start[self.index], level - start[self.index] @ packed.offset)
@@ -47,11 +49,24 @@ class GlmSet(Gathered):
         for span, factor in penalty.stages(alphas):
             strengths = penalty.l1, penalty.l2, penalty.positive, penalty.shape
             terms = Terms(
-                factor[self.index], *strengths, self._sweep, effort.tol / 4, effort.max_iter
+                factor[self.index],
+                *strengths,
+                self._sweep,
+                self._unit,
+                effort.tol / 4,
+                settled,
+                effort.max_iter,
             )
             outputs = path[span], n_iter[span], self.is_unbounded[span]
             newton_path(
-                packed, self._rows, terms, alphas[span] / self._unit, *model, coef, *outputs
+                packed,
+                self._rows,
+                terms,
+                alphas[span] / self._unit,
+                *model,
+                self._problem.y_center,
+                coef,
+                *outputs,
             )
         self.levels = path[:, -1] + path[:, :-1] @ packed.offset
         return path[:, :-1].copy(), n_iter

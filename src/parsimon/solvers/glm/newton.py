@@ -20,7 +20,6 @@ from parsimon.solvers.penalty import BARRED
 from parsimon.solvers.sweeps import descend, sweep_terms
 
 _LASSO = shapes.Shape()
-_SETTLED = 1e-9  # the error left in a coefficient, per standard deviation of its column
 _SWEEPS = cast(int, np.int64(24))  # before the weights are renewed
 
 
@@ -33,7 +32,9 @@ class Terms(NamedTuple):
     positive: bool
     shape: shapes.Shape
     sweep: Sweep
+    unit: float  # of the loss, by which the alphas were divided
     tol: float
+    settled: float  # the error to leave in a coefficient, per standard deviation of its column
     max_iter: int
 
 
@@ -56,6 +57,7 @@ def newton_path(
     gram: Floats,
     exact: Exact | None,
     sweep: Sweep | None,
+    null_level: float,
     coef: Floats,
     path: Floats,
     n_iter: Ints,
@@ -76,10 +78,8 @@ def newton_path(
 
     for point in range(alphas.size):
         l1s[0], l2s[0] = alphas[point] * terms.l1, alphas[point] * terms.l2
-        if point and is_unbounded[point - 1]:  # Come back from the plateau.
-            for j in range(m + 1):
-                coef[j] /= 4
-        elif point >= 2 and terms.shape.kind == shapes.LASSO and not is_unbounded[point - 2]:
+        is_smooth = terms.shape.kind == shapes.LASSO and not is_unbounded[point - 1]
+        if point >= 2 and is_smooth and not is_unbounded[point - 2]:
             _extend(alphas, path, point, coef)
         for j in range(m):
             coef[j] *= terms.weight[j] < BARRED
@@ -135,7 +135,7 @@ def newton_path(
                 largest = max(largest, abs(step[j]) * np.sqrt(diagonal[j] / center[m]))
             trial[m] = coef[m] + step[m]
             rate, last = min(largest / last, 1.0) if last else 1.0, largest
-            if is_solved and largest * rate <= _SETTLED:
+            if is_solved and largest * max(rate, 0.01) <= terms.settled:
                 for j in range(m + 1):
                     coef[j] = trial[j]
                 break
@@ -162,6 +162,8 @@ def newton_path(
         for j in range(m + 1):
             path[point, j] = coef[j]
         n_iter[point], is_unbounded[point] = steps, plateaus == 2
+        for j in range(m if plateaus == 2 else 0):  # No step could find its way off the plateau.
+            coef[j], coef[m], waste = 0.0, null_level, np.inf
 
 
 @kernel
@@ -185,7 +187,7 @@ def _extend(alphas: Floats, path: Floats, point: int, coef: Floats) -> None:
 def _tangent(terms: Terms, l1: float, l2: float, coef: Floats, weight: Floats) -> bool:
     """The lasso weights that touch the penalty here; say if some coefficient is unpenalized."""
     order, width = terms.sweep
-    is_free, size = False, 0.0
+    is_free, size, alpha = False, 0.0, l1 * terms.unit
     for j in range(weight.size):
         weight[j] = terms.weight[j]
     for k in range(order.size):
@@ -195,7 +197,7 @@ def _tangent(terms: Terms, l1: float, l2: float, coef: Floats, weight: Floats) -
                 size = 0.0
                 for member in order[k : k + width[j]]:
                     size += coef[member] ** 2
-            weight[j] = shapes.slope(terms.shape, l1 * weight[j], np.sqrt(size)) / l1
+            weight[j] = shapes.slope(terms.shape, alpha * weight[j], np.sqrt(size)) / alpha
         is_free |= (l1 + l2) * weight[j] == 0
     return is_free
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parsimon.designs import GlmProblem
+from parsimon.designs import Family, GlmProblem
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers import shapes
 from parsimon.solvers.certificate import certify
@@ -13,11 +13,12 @@ from parsimon.solvers.penalty import Effort, Penalty
 from parsimon.solvers.working_set import Attempt, Stretch, Walk
 
 _EXPLAINED = 0.999  # of the deviance, where an automatic grid ends
+_QUICK, _CAREFUL = 1e-9, 1e-12  # errors to leave in the coefficients
 _FEW_ENTRIES = 50_000  # of X, for all of it to be cheaper than any guess
 
 
 class GlmWalk(Walk):
-    """With ``may_stop`` it ends once the rows are all but perfectly fitted."""
+    """With ``may_stop`` it ends once classes are all but perfectly fitted."""
 
     _problem: GlmProblem
 
@@ -25,8 +26,10 @@ class GlmWalk(Walk):
         self, problem: GlmProblem, penalty: Penalty, effort: Effort, start: NullFit, may_stop: bool
     ) -> None:
         super().__init__(problem, penalty, start)
-        self._effort, self._may_stop, self._level = effort, may_stop, start.level
+        self._effort, self._level = effort, start.level
         self._held: GlmSet | None = None
+        self._settled = _QUICK
+        self._may_stop = may_stop and problem.family is Family.BINOMIAL
         self._notes: dict[
             float, tuple[float, bool]
         ] = {}  # each alpha's level, and if it is unbounded
@@ -45,7 +48,7 @@ class GlmWalk(Walk):
             )
             held = self._held = GlmSet(self._problem, self._penalty, self._effort, columns)
         block = block[: max(12, 2_000_000 // self._problem.n_rows)]
-        coef, n_iter = held.solve(self._coef, self._level, block)
+        coef, n_iter = held.solve(self._coef, self._level, block, self._settled)
         notes = zip(held.levels.tolist(), held.is_unbounded.tolist(), strict=True)
         self._notes.update(zip(block.tolist(), notes, strict=True))
         return Attempt(held, block, coef, n_iter)
@@ -60,14 +63,20 @@ class GlmWalk(Walk):
         )
         if problem.scaling.fit_intercept:
             gap = np.maximum(gap, np.abs(bias) / max(problem.y_norm, problem.unit))
+        is_short = (gap > self._effort.tol) & ~self._held.is_unbounded
+        if (
+            self._settled == _QUICK
+            and self._penalty.shape.kind == shapes.LASSO
+            and is_short[:n_complete].any()
+        ):
+            self._settled, n_complete = _CAREFUL, int(is_short.argmax())
         return corr, deviance, gap, n_complete, missed
 
     def _move(self, attempt: Attempt, good: int) -> None:
         super()._move(attempt, good)
         self._level, is_unbounded = self._notes[attempt.alphas[min(good, attempt.alphas.size - 1)]]
         if is_unbounded:
-            self._coef /= 4
-            self._level /= 4
+            self._coef[:], self._level = 0.0, self._problem.y_center
 
     def _is_over(self, stretch: Stretch) -> bool:
         return bool(self._is_saturated(stretch.mse)[-1])
