@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from parsimon.designs.gather import gather
+from parsimon.designs.gather import gather, gather_by_column
 from parsimon.designs.problem import Block, Packed
 from parsimon.designs.rows import RowProblem
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import Floats, Ints, read_only
+from parsimon.runtime.arrays import Floats, Ints, aligned, read_only
 from parsimon.runtime.jit import kernel
 from parsimon.runtime.products import WIDTH, add_product, mirror, padded
 
@@ -57,7 +57,19 @@ class DenseProblem(RowProblem):
 
     def take(self, index: Ints) -> Block:
         columns = padded(self.n_rows, index.size, start=index.size)
-        return _DenseBlock(index, self._gather(index, columns), self.y)
+        return _DenseBlock(index, self._gather(index, columns))
+
+    def pack(self, index: Ints) -> Packed:
+        out, scales = (
+            aligned(index.size, self.n_rows),
+            (self.center[index], self.inverse_scale[index]),
+        )
+
+        def fill(span: slice) -> None:
+            gather_by_column(self.X, self.rows, index, *scales, self.root, span, out)
+
+        threads.run(fill, threads.spans(self.n_rows, threads.count(4 * out.size), 8), 4 * out.size)
+        return Packed.dense(out, self.y, is_gram=False)
 
     def _gather(self, index: Ints, out: Floats) -> Floats:
         center, inverse_scale = self.center[index], self.inverse_scale[index]
@@ -73,8 +85,8 @@ class DenseProblem(RowProblem):
 
 
 class _DenseBlock(Block):
-    def __init__(self, index: Ints, columns: Floats, y: Floats) -> None:
-        self.index, self._padded, self._y = index, columns, y
+    def __init__(self, index: Ints, columns: Floats) -> None:
+        self.index, self._padded = index, columns
         self._columns = columns[:, : index.size]
 
     def gram(self, other: Self) -> Floats:
@@ -86,9 +98,6 @@ class _DenseBlock(Block):
         out = padded(len(self._columns), len(coef))
         add_product(self._columns, _as_columns(coef), out)
         return out[:, : len(coef)].T
-
-    def pack(self) -> Packed:
-        return Packed.dense(self._columns.T, self._y, is_gram=False)
 
 
 def _as_columns(vectors: Floats) -> Floats:

@@ -38,3 +38,41 @@ def _gather(
         for j in range(columns.size):
             value = stored[row, j] if is_all else stored[row, np.uint64(columns[j])]
             out[i, j] = (value - shift[j]) * scale[j] * weight
+
+
+def gather_by_column(
+    X: Floats,
+    rows: Ints,
+    columns: Ints,
+    shift: Floats,
+    scale: Floats,
+    root: Floats,
+    span: slice,
+    out: Floats,
+) -> None:
+    """The transpose of `gather`, for a ``span`` of the rows."""
+    by_row = X.flags.c_contiguous
+    stored = read_only(X if by_row else X.T)
+    _gather_by_column(stored, by_row, rows, columns, shift, scale, root, span.start, span.stop, out)
+
+
+@kernel
+def _gather_by_column(
+    stored: Floats,
+    by_row: bool,
+    rows: Ints,
+    columns: Ints,
+    shift: Floats,
+    scale: Floats,
+    root: Floats,
+    start: int,
+    stop: int,
+    out: Floats,
+) -> None:
+    for top in range(start, stop, 64):  # So many rows stay in cache while their columns are read.
+        for j in range(columns.size):
+            column, centre, factor = np.uint64(columns[j]), shift[j], scale[j]
+            for i in range(np.uint64(top), np.uint64(min(top + 64, stop))):
+                row = np.uint64(rows[i])
+                value = stored[row, column] if by_row else stored[column, row]
+                out[j, i] = (value - centre) * factor * root[i]

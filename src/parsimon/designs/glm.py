@@ -5,10 +5,10 @@ from copy import copy
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import logit, logsumexp
+from scipy.special import logit
 
 from parsimon.designs.families import Family
-from parsimon.designs.problem import Block, Problem
+from parsimon.designs.problem import Block, Packed, Problem
 from parsimon.runtime.arrays import Floats, Ints
 
 
@@ -54,6 +54,9 @@ class GlmProblem(Problem):
     def take(self, index: Ints) -> Block:
         return self.linear.take(index)
 
+    def pack(self, index: Ints) -> Packed:
+        return self.linear.pack(index)
+
     def gram_rows(self, index: Ints) -> Floats:
         return self.linear.gram_rows(index)
 
@@ -74,7 +77,7 @@ class GlmProblem(Problem):
 def _null_level(family: Family, mean: float, offset: Floats, share: Floats) -> float:
     """The intercept at which the mean prediction is ``mean``."""
     if family is Family.POISSON:
-        return float(np.log(mean) - logsumexp(offset, b=share))
+        return float(np.log(mean) - np.log(share @ np.exp(offset - offset.max())) - offset.max())
     low, high = logit(mean) - offset.max(), logit(mean) - offset.min()
     if low == high:
         return float(low)

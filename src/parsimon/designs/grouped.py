@@ -39,6 +39,17 @@ class GroupedProblem(Problem):
         sources, mix = self._sources(index)
         return _MixedBlock(index, self._base.take(sources), mix)
 
+    def pack(self, index: Ints) -> Packed:
+        sources, mix = self._sources(index)
+        packed = self._base.pack(sources)
+        if packed.is_gram:
+            return Packed.dense(self.gram(index), self.target[index], is_gram=True)
+        if packed.is_dense:
+            return Packed.dense(mix.T @ packed.columns(), packed.state, is_gram=False)
+        return Packed.of_sparse(
+            (packed.columns().T @ mix).tocsc(), packed.offset @ mix, packed.state
+        )
+
     def gram_rows(self, index: Ints) -> Floats:
         sources, mix = self._sources(index)
         return self._mixed(mix.T @ self._base.gram_rows(sources))
@@ -86,16 +97,6 @@ class _MixedBlock(Block):
 
     def times(self, coef: Floats) -> Floats:
         return self.base.times(np.ascontiguousarray(coef @ self.mix.T))
-
-    def pack(self) -> Packed:
-        packed, count = self.base.pack(), self.base.index.size
-        if packed.is_gram:
-            return Packed.dense(self.gram(self), packed.state @ self.mix, is_gram=True)
-        if packed.indices.size == 0 and packed.data.size:
-            return Packed.dense(self.mix.T @ packed.data.reshape(count, -1), packed.state, False)
-        stored = packed.data, packed.indices.view(np.int32), packed.indptr
-        matrix = sparse.csc_array(stored, (packed.state.size, count)) @ self.mix
-        return Packed.sparse(matrix, packed.offset @ self.mix, packed.state)
 
 
 def _whitener(base: Problem, label: Ints) -> tuple[Matrix, Floats]:

@@ -105,6 +105,8 @@ def _fill_tile(X: Matrix, y: Floats, rows: Ints, root: Floats, origin: Floats, o
 class MomentProblem(Problem):
     """A problem that reads G from moments, less the cross products of ``removed`` if given."""
 
+    has_gram = True
+
     def __init__(self, moments: Moments, scaling: Scaling, removed: Floats | None = None) -> None:
         self._moments, self._removed = moments, removed
         squares, cross = moments.scatter.diagonal(), moments.scatter[-1]
@@ -146,7 +148,10 @@ class MomentProblem(Problem):
         return self.n_columns
 
     def take(self, index: Ints) -> Block:
-        return _GramBlock(index, self.gram_rows(index), self.target)
+        return _GramBlock(index, self.gram_rows(index))
+
+    def pack(self, index: Ints) -> Packed:
+        return Packed.dense(self.gram(index), self.target[index], is_gram=True)
 
     def restricted(self, index: Ints) -> Problem:
         kept, whole = np.append(index, self.n_columns), self._moments
@@ -174,14 +179,11 @@ class MomentProblem(Problem):
 
 
 class _GramBlock(Block):
-    def __init__(self, index: Ints, rows: Floats, target: Floats) -> None:
-        self.index, self._rows, self._target = index, rows, target
+    def __init__(self, index: Ints, rows: Floats) -> None:
+        self.index, self._rows = index, rows
 
     def gram(self, other: Block) -> Floats:
         return self._rows[:, other.index]
 
     def times(self, coef: Floats) -> Floats:
         return coef @ self._rows
-
-    def pack(self) -> Packed:
-        return Packed.dense(self.gram(self), self._target[self.index], is_gram=True)

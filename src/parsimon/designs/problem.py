@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
@@ -41,8 +42,19 @@ class Packed(NamedTuple):
         return cls(data, indices, np.arange(count + 1) * length, np.zeros(count), state, is_gram)
 
     @classmethod
-    def sparse(cls, columns: Matrix, offset: Floats, state: Floats) -> "Packed":
+    def of_sparse(cls, columns: Matrix, offset: Floats, state: Floats) -> "Packed":
         return cls(*kernel_arrays(columns), offset, state, is_gram=False)
+
+    @property
+    def is_dense(self) -> bool:
+        return self.data.size > self.indices.size
+
+    def columns(self) -> Matrix:
+        """A view with a row for each column, without the offsets."""
+        if self.is_dense:
+            return self.data.reshape(self.offset.size, -1)
+        stored = self.data, self.indices.view(np.int32), self.indptr
+        return sparse.csr_array(stored, (self.offset.size, self.state.size))
 
 
 def kernel_arrays(matrix: Matrix) -> tuple[Floats, np.ndarray, Ints]:
@@ -64,9 +76,6 @@ class Block(ABC):
     def times(self, coef: Floats) -> Floats:
         """For each row of ``coef``, what it takes from y; only `Problem.correlate` reads it."""
 
-    @abstractmethod
-    def pack(self) -> Packed: ...
-
 
 class Problem(ABC):
     """Least squares under one weighting of the rows, on prepared columns Z.
@@ -85,10 +94,12 @@ class Problem(ABC):
     null_mse, y_norm : y'Wy, and its root.
     groups : each column's group, if a penalty takes some together.
     unit : the curvature of the loss at the empty model.
+    has_gram : whether all of G is at hand.
     """
 
     groups: Ints | None = None
     unit = 1.0
+    has_gram = False
 
     def __init__(
         self, mean: Floats, variance: Floats, n_rows: int, n_obs: float, scaling: Scaling
@@ -110,7 +121,7 @@ class Problem(ABC):
     def _adopt(self, other: "Problem") -> None:
         """Start as the same problem as one that this one wraps."""
         names = "n_columns n_rows n_obs scaling center y_center sd inverse_scale norm target"
-        for name in (*names.split(), "null_mse", "y_norm", "groups"):
+        for name in (*names.split(), "null_mse", "y_norm", "groups", "has_gram"):
             setattr(self, name, getattr(other, name))
 
     def _set_target(self, covariance: Floats, mean: Floats) -> None:
@@ -126,6 +137,9 @@ class Problem(ABC):
 
     @abstractmethod
     def take(self, index: Ints) -> Block: ...
+
+    @abstractmethod
+    def pack(self, index: Ints) -> Packed: ...
 
     @abstractmethod
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:

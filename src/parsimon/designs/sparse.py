@@ -65,12 +65,16 @@ class SparseProblem(RowProblem):
     def take(self, index: Ints) -> Block:
         return _SparseBlock(self, index)
 
+    def pack(self, index: Ints) -> Packed:
+        block = _SparseBlock(self, index)
+        return Packed.of_sparse(block.matrix, block.offset, self.y)
+
 
 class _SparseBlock(Block):
     """Column j of Z is ``matrix[:, j] - offset[j] * root``."""
 
     def __init__(self, problem: SparseProblem, index: Ints) -> None:
-        self.index, self._root, self._y = index, problem.root, problem.y
+        self.index, self._root = index, problem.root
         matrix = problem.X[:, index]
         if problem.n_rows < matrix.shape[0]:
             matrix = matrix[problem.rows]
@@ -83,26 +87,23 @@ class _SparseBlock(Block):
             matrix = (matrix - ones @ sparse.csc_array((center * is_full)[None])).tocsc()
         matrix.data *= self._root[matrix.indices] * inverse_scale.repeat(np.diff(matrix.indptr))
         self.matrix = matrix
-        self._offset = np.where(is_full, 0.0, center * inverse_scale)
+        self.offset = np.where(is_full, 0.0, center * inverse_scale)
 
     def dense(self, span: slice) -> Floats:
-        return self.matrix[:, span].T.toarray() - self._offset[span, None] * self._root
+        return self.matrix[:, span].T.toarray() - self.offset[span, None] * self._root
 
     def gram(self, other: Self) -> Floats:
         n_rows, width = self.matrix.shape
         if self.matrix.nnz < FILLED * n_rows * width:
             product = (self.matrix.T @ other.matrix).toarray()
-            return product - self._offset[:, None] * other._offset
+            return product - self.offset[:, None] * other.offset
         spans = threads.spans(width, -(-width // max(32, 80_000 // n_rows)))
         return np.hstack([other.matrix.T @ self.dense(span).T for span in spans]).T
 
     def times(self, coef: Floats) -> Floats:
         out = np.empty((self._root.size, len(coef)))
-        _times(*kernel_arrays(self.matrix), coef.T.copy(), coef @ self._offset, self._root, out)
+        _times(*kernel_arrays(self.matrix), coef.T.copy(), coef @ self.offset, self._root, out)
         return out.T
-
-    def pack(self) -> Packed:
-        return Packed.sparse(self.matrix, self._offset, self._y)
 
 
 @kernel

@@ -47,6 +47,13 @@ def groups(feature_groups: Any, design: Design) -> tuple[Ints, dict[int, str]]:
     p = design.n_features
     if feature_groups is None:
         return np.arange(p), {}
+    if (
+        isinstance(feature_groups, np.ndarray)
+        and feature_groups.shape == (p,)
+        and feature_groups.dtype.kind in "iu"
+    ):
+        _, first, code = np.unique(feature_groups, return_index=True, return_inverse=True)
+        return first.argsort().argsort()[code], {}
     given = list(feature_groups) if _is_list(feature_groups) else None
     labels: list[Any] = [None] * p
     if isinstance(feature_groups, Mapping) or (given is not None and all(map(_is_list, given))):

@@ -27,7 +27,7 @@ def certify(
     gap, missed = np.empty(alphas.size), np.zeros(problem.n_columns, bool)
     n_complete = alphas.size
     for span, factor in penalty.stages(alphas):
-        l1, l2, sizes, loss, skew = penalty.l1, penalty.l2, coef[span], mse[span], np.zeros(1)
+        l1, l2, sizes, loss, skew = penalty.l1, penalty.l2, coef[span], mse[span], None
         if penalty.groups is not None:
             ridge = alphas[span, None] * l2 * factor[index] * sizes
             corr[span, index] -= ridge
@@ -50,7 +50,8 @@ def certify(
             gap[span],
             missed,
         )
-        gap[span] += 2 * skew / (problem.null_mse or 1.0)
+        if skew is not None:
+            gap[span] += 2 * skew / (problem.null_mse or 1.0)
         if span.start + complete < span.stop:
             n_complete = min(n_complete, span.start + complete)
     return gap, n_complete, missed

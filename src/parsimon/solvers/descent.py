@@ -4,6 +4,7 @@ It needs no Gram matrix, so it serves thousands of active columns, above all spa
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +14,7 @@ from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers import shapes
 from parsimon.solvers.groups import Sweep
 from parsimon.solvers.penalty import Penalty
-from parsimon.solvers.sweeps import descend, sweep_terms
+from parsimon.solvers.sweeps import descend, extend, sweep_terms
 
 _SWEEP_COST = 5_000  # Measured: where descent and the factor break even.
 
@@ -22,7 +23,9 @@ class Held(Protocol):
     """A working set: its columns, which are those of its blocks side by side."""
 
     index: Ints
-    blocks: list[Block]
+
+    @property
+    def blocks(self) -> list[Block]: ...
 
     def pack(self) -> Packed: ...
 
@@ -31,10 +34,14 @@ class Gathered:
     """A working set that is cheap to gather, so each block of alphas gets its own."""
 
     def __init__(self, problem: Problem, columns: Ints) -> None:
-        self.index, self.blocks = columns, [problem.take(columns)]
+        self.index, self._problem = columns, problem
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return [self._problem.take(self.index)]
 
     def pack(self) -> Packed:
-        return self.blocks[0].pack()
+        return self._problem.pack(self.index)
 
 
 def is_sweep_cheap(problem: Problem, support: int) -> bool:
@@ -70,10 +77,8 @@ class Descent:
         coef = start[index]
         for span, factor in self._penalty.stages(alphas):
             for point in range(span.start, span.stop):
-                if point >= 2 and (fall := alphas[point - 2] - alphas[point - 1]) > 0:
-                    ahead = min((alphas[point - 1] - alphas[point]) / fall, 2.0)
-                    extended = coef + ahead * (coef - path[point - 2])
-                    coef = np.where(extended * coef > 0, extended, 0.0)
+                if point >= 2:
+                    extend(alphas, path, point, self._sweep.width, coef)
                 n_iter[point] = (minimize or self.minimize)(
                     coef, alphas[point], factor[index], max_iter
                 )
@@ -86,6 +91,13 @@ class Descent:
         """One point, in place; ``coef`` and ``factor`` are on the working set."""
         l1, l2, _, positive, shape, *_ = self._penalty
         terms = sweep_terms(
-            self._diagonal, factor, alpha * l1, alpha * l2, self._y_norm, self._tol, coef
+            self._diagonal,
+            factor,
+            alpha * l1,
+            alpha * l2,
+            self._y_norm,
+            self._tol,
+            self._sweep.width,
+            coef,
         )
         return descend(self._packed, self._sweep, terms, positive, shape, max_iter, coef)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parsimon.designs import MomentProblem, Problem
+from parsimon.designs import Problem
 from parsimon.runtime.arrays import Floats, Ints
 
 _BATCH = 12  # One pass over X gives this many rows for nearly the price of one.
@@ -14,7 +14,7 @@ class GramRows:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, p = problem, problem.n_columns
-        self.is_whole = isinstance(problem, MomentProblem) and p <= 1_000
+        self.is_whole = problem.has_gram and p <= 1_000
         self.slot: Ints = np.arange(p) if self.is_whole else np.full(p, -1)
         self.rows = problem.gram_rows(self.slot) if self.is_whole else np.empty((0, p))
         self._count = len(self.rows)

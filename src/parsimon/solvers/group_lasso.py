@@ -4,13 +4,14 @@ import numpy as np
 
 from parsimon.designs import Problem
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
 from parsimon.solvers.groups import lengths
 from parsimon.solvers.least_squares import Factor
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.penalty import Effort, Penalty
 from parsimon.solvers.working_set import Attempt, Walk
+
+_LARGEST_STEP = 4_000  # columns
 
 
 class GroupWalk(Walk):
@@ -24,26 +25,22 @@ class GroupWalk(Walk):
     def _solve(self, columns: Ints, block: Floats) -> Attempt:
         problem, penalty, most = self._problem, self._penalty, self._effort.max_iter
         support = int(np.count_nonzero(self._coef)) if penalty.l1 else columns.size
-        held = (
-            Gathered(problem, columns)
-            if is_sweep_cheap(problem, support)
-            else self._factored(columns)
-        )
+        is_short = 2 * problem.column_cost < columns.size or is_sweep_cheap(problem, support)
+        held = Gathered(problem, columns) if is_short else self._factored(columns)
         descent = Descent(problem, penalty, held, self._effort.tol)
 
         def settle(coef: Floats, alpha: float, factor: Floats, max_iter: int) -> int:
             """Sweeps, with a Newton step whenever they have cost as much as one."""
-            if not isinstance(held, ActiveSet):
-                return descent.minimize(coef, alpha, factor, max_iter)
-            assert penalty.groups is not None
-            done, m = 0, coef.size
+            done = 0
             while done <= max_iter:
-                patience = 24 + int(np.count_nonzero(coef)) // 8
+                size = int(np.count_nonzero(coef))
+                patience = 48 + int(size**2 / (4 * min(problem.column_cost + 1, coef.size)))
                 done += (sweeps := descent.minimize(coef, alpha, factor, patience))
                 if sweeps <= patience:
                     break
-                data = held.gram[:m, :m], problem.target[held.index], penalty.groups[held.index]
-                _newton_step(*data, alpha * penalty.l1 * factor, alpha * penalty.l2 * factor, coef)
+                if size <= _LARGEST_STEP:
+                    l1, l2 = alpha * penalty.l1 * factor, alpha * penalty.l2 * factor
+                    _newton_step(problem, held.index, l1, l2, coef)
             return done
 
         coef, n_iter = descent.solve(self._coef, block, most, settle)
@@ -51,20 +48,17 @@ class GroupWalk(Walk):
 
 
 def _newton_step(
-    gram: Floats, target: Floats, label: Ints, strength: Floats, ridge: Floats, coef: Floats
+    problem: Problem, index: Ints, strength: Floats, ridge: Floats, coef: Floats
 ) -> None:
-    """Move the active groups of a group lasso together, in place, where sweeps would crawl."""
-    length = lengths(label, coef[None])[0]
-    on = np.flatnonzero((length > 0) & (gram.diagonal() > 0))
-    gram, target, label, strength, start = (
-        gram[np.ix_(on, on)] + np.diag(ridge[on]),
-        target[on],
-        label[on],
-        strength[on],
-        coef[on],
-    )
+    """Move the active groups together, in place, where sweeps would crawl."""
+    assert problem.groups is not None
+    length = lengths(problem.groups[index], coef[None])[0]
+    on = np.flatnonzero((length > 0) & (problem.norm[index] > 0))
     if on.size == 0:
         return
+    on = on[index[on].argsort()]
+    gram, target = problem.gram(index[on]) + np.diag(ridge[on]), problem.target[index[on]]
+    label, strength, start = problem.groups[index[on]], strength[on], coef[on]
     unit, same = start / length[on], label[:, None] == label
     bend = (strength / length[on])[:, None] * (np.eye(on.size) - same * np.outer(unit, unit))
     pull = target - gram @ start

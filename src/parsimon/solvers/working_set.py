@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import MomentProblem, Problem
+from parsimon.designs import Problem
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
@@ -64,9 +64,7 @@ class Walk(ABC):
     def _should_take_all(self) -> bool:
         """Guessing saves nothing if G is small and at hand, or if no column can stay out."""
         is_ridge = self._penalty.l1 == 0 and not self._penalty.positive
-        return is_ridge or (
-            isinstance(self._problem, MomentProblem) and self._problem.n_columns <= FEW_COLUMNS
-        )
+        return is_ridge or (self._problem.has_gram and self._problem.n_columns <= FEW_COLUMNS)
 
     @cached_property
     def alpha(self) -> float:

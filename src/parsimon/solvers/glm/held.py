@@ -1,15 +1,23 @@
 """A working set under a binomial or Poisson loss."""
 
+from collections.abc import Sequence
+from typing import TypeAlias
+
 import numpy as np
+from scipy.special import xlogy
 
 from parsimon.designs import Family, GlmProblem, Packed
+from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints, aligned, read_only
-from parsimon.runtime.products import WIDTH
+from parsimon.runtime.products import WIDTH, add_product
 from parsimon.solvers.descent import Gathered, is_sweep_cheap
-from parsimon.solvers.glm.loss import Rows
+from parsimon.solvers.glm.loss import Rows, residuals
 from parsimon.solvers.glm.newton import Exact, Terms, newton_path
 from parsimon.solvers.groups import Sweep
 from parsimon.solvers.penalty import Effort, Penalty
+
+Point: TypeAlias = tuple[float, float, Floats]
+"""An alpha, its level, and its coefficients on all columns."""
 
 _LARGEST_HESSIAN = 6_000
 
@@ -17,6 +25,7 @@ _LARGEST_HESSIAN = 6_000
 class GlmSet(Gathered):
     """After `solve`, ``levels`` and ``is_unbounded`` describe its points too."""
 
+    _problem: GlmProblem
     levels: Floats
     is_unbounded: Bools
 
@@ -38,38 +47,51 @@ class GlmSet(Gathered):
         self._sweep = Sweep.of(problem.norm[columns].nonzero()[0], columns.size, label)
 
     def solve(
-        self, start: Floats, level: float, alphas: Floats, settled: float = 1e-12
+        self,
+        start: Floats,
+        level: float,
+        alphas: Floats,
+        settled: float = 1e-12,
+        past: Sequence[Point] = (),
     ) -> tuple[Floats, Ints]:
-        """Coefficients on `index` at each alpha, and the steps taken; ``start`` has all columns."""
-        penalty, effort, packed = self._penalty, self._effort, self._packed
-        coef = np.append(start[self.index], level - start[self.index] @ packed.offset)
+        """Coefficients on `index` at each alpha, and the steps taken; ``start`` has all columns.
+
+        The ``past`` points lead up to it, and show where the path is heading.
+        """
+        penalty, effort, packed, first = self._penalty, self._effort, self._packed, len(past)
+        path = np.empty((first + alphas.size + 1, self.index.size + 1))
+        for place, (_, own_level, whole) in zip(
+            [*range(first), -1], [*past, (0, level, start)], strict=True
+        ):
+            path[place, :-1], path[place, -1] = (
+                whole[self.index],
+                own_level - whole[self.index] @ packed.offset,
+            )
+        coef, path = path[-1], path[:-1]
         model = self._model(int(np.count_nonzero(coef)) if penalty.l1 else coef.size)
-        path, n_iter = np.empty((alphas.size, coef.size)), np.empty(alphas.size, np.int64)
-        self.is_unbounded = np.zeros(alphas.size, bool)
+        grid = np.append([point[0] for point in past], alphas) / self._unit
+        n_iter, is_unbounded = np.empty(grid.size, np.int64), np.zeros(grid.size, bool)
         for span, factor in penalty.stages(alphas):
             strengths = penalty.l1, penalty.l2, penalty.positive, penalty.shape
-            terms = Terms(
-                factor[self.index],
-                *strengths,
-                self._sweep,
-                self._unit,
-                effort.tol / 4,
-                settled,
-                effort.max_iter,
-            )
-            outputs = path[span], n_iter[span], self.is_unbounded[span]
+            limits = effort.tol / 4, settled, effort.max_iter
+            terms = Terms(factor[self.index], *strengths, self._sweep, self._unit, *limits)
+            lead = 0 if penalty.favour else first  # Other factors make another path.
+            part = slice(first + span.start - lead, first + span.stop)
+            outputs = path[part], n_iter[part], is_unbounded[part]
             newton_path(
                 packed,
                 self._rows,
                 terms,
-                alphas[span] / self._unit,
+                grid[part],
+                lead,
                 *model,
                 self._problem.y_center,
                 coef,
                 *outputs,
             )
+        path, self.is_unbounded = path[first:], is_unbounded[first:]
         self.levels = path[:, -1] + path[:, :-1] @ packed.offset
-        return path[:, :-1].copy(), n_iter
+        return path[:, :-1].copy(), n_iter[first:]
 
     def _model(self, support: int) -> tuple[Packed, Floats, Floats, Exact | None, Sweep | None]:
         """Storage for the least-squares problem, in the form and for the solver that suit it."""
@@ -94,17 +116,37 @@ class GlmSet(Gathered):
         """At the last points: the correlations of all columns, the mean deviance, the mean
         residual, and Pearson's statistic.
         """
-        problem, family = self._problem, self._problem.family
-        root, share = problem.root[:, None], problem.root**2
-        eta = self.blocks[0].times(coef).T / root
-        eta += self.levels
-        eta += problem.offset[:, None]
-        deviance = share @ family.deviance(problem.y[:, None], eta)
-        mean = family.mean(eta)
-        residual = (problem.y[:, None] - mean) * root
-        variance = mean if family is Family.POISSON else mean * (1 - mean)
-        pearson = np.einsum(
-            "ij,ij->j", residual, residual / np.maximum(variance, 1e-100, out=variance)
+        problem, packed, rows = self._problem, self._packed, self._rows
+        fits, columns = np.zeros((len(coef), problem.n_rows)), packed.columns()
+        misses, sums = np.empty(fits.shape), np.empty((3, len(coef)))
+        levels = self.levels - coef @ packed.offset
+
+        def fit(span: slice) -> None:
+            add_product(coef, columns[:, span], fits[:, span])
+
+        def judge(span: slice) -> None:
+            residuals(
+                rows, levels[span], fits[span], misses[span], part := np.empty(sums[:, span].shape)
+            )
+            sums[:, span] = part
+            if rows.is_binomial:
+                sums[2, span] += np.einsum(
+                    "ij,j->i", np.log1p(misses[span], out=misses[span]), rows.root**2
+                )
+
+        if packed.is_dense:
+            threads.run(
+                fit, threads.spans(problem.n_rows, threads.count(columns.size), WIDTH), columns.size
+            )
+        else:
+            fits += coef @ columns
+        threads.run(judge, threads.spans(len(fits), threads.count(4 * fits.size)), 4 * fits.size)
+        bias, pearson, loss = self._unit * sums
+        loss += (
+            0.0
+            if rows.is_binomial
+            else self._unit * rows.root**2 @ (xlogy(rows.y, rows.y) - rows.y)
         )
-        corr = problem.linear.transpose_times(residual.T)
-        return corr, np.maximum(deviance, 0.0), problem.root @ residual, pearson
+        corr = problem.linear.transpose_times(fits)
+        corr *= self._unit
+        return corr, np.maximum(2 * loss, 0.0), bias, pearson

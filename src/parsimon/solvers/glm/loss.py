@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from parsimon.designs import Packed
-from parsimon.runtime.arrays import Floats
+from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import inlined, kernel
 from parsimon.runtime.products import HEIGHT, WIDTH, add_tile, mirror
 
 _LIMIT = 36.0  # on the linear predictor; past it a probability rounds to one
 _SERIES = tuple(1 / factorial(k) for k in range(14, -1, -1))
-_STRIP_ENTRIES = 60_000  # of dense columns, to stay in cache between their two uses
+_STRIP_ENTRIES = 400_000  # of dense columns, to stay in cache between their two uses
 
 
 class Rows(NamedTuple):
@@ -61,6 +61,79 @@ def _dot(packed: Packed, j: int, top: int, stop: int, vector: Floats) -> float:
     return total
 
 
+@inlined
+def _add_all(packed: Packed, coef: Floats, support: Ints, top: int, stop: int, out: Floats) -> None:
+    """`_add` for each of these columns. Dense ones go four at a time, to keep memory busy."""
+    data, indptr, fours = (
+        packed.data,
+        packed.indptr,
+        0 if packed.indices.size else support.size // 4 * 4,
+    )
+    for k in range(0, fours, 4):
+        a, b, c, d = support[k], support[k + 1], support[k + 2], support[k + 3]
+        wa, wb, wc, wd = coef[a], coef[b], coef[c], coef[d]
+        pa, pb, pc, pd = (
+            np.uint64(indptr[a]),
+            np.uint64(indptr[b]),
+            np.uint64(indptr[c]),
+            np.uint64(indptr[d]),
+        )
+        for i in range(np.uint64(top), np.uint64(stop)):
+            out[i] += wa * data[pa + i] + wb * data[pb + i] + wc * data[pc + i] + wd * data[pd + i]
+    for k in range(fours, support.size):
+        _add(packed, support[k], coef[support[k]], top, stop, out)
+
+
+@inlined
+def _dot_all(packed: Packed, top: int, stop: int, vector: Floats, out: Floats) -> None:
+    """Add each column's `_dot` to ``out``, in the same way."""
+    data, length, fours = (
+        packed.data,
+        np.uint64(vector.size),
+        0 if packed.indices.size else out.size // 4 * 4,
+    )
+    for j in range(0, fours, 4):
+        first, a, b, c, d = np.uint64(packed.indptr[j]), 0.0, 0.0, 0.0, 0.0
+        for i in range(np.uint64(top), np.uint64(stop)):
+            a += data[first + i] * vector[i]
+            b += data[first + length + i] * vector[i]
+            c += data[first + length + length + i] * vector[i]
+            d += data[first + length + length + length + i] * vector[i]
+        out[j], out[j + 1], out[j + 2], out[j + 3] = (
+            out[j] + a,
+            out[j + 1] + b,
+            out[j + 2] + c,
+            out[j + 3] + d,
+        )
+    for j in range(fours, out.size):
+        out[j] += _dot(packed, j, top, stop, vector)
+
+
+@kernel
+def residuals(rows: Rows, levels: Floats, fits: Floats, misses: Floats, sums: Floats) -> None:
+    """Turn each row of ``fits``, a sum of packed columns, into its residual.
+
+    ``sums`` gets the mean residual, Pearson's statistic, and the mean of ``mu - y * eta``. For
+    classes, ``misses`` gets the odds of the less likely one, and the last sum the rest of the loss.
+    """
+    is_binomial, y, offset, root, _ = rows
+    for k in range(len(fits)):
+        fit, miss, bias, pearson, loss = fits[k], misses[k], 0.0, 0.0, 0.0
+        for i in range(y.size):
+            fit[i] = fit[i] / root[i] + levels[k] + offset[i]
+        for i in range(y.size):
+            miss[i] = _exp(fit[i])
+        for i in range(y.size):
+            odds, share = miss[i], root[i] ** 2
+            against = 1 / (1 + is_binomial * odds)
+            error = y[i] - odds * against
+            loss += share * ((max(fit[i], 0.0) if is_binomial else odds) - y[i] * fit[i])
+            bias += share * error
+            pearson += share * error**2 / (odds * against**2)
+            fit[i], miss[i] = root[i] * error, min(odds, 1 / odds)
+        sums[0, k], sums[1, k], sums[2, k] = bias, pearson, loss
+
+
 @kernel
 def evaluate(
     packed: Packed,
@@ -81,16 +154,16 @@ def evaluate(
     n, m, level = y.size, coef.size - 1, coef[-1]
     strip = n if packed.indices.size else max(_STRIP_ENTRIES // (m + 8), 512)
     expected, found, far, total = 0.0, 0.0, 0, 0.0
+    support, count = np.empty(m, np.int64), 0
     for j in range(m):
-        pull[j] = 0.0
+        pull[j], support[count] = 0.0, j
+        count += coef[j] != 0
     for top in range(0, n, strip):
         stop = min(top + strip, n)
         span = range(np.uint64(top), np.uint64(stop))
         for i in span:
             eta[i] = 0.0
-        for j in range(m):
-            if coef[j] != 0:
-                _add(packed, j, coef[j], top, stop, eta)
+        _add_all(packed, coef, support[:count], top, stop, eta)
         for i in span:
             eta[i] = eta[i] / root[i] + level + offset[i]
         for i in span:
@@ -104,8 +177,7 @@ def evaluate(
             found += share * (mean[i] - old_mean[i]) * move
             total += root[i] * residual[i]
             far += abs(move) > 0.3
-        for j in range(m):
-            pull[j] += _dot(packed, j, top, stop, residual)
+        _dot_all(packed, top, stop, residual, pull[:m])
     pull[m] = total
     return expected, found, far
 
@@ -120,7 +192,11 @@ def reweigh(packed: Packed, rows: Rows, mean: Floats, variance: Floats, center: 
         weight[i] = rows.root[i] * variance[i]
         total += rows.root[i] * weight[i]
     for j in range(center.size - 1):
-        center[j] = _dot(packed, j, 0, n, weight) / total if rows.has_intercept else 0.0
+        center[j] = 0.0
+    if rows.has_intercept:
+        _dot_all(packed, 0, n, weight, center[:-1])
+    for j in range(center.size):
+        center[j] /= total
     center[-1] = total
 
 

@@ -17,7 +17,7 @@ from parsimon.solvers.glm.loss import Rows, evaluate, hessian, reweigh, reweight
 from parsimon.solvers.groups import Sweep
 from parsimon.solvers.newton import follow
 from parsimon.solvers.penalty import BARRED
-from parsimon.solvers.sweeps import descend, sweep_terms
+from parsimon.solvers.sweeps import descend, extend, sweep_terms
 
 _LASSO = shapes.Shape()
 _SWEEPS = cast(int, np.int64(24))  # before the weights are renewed
@@ -52,6 +52,7 @@ def newton_path(
     rows: Rows,
     terms: Terms,
     alphas: Floats,
+    first: int,
     model: Packed,
     data: Floats,
     gram: Floats,
@@ -63,7 +64,7 @@ def newton_path(
     n_iter: Ints,
     is_unbounded: np.ndarray,
 ) -> None:
-    """Solve at each alpha in turn from ``coef``, which ends with the level.
+    """Solve at each alpha from the ``first`` on, starting at ``coef``, which ends with the level.
 
     ``model`` is the least-squares problem; it views ``data``, which if it is a Gram matrix is
     ``gram``. Only one of ``exact`` and ``sweep`` is given, so only that solver is compiled in.
@@ -74,13 +75,13 @@ def newton_path(
     pull, center, trial, step = vectors[0], vectors[1], vectors[2], vectors[3]
     weight, diagonal, target = vectors[4, :m], vectors[5, :m], model.state
     l1s, l2s, ends, counts = np.empty(1), np.empty(1), np.empty((1, m)), np.empty(1, np.int64)
-    size, waste, price = cholesky.EMPTY, np.inf, 1 + m / 24
+    size, waste, price = cholesky.EMPTY, np.inf, 2 + m / 40
 
-    for point in range(alphas.size):
+    for point in range(first, alphas.size):
         l1s[0], l2s[0] = alphas[point] * terms.l1, alphas[point] * terms.l2
         is_smooth = terms.shape.kind == shapes.LASSO and not is_unbounded[point - 1]
         if point >= 2 and is_smooth and not is_unbounded[point - 2]:
-            _extend(alphas, path, point, coef)
+            extend(alphas, path, point, terms.sweep.width, coef)
         for j in range(m):
             coef[j] *= terms.weight[j] < BARRED
         evaluate(packed, rows, coef, variance, then, now, pull)
@@ -114,7 +115,14 @@ def newton_path(
             if sweep is not None:
                 _bound_groups(sweep, variance.max(), diagonal)
                 table = sweep_terms(
-                    diagonal, weight, l1s[0], l2s[0], np.sqrt(center[m]), terms.tol, trial[:m]
+                    diagonal,
+                    weight,
+                    l1s[0],
+                    l2s[0],
+                    np.sqrt(center[m]),
+                    terms.tol,
+                    sweep.width,
+                    trial[:m],
                 )
                 sweeps = descend(
                     model,
@@ -132,7 +140,11 @@ def newton_path(
             for j in range(m):
                 step[j] = trial[j] - coef[j]
                 step[m] -= center[j] * step[j]
-                largest = max(largest, abs(step[j]) * np.sqrt(diagonal[j] / center[m]))
+                if step[j] != 0:  # A ridge term makes coefficients small, and so their errors.
+                    curvature = diagonal[j] + l2s[0] * weight[j] * (weight[j] < BARRED)
+                    largest = max(
+                        largest, abs(step[j]) * curvature / np.sqrt(diagonal[j] * center[m])
+                    )
             trial[m] = coef[m] + step[m]
             rate, last = min(largest / last, 1.0) if last else 1.0, largest
             if is_solved and largest * max(rate, 0.01) <= terms.settled:
@@ -164,23 +176,6 @@ def newton_path(
         n_iter[point], is_unbounded[point] = steps, plateaus == 2
         for j in range(m if plateaus == 2 else 0):  # No step could find its way off the plateau.
             coef[j], coef[m], waste = 0.0, null_level, np.inf
-
-
-@kernel
-def _extend(alphas: Floats, path: Floats, point: int, coef: Floats) -> None:
-    """Start from the curve through the last two or three points, short of any change of sign."""
-    ratio = alphas[point - 1] / alphas[point - 2]
-    if not 0.5 < ratio < 1 or abs(alphas[point] / alphas[point - 1] / ratio - 1) > 0.02:
-        return
-    for j in range(coef.size):
-        change = coef[j] - path[point - 2, j]
-        if point >= 3 and path[point - 3, j] * coef[j] > 0:
-            turn = change - path[point - 2, j] + path[point - 3, j]
-            change += turn if abs(turn) < abs(change) else 0.0
-        if (coef[j] + change) * coef[j] > 0 or j == coef.size - 1:
-            coef[j] += change
-        else:
-            coef[j] = 0.0
 
 
 @kernel

@@ -6,7 +6,7 @@ from parsimon.designs import Family, GlmProblem
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers import shapes
 from parsimon.solvers.certificate import certify
-from parsimon.solvers.glm.held import GlmSet
+from parsimon.solvers.glm.held import GlmSet, Point
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalty import Effort, Penalty
@@ -14,6 +14,7 @@ from parsimon.solvers.working_set import Attempt, Stretch, Walk
 
 _EXPLAINED = 0.999  # of the deviance, where an automatic grid ends
 _QUICK, _CAREFUL = 1e-9, 1e-12  # errors to leave in the coefficients
+_SHORT_BLOCK = 4
 _FEW_ENTRIES = 50_000  # of X, for all of it to be cheaper than any guess
 
 
@@ -21,6 +22,7 @@ class GlmWalk(Walk):
     """With ``may_stop`` it ends once classes are all but perfectly fitted."""
 
     _problem: GlmProblem
+    _margin = 0.93
 
     def __init__(
         self, problem: GlmProblem, penalty: Penalty, effort: Effort, start: NullFit, may_stop: bool
@@ -29,6 +31,7 @@ class GlmWalk(Walk):
         self._effort, self._level = effort, start.level
         self._held: GlmSet | None = None
         self._settled = _QUICK
+        self._past: list[Point] = []
         self._may_stop = may_stop and problem.family is Family.BINOMIAL
         self._notes: dict[
             float, tuple[float, bool]
@@ -39,6 +42,12 @@ class GlmWalk(Walk):
         is_small = problem.n_columns <= 32 and problem.n_columns * problem.n_rows <= _FEW_ENTRIES
         return is_small or (self._penalty.l1 == 0 and not self._penalty.positive)
 
+    def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
+        """Where a step costs about as much as a check, a wrong guess should spoil few points."""
+        is_costly = 12 * np.count_nonzero(self._coef) > self._problem.n_columns
+        is_whole = self._held and self._held.index.size == self._problem.n_columns
+        return super()._next_block(alphas[:_SHORT_BLOCK] if is_costly and not is_whole else alphas)
+
     def _solve(self, columns: Ints, block: Floats) -> Attempt:
         held, p = self._held, self._problem.n_columns
         if held is None or not np.isin(columns, held.index, kind="table").all():
@@ -48,7 +57,7 @@ class GlmWalk(Walk):
             )
             held = self._held = GlmSet(self._problem, self._penalty, self._effort, columns)
         block = block[: max(12, 2_000_000 // self._problem.n_rows)]
-        coef, n_iter = held.solve(self._coef, self._level, block, self._settled)
+        coef, n_iter = held.solve(self._coef, self._level, block, self._settled, self._past)
         notes = zip(held.levels.tolist(), held.is_unbounded.tolist(), strict=True)
         self._notes.update(zip(block.tolist(), notes, strict=True))
         return Attempt(held, block, coef, n_iter)
@@ -77,6 +86,13 @@ class GlmWalk(Walk):
         self._level, is_unbounded = self._notes[attempt.alphas[min(good, attempt.alphas.size - 1)]]
         if is_unbounded:
             self._coef[:], self._level = 0.0, self._problem.y_center
+        if is_unbounded or good < attempt.alphas.size:
+            self._past = []
+            return
+        for alpha, row in zip(attempt.alphas[-3:], attempt.coef[-3:], strict=True):
+            coef = np.zeros(self._coef.size)
+            coef[attempt.held.index] = row
+            self._past = [*self._past[-2:], (alpha, self._notes[alpha][0], coef)]
 
     def _is_over(self, stretch: Stretch) -> bool:
         return bool(self._is_saturated(stretch.mse)[-1])
