@@ -37,7 +37,7 @@ def test_large_sparse_paths_meet_their_gap(density):
 
 def test_descent_alone_meets_the_gap_where_no_factor_fits(monkeypatch, held):
     monkeypatch.setattr(elastic_net, "_LARGEST_FACTOR", 0)
-    monkeypatch.setattr("parsimon.solvers.descent.EXACT_SUPPORT", 0)
+    monkeypatch.setattr("parsimon.solvers.sweeps.EXACT_SUPPORT", 0)
     X, y = draw(80, 200, correlation=0.3)
     path = ps.lasso_path(held(X), y)
     assert 1e-11 < lasso_gaps(X, y, path.coef, path.alphas).max() < 1e-7

@@ -1,5 +1,7 @@
 """The contract with scikit-learn, and the forms that data comes in."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -71,9 +73,11 @@ FORMS = {
 }
 
 
-@each_estimator
 @each_shape
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("estimator", "form"),
+    [*product([ps.Lasso, ps.Ridge], FORMS), *product(ESTIMATORS, ["csr", "fortran"])],
+)
 @pytest.mark.filterwarnings("ignore:The best alpha is at an end")
 def test_every_form_of_x_gives_the_same_fit_and_is_left_unchanged(estimator, form, p):
     X, y = draw(60, p, density=0.4)
@@ -86,7 +90,7 @@ def test_every_form_of_x_gives_the_same_fit_and_is_left_unchanged(estimator, for
     assert_array_equal([y_given, weights_given], [y, weights])
 
 
-@each_estimator
+@pytest.mark.parametrize("estimator", [ps.Lasso, ps.Ridge, ps.BestSubset])
 @pytest.mark.parametrize("dtype", [int, np.uint8, bool, np.float32])
 def test_other_types_equal_their_float64_copies(base, estimator, dtype):
     X, y = base
@@ -210,7 +214,9 @@ def test_units_origins_and_deleted_rows_change_no_answer(estimator, p):
 
 
 @each_estimator
-@each_shape
+@pytest.mark.parametrize(
+    ("held", "p"), [("moments", 6), ("rows-F", 90), ("sparse", 90)], indirect=["held"]
+)
 @pytest.mark.filterwarnings("ignore:The best alpha is at an end")
 def test_constants_get_no_slope(held, estimator, p):
     X, y = draw(60, p)

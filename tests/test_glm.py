@@ -26,6 +26,7 @@ def assert_stationary(X, y, path, family, slope, l2=0.0, **rows):
         corr, beta, bias = glm_correlations(X, y, coef, intercept, family, **rows)
         corr, bound = corr - alpha * l2 * beta, slope(alpha, np.abs(beta))
         breach = np.where(beta, np.abs(corr - bound * np.sign(beta)), np.abs(corr) - bound)
+        breach /= 1 + alpha * l2  # What it would move a coefficient by
         assert max(breach.max(), abs(bias)) < 1e-8 * max(y.mean(), 1)
 
 

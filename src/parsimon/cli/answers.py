@@ -42,7 +42,9 @@ def print_fit(answer: dict[str, Any]) -> None:
     _print_details(answer)
 
     settings = ", ".join(f"{name} {answer[name]:.6g}" for name in SETTINGS if name in answer)
-    how = f"tuned by {answer['criterion']}" if answer["criterion"] else "not tuned"
+    how = (
+        f"tuned by {answer['criterion']}" if answer["criterion"] else "as given or by its own rule"
+    )
     if "key_regressors" not in answer:
         _say(f"{settings}, {how}.")
     if "proved_optimal" in answer:
@@ -90,7 +92,7 @@ def _print_details(answer: dict[str, Any]) -> None:
         _tabulate(["best subsets near that size", *keys], rows, "more subsets")
     if table := answer.get("intervals"):
         keys = ["lower", "upper", "ess", "r_hat"]
-        rows = [[row["term"], *_numbers(row, keys, 4)] for row in table]
+        rows = [[row["term"], *_numbers(row, keys, 5)] for row in table]
         _tabulate(["95% interval", *keys], rows, "more intervals")
         _say(f"Kept, since an interval excludes zero: {', '.join(answer['selected']) or 'none'}.")
     if table := answer.get("key_regressors"):

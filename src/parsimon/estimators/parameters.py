@@ -115,7 +115,7 @@ def design(
 
 def classes(y: Any) -> np.ndarray:
     """The two labels of y, in order."""
-    y = np.ravel(y)
+    y = np.asarray(y).ravel()
     if y.dtype.kind == "f":
         assert_all_finite(y, input_name="y")
     try:

@@ -10,13 +10,13 @@ import numpy as np
 
 from parsimon.designs import GlmProblem, Problem
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.runtime.jit import kernel
 from parsimon.solvers import shapes
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
 from parsimon.solvers.elastic_net import automatic_grid
 from parsimon.solvers.glide import glide
 from parsimon.solvers.glm.walk import GlmWalk
+from parsimon.solvers.group_lasso import settle_groups
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalized import Penalized
@@ -123,7 +123,9 @@ class _ConcaveWalk(Walk):
     def _settle(self, descent: Descent, coef: Floats, alpha: float, factor: Floats) -> int:
         """Descend in place; return the steps and sweeps made."""
         held, most, shape = descent.held, self._effort.max_iter, self._true.shape
-        if not isinstance(held, ActiveSet) or self._problem.groups is not None:
+        if self._problem.groups is not None:
+            return settle_groups(self._problem, self._true, descent, coef, alpha, factor, most)
+        if not isinstance(held, ActiveSet):
             return descent.minimize(coef, alpha, factor, most)
         data = held.gram, self._problem.target[held.index], self._problem.null_mse**0.5
         done, strengths = 0, alpha * factor
@@ -138,7 +140,7 @@ class _ConcaveWalk(Walk):
                 return min(done, most + 1)
             # Dependent columns stall both. The lasso that touches this penalty from above does not.
             held.minimize(
-                coef, np.ones(1), np.minimum(_slopes(shape, strengths, coef), BARRED), most
+                coef, np.ones(1), np.minimum(shapes.slopes(shape, strengths, coef), BARRED), most
             )
         return most + 1
 
@@ -156,11 +158,3 @@ class _ConcaveWalk(Walk):
         """A jump to another valley spoils any guess, so blocks are short while there are jumps."""
         super()._move(attempt, good)
         self._stride = good + 1 if good < attempt.alphas.size else min(2 * good, BLOCK_POINTS)
-
-
-@kernel
-def _slopes(shape: shapes.Shape, strengths: Floats, coef: Floats) -> Floats:
-    slopes = np.empty(coef.size)
-    for j in range(coef.size):
-        slopes[j] = shapes.slope(shape, strengths[j], abs(coef[j]))
-    return slopes

@@ -1,12 +1,15 @@
 """The group lasso: sweeps over whole groups, in the working-set loop."""
 
+from functools import partial
+
 import numpy as np
 
 from parsimon.designs import Problem
 from parsimon.runtime.arrays import Floats, Ints
+from parsimon.solvers import shapes
 from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
-from parsimon.solvers.groups import lengths
-from parsimon.solvers.least_squares import Factor
+from parsimon.solvers.group_newton import newton_step
+from parsimon.solvers.groups import Sweep, lengths
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.penalty import Effort, Penalty
 from parsimon.solvers.working_set import Attempt, Walk
@@ -28,47 +31,41 @@ class GroupWalk(Walk):
         is_short = 2 * problem.column_cost < columns.size or is_sweep_cheap(problem, support)
         held = Gathered(problem, columns) if is_short else self._factored(columns)
         descent = Descent(problem, penalty, held, self._effort.tol)
-
-        def settle(coef: Floats, alpha: float, factor: Floats, max_iter: int) -> int:
-            """Sweeps, with a Newton step whenever they have cost as much as one."""
-            done = 0
-            while done <= max_iter:
-                size = int(np.count_nonzero(coef))
-                patience = 48 + int(size**2 / (4 * min(problem.column_cost + 1, coef.size)))
-                done += (sweeps := descent.minimize(coef, alpha, factor, patience))
-                if sweeps <= patience:
-                    break
-                if size <= _LARGEST_STEP:
-                    l1, l2 = alpha * penalty.l1 * factor, alpha * penalty.l2 * factor
-                    _newton_step(problem, held.index, l1, l2, coef)
-            return done
-
-        coef, n_iter = descent.solve(self._coef, block, most, settle)
+        coef, n_iter = descent.solve(
+            self._coef, block, most, partial(settle_groups, problem, penalty, descent)
+        )
         return Attempt(held, block[: n_iter.size], coef, n_iter)
 
 
-def _newton_step(
-    problem: Problem, index: Ints, strength: Floats, ridge: Floats, coef: Floats
-) -> None:
-    """Move the active groups together, in place, where sweeps would crawl."""
+def settle_groups(
+    problem: Problem,
+    penalty: Penalty,
+    descent: Descent,
+    coef: Floats,
+    alpha: float,
+    factor: Floats,
+    max_iter: int,
+) -> int:
+    """Sweeps, with a Newton step whenever they have cost as much as one; return their number.
+
+    For that step a concave penalty is replaced by its tangent.
+    """
     assert problem.groups is not None
-    length = lengths(problem.groups[index], coef[None])[0]
-    on = np.flatnonzero((length > 0) & (problem.norm[index] > 0))
-    if on.size == 0:
-        return
-    on = on[index[on].argsort()]
-    gram, target = problem.gram(index[on]) + np.diag(ridge[on]), problem.target[index[on]]
-    label, strength, start = problem.groups[index[on]], strength[on], coef[on]
-    unit, same = start / length[on], label[:, None] == label
-    bend = (strength / length[on])[:, None] * (np.eye(on.size) - same * np.outer(unit, unit))
-    pull = target - gram @ start
-    step = Factor.of(gram + bend).solve(pull - strength * unit)
-    for _ in range(20):
-        end = start + step
-        end[np.bincount(label, end * start)[label] * strength < 0] = 0.0  # It went through zero.
-        move = end - start
-        growth = move * (start + end) / (length[on] + lengths(label, end[None])[0])
-        if strength @ growth + move @ (gram @ move / 2 - pull) < 0:
-            coef[on] = end
-            return
-        step /= 2
+    done, index = 0, descent.held.index
+    while done <= max_iter:
+        size = int(np.count_nonzero(coef))
+        patience = 24 + int(size**2 / (4 * min(problem.column_cost + 1, coef.size)))
+        done += (sweeps := descent.minimize(coef, alpha, factor, patience))
+        if sweeps <= patience:
+            break
+        length = lengths(problem.groups[index], coef[None])[0]
+        on = np.flatnonzero((length > 0) & (problem.norm[index] > 0))
+        if 0 < on.size <= _LARGEST_STEP:
+            on = on[index[on].argsort()]
+            columns, part, strength = index[on], coef[on], alpha * factor[on]
+            gram = np.ascontiguousarray(problem.gram(columns))
+            sweep = Sweep.of(np.arange(on.size), on.size, problem.groups[columns])
+            tangent = shapes.slopes(penalty.shape, penalty.l1 * strength, length[on])
+            newton_step(gram, problem.target[columns], sweep, tangent, penalty.l2 * strength, part)
+            coef[on] = part
+    return done

@@ -87,3 +87,11 @@ def minimizer(shape: Shape, a: float, z: float, curvature: float, is_zero: bool)
     near, far = min(near, start), max(z, bend * a)
     cost = curvature * (near - z) ** 2 / 2 + value(shape, a, near)
     return far if tie * (curvature * (far - z) ** 2 / 2 + value(shape, a, far)) < cost else near
+
+
+@kernel
+def slopes(shape: Shape, strengths: Floats, coef: Floats) -> Floats:
+    out = np.empty(coef.size)
+    for j in range(coef.size):
+        out[j] = slope(shape, strengths[j], abs(coef[j]))
+    return out

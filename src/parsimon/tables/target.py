@@ -52,7 +52,5 @@ def read_target(column: pd.Series, family: str | None, positive: str | None) -> 
         raise ValueError(f"The target {name!r} has no class {positive!r}; it has {shown}.")
     other = next(x for x in labels if x != one) if len(labels) == 2 else "the rest"
     y, family = (levels == one).to_numpy(float, na_value=np.nan), family or "binomial"
-    note = (
-        f"The target {name!r} is fitted as {one} (1) against {other} (0), by the {family} family."
-    )
+    note = f"The target {name!r} is fitted as the chance of {one} against {other} ({family})."
     return Target(y, family, [other, one], [note])

@@ -19,7 +19,7 @@ from parsimon.solvers.penalty import Effort, Penalty
 Point: TypeAlias = tuple[float, float, Floats]
 """An alpha, its level, and its coefficients on all columns."""
 
-_LARGEST_HESSIAN = 6_000
+_SMALL_HESSIAN, _LARGEST_HESSIAN = 500, 6_000  # columns
 
 
 class GlmSet(Gathered):
@@ -100,7 +100,7 @@ class GlmSet(Gathered):
         if (
             m > _LARGEST_HESSIAN
             or is_sweep_cheap(problem, support)
-            or (sweeps and m > problem.column_cost)
+            or (sweeps and m > max(problem.column_cost, _SMALL_HESSIAN))
         ):
             data, state = np.empty(packed.data.size), np.empty(packed.state.size)
             model = packed._replace(data=read_only(data), offset=np.zeros(m), state=state)

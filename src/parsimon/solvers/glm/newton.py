@@ -14,6 +14,7 @@ from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers import cholesky, shapes
 from parsimon.solvers.glm.loss import Rows, evaluate, hessian, reweigh, reweighted_columns
+from parsimon.solvers.group_newton import newton_step
 from parsimon.solvers.groups import Sweep
 from parsimon.solvers.newton import follow
 from parsimon.solvers.penalty import BARRED
@@ -134,6 +135,11 @@ def newton_path(
                     trial[:m],
                 )
                 steps, is_solved = steps + sweeps, sweeps <= _SWEEPS
+                # Sweeps that keep falling short have cost more than a factor would.
+                if model.is_gram and not is_solved and not terms.positive and steps > m / 8:
+                    newton_step(
+                        gram, target, sweep, table[:, 0].copy(), table[:, 1].copy(), trial[:m]
+                    )
 
             step[m] = pull[m] / center[m] if rows.has_intercept else 0.0
             largest = abs(step[m])
@@ -169,7 +175,7 @@ def newton_path(
             waste += (rounds > 2) + (rate > 0.3 and rounds > 1)
             # Predictions that still move far for no gain are heading for infinity.
             plateaus += is_free and far > 0 and expected < 1e-10
-            if is_solved and expected < 1e-21:
+            if is_solved and expected < (1e-17 if rate == 1 and rounds > 8 else 1e-21):  # Rounding
                 break
         for j in range(m + 1):
             path[point, j] = coef[j]
