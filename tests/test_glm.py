@@ -214,6 +214,16 @@ def test_counts_over_many_orders_of_magnitude():
     assert_allclose(model.coef_[:2], [4, -1], atol=0.05)
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("groups", [None, np.arange(60) // 3])
+def test_skewed_collinear_columns_where_few_rows_hold_the_weight(seed, groups):
+    rng = np.random.default_rng(seed)
+    X = np.exp((rng.standard_normal((80, 60)) + 10 * rng.standard_normal((80, 1))).clip(-4, 4))
+    y = rng.poisson(np.exp(X[:, :3].sum(axis=1) / 20 - 1))
+    model = ps.AdaptiveLasso(family="poisson", feature_groups=groups, criterion="bic").fit(X, y)
+    assert model.path_.dual_gap.max() <= 1e-7
+
+
 def test_an_offset_is_a_rate_weighted_by_exposure():
     X, y = draw_glm(100, 6, "poisson")
     exposure = np.random.default_rng(0).uniform(1e5, 5e5, 100)

@@ -21,6 +21,7 @@ from parsimon.solvers.penalty import BARRED
 from parsimon.solvers.sweeps import descend, extend, sweep_terms
 
 _LASSO = shapes.Shape()
+_TROUBLE = 12  # Newton steps for one alpha
 _SWEEPS = cast(int, np.int64(24))  # before the weights are renewed
 
 
@@ -88,10 +89,17 @@ def newton_path(
         evaluate(packed, rows, coef, variance, then, now, pull)
         steps, last, plateaus, rounds = 0, 0.0, 0, 0
         while plateaus < 2 and steps <= terms.max_iter:
-            if waste >= price or not model.is_gram:
+            if rounds == _TROUBLE and now[1].max() > 1e9:  # The start was far off; begin afresh.
+                for j in range(m):
+                    coef[j], coef[m] = 0.0, null_level
+                evaluate(packed, rows, coef, variance, then, now, pull)
+            if waste >= price or rounds == _TROUBLE or not model.is_gram:
                 reweigh(packed, rows, now[1], variance, center)
                 if model.is_gram:
                     hessian(packed, rows.root, variance, center, gram)
+                    # When a few rows hold all the weight, columns look dependent but are not.
+                    for j in range(m if rounds >= _TROUBLE else 0):
+                        gram[j, j] *= 1 + 10 * cholesky.DEPENDENT
                 else:
                     reweighted_columns(
                         packed, rows, coef, now[2], variance, center, data, model, diagonal
@@ -173,8 +181,9 @@ def newton_path(
             for j in range(m + 1):
                 coef[j] = trial[j]
             waste += (rounds > 2) + (rate > 0.3 and rounds > 1)
-            # Predictions that still move far for no gain are heading for infinity.
-            plateaus += is_free and far > 0 and expected < 1e-10
+            # Predictions that move far, or on and on, for no gain are heading for infinity.
+            creeps = rounds > 5 * _TROUBLE and rate > 0.98 and variance.min() < 1e-10
+            plateaus += is_free and (far > 0 or creeps) and expected < 1e-10
             if is_solved and expected < (1e-17 if rate == 1 and rounds > 8 else 1e-21):  # Rounding
                 break
         for j in range(m + 1):
