@@ -33,7 +33,11 @@ class GroupedProblem(Problem):
 
     @property
     def column_cost(self) -> float:
-        return self._base.column_cost
+        """Mixing fills sparse columns in, up to the rows."""
+        cost = self._base.column_cost
+        return max(
+            cost, min(cost * self._mix.nnz / self.n_columns, self.n_rows * (not self.has_gram))
+        )
 
     def take(self, index: Ints) -> Block:
         sources, mix = self._sources(index)
@@ -90,7 +94,8 @@ class GroupedProblem(Problem):
 
 class _MixedBlock(Block):
     def __init__(self, index: Ints, base: Block, mix: Matrix) -> None:
-        self.index, self.base, self.mix = index, base, mix
+        is_filled = 10 * mix.nnz > mix.shape[0] * mix.shape[1]  # as with one wide group
+        self.index, self.base, self.mix = index, base, mix.toarray() if is_filled else mix
 
     def gram(self, other: Self) -> Floats:
         return np.asarray(self.mix.T @ self.base.gram(other.base) @ other.mix)
