@@ -44,7 +44,7 @@ def key_regressors(
     coef, mse, factor = refined(design, live)
     gram, inverse = problem.gram(live), factor.solve(np.eye(live.size))
     null = linalg.orth((np.eye(live.size) - inverse @ gram)[:, factor.rest])
-    y_sd = problem.null_mse**0.5 or 1.0
+    y_sd = problem.y_norm or 1.0
 
     rows, errors, sizes = [], [mse], [factor.kept.size]
     names = [f"x{j}" for j in range(label.size)] if design.names is None else design.names

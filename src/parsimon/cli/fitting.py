@@ -42,7 +42,10 @@ def fit_file(
             details = _key_regressors(data) if method == "key-regressors" else {}
             model.fit(data.X, data.y)
         if not getattr(model, "proved_optimal_", True) or "time_limit" in settings:
-            model.time_limit = settings.get("time_limit", 20) / 10  # Ten refits take as long again.
+            from parsimon.solvers.subsets.best import DEFAULT_SECONDS
+
+            # Ten refits take as long again.
+            model.time_limit = settings.get("time_limit", DEFAULT_SECONDS) / 10
         with stage("Measuring held-out error", compiles=True):
             held_out = held_out_error(model, data.X, data.y, settings["random_state"])
     model.path_.feature_names = np.array(data.terms, object)
@@ -88,19 +91,21 @@ def _option(parameter: str) -> str:
     return "--" + parameter.replace("_", "-")
 
 
+def _takes(method: str, parameter: str) -> bool:
+    """Whether the method leaves this parameter to the user."""
+    entry = METHODS[method]
+    return parameter not in entry.preset and _has(entry.make(), parameter)
+
+
 def _users(parameter: str) -> list[str]:
-    """The methods that leave this parameter to the user."""
-    return [
-        name
-        for name, entry in METHODS.items()
-        if parameter not in entry.preset and _has(entry.make(), parameter)
-    ]
+    """It loads every estimator, so it is for error messages only."""
+    return [method for method in METHODS if _takes(method, parameter)]
 
 
 def _configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
     model, settings = METHODS[method].make(), dict(settings)
     for name in settings:
-        if name in METHODS[method].preset or not _has(model, name):
+        if not _takes(method, name):
             users = _users(name)
             raise ValueError(f"{_option(name)} applies only to --method {', '.join(users)}.")
         if name in _COMPLEXITY and "criterion" in settings:
@@ -110,7 +115,8 @@ def _configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
     if "keep" in settings:
         settings["keep"] = [j for name in settings["keep"] for j in data.positions(name)]
     if data.family != "gaussian":
-        if method not in (users := _users("family")):
+        if not _takes(method, "family"):
+            users = _users("family")
             raise ValueError(
                 f"--method {method} has no {data.family} form; use {', '.join(users)}, or fit the "
                 "target as a number with --family gaussian."

@@ -11,10 +11,9 @@ from scipy import sparse
 
 from parsimon.designs.problem import Block, Packed, Problem
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.arrays import DEPENDENT, Floats, Ints, Matrix
 from parsimon.runtime.jit import kernel
 
-_DEPENDENT = 1e-10  # the share of its square that a column must add to those before it
 _CHUNK = 96  # columns whose products are formed together
 
 
@@ -44,10 +43,10 @@ class GroupedProblem(Problem):
         return _MixedBlock(index, self._base.take(sources), mix)
 
     def pack(self, index: Ints) -> Packed:
+        if self.has_gram:
+            return Packed.dense(self.gram(index), self.target[index], is_gram=True)
         sources, mix = self._sources(index)
         packed = self._base.pack(sources)
-        if packed.is_gram:
-            return Packed.dense(self.gram(index), self.target[index], is_gram=True)
         if packed.is_dense:
             return Packed.dense(mix.T @ packed.columns(), packed.state, is_gram=False)
         return Packed.of_sparse(
@@ -154,7 +153,7 @@ def _orthonormalize(
                 for c in range(b + 1):
                     data[own + c] -= overlap * data[other + c]
                 left -= overlap**2
-            scale = 1 / np.sqrt(left) if left > _DEPENDENT * square else 0.0
+            scale = 1 / np.sqrt(left) if left > DEPENDENT * square else 0.0
             for b in range(a + 1):
                 data[own + b] *= scale
 

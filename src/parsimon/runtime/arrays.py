@@ -13,6 +13,9 @@ Matrix: TypeAlias = Any
 
 EPS = float(np.finfo(np.float64).eps)
 
+DEPENDENT = 1e-10
+"""A column whose squared pivot is below this share of its square is in the span of the rest."""
+
 
 def aligned(n_rows: int, n_columns: int) -> Floats:
     """An uninitialized array that starts on a cache line, so that vector loads straddle none."""

@@ -103,7 +103,7 @@ class ActiveSet:
         self.size = follow(
             self.gram,
             self._problem.target[index],
-            self._problem.null_mse**0.5,
+            self._problem.y_norm,
             factor,
             alphas * penalty.l1,
             alphas * penalty.l2,

@@ -46,7 +46,7 @@ class Boosting(Stepped):
         weight = np.sign(norm) if self.is_stagewise else 1 / np.where(norm, norm, np.inf)
         first = int((np.abs(corr) * weight).argmax())
         rate = self.rate or abs(corr[first]) / (norm[first] ** 2 or 1.0) / 1000
-        settings = norm, weight, rate, self.is_stagewise, ROUNDING * problem.null_mse**0.5
+        settings = norm, weight, rate, self.is_stagewise, ROUNDING * problem.y_norm
         log, done = (np.empty(limit, np.int64), np.empty(limit), np.empty(limit)), 0
         while True:
             done, wanted = _advance(gram.rows, gram.slot, *settings, corr, *log, done)

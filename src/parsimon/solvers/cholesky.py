@@ -8,12 +8,9 @@ from typing import cast
 
 import numpy as np
 
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.runtime.products import HEIGHT, WIDTH, add_tile
-
-DEPENDENT = 1e-10
-"""A column whose squared pivot is below this share of its square is in the span of the rest."""
 
 # For a plain 0 or 1 as an argument, Numba would compile each kernel a second time.
 EMPTY, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))

@@ -127,7 +127,7 @@ class _ConcaveWalk(Walk):
             return settle_groups(self._problem, self._true, descent, coef, alpha, factor, most)
         if not isinstance(held, ActiveSet):
             return descent.minimize(coef, alpha, factor, most)
-        data = held.gram, self._problem.target[held.index], self._problem.null_mse**0.5
+        data = held.gram, self._problem.target[held.index], self._problem.y_norm
         done, strengths = 0, alpha * factor
         while done < most:
             limit = min(most - done, _LONGEST_GLIDE)

@@ -94,7 +94,7 @@ def _check(
     for point, vertex in enumerate(vertices):
         coef[point, columns.searchsorted(vertex.columns)] = vertex.coef
         dual[point, columns.searchsorted(vertex.tight)] = vertex.dual
-    blocks, y_norm = [problem.take(columns)], problem.null_mse**0.5 or 1.0
+    blocks, y_norm = [problem.take(columns)], problem.y_norm or 1.0
     corr, mse = problem.correlate(blocks, coef)
     noise = ROUNDING * (y_norm + np.abs(coef) @ problem.norm[columns])
     breach = np.abs(corr) - alphas[:, None] - noise[:, None] * problem.norm

@@ -52,7 +52,7 @@ def is_sweep_cheap(problem: Problem, support: int) -> bool:
 class Descent:
     def __init__(self, problem: Problem, penalty: Penalty, held: Held, tol: float) -> None:
         self.held, self._penalty, self._tol, self._packed = held, penalty, tol, held.pack()
-        self._diagonal, self._y_norm = problem.norm[held.index] ** 2, problem.null_mse**0.5 or 1.0
+        self._diagonal, self._y_norm = problem.norm[held.index] ** 2, problem.y_norm or 1.0
         # Sweeping columns in order of length makes the ends of the inner loops predictable. With
         # many minima, the order must not depend on how X is stored.
         is_convex = penalty.shape.kind == shapes.LASSO

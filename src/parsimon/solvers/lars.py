@@ -86,7 +86,7 @@ class _KnotWalk(Walk):
         count, held.size = _knots(
             held.gram,
             problem.target[index],
-            problem.null_mse**0.5,
+            problem.y_norm,
             self._variant,
             self.alpha,
             block[0],

@@ -36,9 +36,10 @@ def pilot(problem: Problem, kind: str | Floats) -> Floats:
     if kind == "ols" or (kind == "auto" and is_tall):
         factor = Factor.of(problem.gram(live))
         if kind == "ols" or (factor.rest.size == 0 and factor.least_pivot > _COLLINEAR):
+            if problem is not linear:  # The weight of one row keeps separable classes finite.
+                return _ridge(problem, 1 / n)
             coef[live] = factor.solve(problem.target[live])
-            # The weight of one row keeps the fit finite if the classes are separable.
-            return coef if problem is linear else _ridge(problem, 1 / n)
+            return coef
 
     # Ridge is tuned by GCV, which needs no rows. Where that is too slow, it gets the strength
     # that is best when signal and noise are equal.

@@ -25,7 +25,7 @@ class SquareRoot(Method):
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         alphas = self.alphas if like is None else like.alphas
         if alphas is None:
-            top = np.abs(problem.target).max() / (problem.null_mse or 1.0) ** 0.5
+            top = np.abs(problem.target).max() / (problem.y_norm or 1.0)
             decades = 1 if problem.n_obs < problem.n_columns else 3
             alphas = (top or 1.0) * np.logspace(0, -decades, N_ALPHAS)
         return where_equal(problem, alphas, lambda mse, size: np.sqrt(mse))

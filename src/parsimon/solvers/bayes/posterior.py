@@ -46,9 +46,7 @@ class Bayesian(Method):
         table = np.zeros((4, problem.n_columns))
         table[2:] = np.nan
         if live.size == 0 or problem.null_mse == 0:
-            fit = Posterior(
-                lam or np.inf, problem.null_mse**0.5, None if self.wants_mode else table
-            )
+            fit = Posterior(lam or np.inf, problem.y_norm, None if self.wants_mode else table)
             return _point(problem, live[:0], np.empty(0), fit)
         if self.wants_mode and lam:
             return _mode(problem, lam)
@@ -128,7 +126,7 @@ def _first_lam(problem: Problem, live: Ints) -> float:
     coef = pilot(problem, "auto")[live]
     mse = problem.correlate([problem.take(live)], coef[None])[1][0]
     least = problem.null_mse * (1e-12 if 2 * live.size < problem.n_rows else 0.1)
-    size = max(np.abs(coef).sum(), 1e-6 * problem.null_mse**0.5 / problem.norm.max())
+    size = max(np.abs(coef).sum(), 1e-6 * problem.y_norm / problem.norm.max())
     return float(live.size * max(mse, least) ** 0.5 / size)
 
 

@@ -33,12 +33,7 @@ class GlmSet(Gathered):
         self, problem: GlmProblem, penalty: Penalty, effort: Effort, columns: Ints
     ) -> None:
         super().__init__(problem, columns)
-        self._problem, self._penalty, self._effort, self._packed = (
-            problem,
-            penalty,
-            effort,
-            self.pack(),
-        )
+        self._penalty, self._effort, self._packed = penalty, effort, self.pack()
         is_binomial = problem.family is Family.BINOMIAL
         self._unit = 1.0 if is_binomial else problem.unit
         y, offset = problem.y / self._unit, problem.offset - np.log(self._unit)

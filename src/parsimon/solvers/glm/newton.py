@@ -73,7 +73,7 @@ def newton_path(
     """
     n, m = rows.y.size, coef.size - 1
     now, then, variance = np.zeros((3, n)), np.zeros((3, n)), np.ones(n)
-    vectors, scratch = np.zeros((7, m + 1)), np.zeros((10, m))
+    vectors, scratch = np.zeros((6, m + 1)), np.zeros((10, m))
     pull, center, trial, step = vectors[0], vectors[1], vectors[2], vectors[3]
     weight, diagonal, target = vectors[4, :m], vectors[5, :m], model.state
     l1s, l2s, ends, counts = np.empty(1), np.empty(1), np.empty((1, m)), np.empty(1, np.int64)

@@ -33,14 +33,13 @@ class GlmWalk(Walk):
         self._settled = _QUICK
         self._past: list[Point] = []
         self._may_stop = may_stop and problem.family is Family.BINOMIAL
-        self._notes: dict[
-            float, tuple[float, bool]
-        ] = {}  # each alpha's level, and if it is unbounded
+        # Each alpha's level, and whether it is unbounded
+        self._notes: dict[float, tuple[float, bool]] = {}
 
     def _should_take_all(self) -> bool:
         problem = self._problem
         is_small = problem.n_columns <= 32 and problem.n_columns * problem.n_rows <= _FEW_ENTRIES
-        return is_small or (self._penalty.l1 == 0 and not self._penalty.positive)
+        return is_small or super()._should_take_all()
 
     def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
         """Where a step costs about as much as a check, a wrong guess should spoil few points."""

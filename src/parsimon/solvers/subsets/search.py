@@ -31,10 +31,9 @@ class Search:
     """Fills a `Ledger`. Each stage gets an amount of work, and all stop at ``deadline``."""
 
     def __init__(self, subset: Subset, top: int, n_best: int, rank: int, deadline: float) -> None:
-        self.subset, self._n_best, self._deadline = subset, n_best, deadline
+        self.subset, self._rank, self._deadline = subset, rank, deadline
         problem = subset.problem
         self.ledger = Ledger(problem.n_columns, max(top, subset.size), n_best, subset.floor)
-        self._rank = rank
         self.is_wide = subset.layout.members.size >= self._rank
         self.base, self._work = subset.size, 0.0
         self._step = _PYTHON_STEP + problem.n_columns * (30 + problem.column_cost / 8)
@@ -126,11 +125,11 @@ class Search:
         if units.size:
             members = set(self.subset.is_in[:-1].nonzero()[0].tolist())
             for unit in units[mse[units].argsort(kind="stable")].tolist():
-                if ledger.admits(mse[unit], size[unit]):
-                    k = int(size[unit])
-                    improved |= (
-                        {k} if ledger.offer(mse[unit], k, sorted(members ^ {unit})) else set()
-                    )
+                k = int(size[unit])
+                if ledger.admits(mse[unit], k) and ledger.offer(
+                    mse[unit], k, sorted(members ^ {unit})
+                ):
+                    improved.add(k)
         return improved
 
     def _branch(self, free: Bools) -> None:
