@@ -124,6 +124,12 @@ def test_a_factor_enters_whole_whichever_level_is_the_base(answer):
     assert first["held_out"] == pytest.approx(second["held_out"])
 
 
+def test_it_says_why_a_separable_path_ends(answer):
+    table = pd.DataFrame({"x": np.r_[-20:-10, 10:20], "y": np.arange(20) // 10})
+    result = answer(table.to_csv(index=False), "--criterion", "bic", target="y")
+    assert result["notes"][-1].startswith("The path ends early. It explains over 99.9%")
+
+
 def test_counts_are_poisson_only_when_asked(answer):
     text = (TESTS / "data/biochemists.csv").read_text()
     assert answer(text, target="art")["family"] == "gaussian"

@@ -50,6 +50,8 @@ def fit_file(
             held_out = held_out_error(model, data.X, data.y, settings["random_state"])
     model.path_.feature_names = np.array(data.terms, object)
     details |= _details(model)
+    if reason := model.path_.stop_reason:
+        data.notes.append(f"The path ends early. {reason}")
     if picture:
         pictures.save(picture, model, details.get("key_regressors"))
 
