@@ -22,6 +22,7 @@ bench: .venv/package .venv/kernels .peers/r/installed .peers/adelie/installed .p
 	$(BENCH) benchmarks.speed
 	$(BENCH) benchmarks.sampling
 	$(BENCH) benchmarks.resources
+	$(BENCH) benchmarks.calibration
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -42,11 +43,11 @@ $(BIN)/python:
 # A peer that cannot be installed is reported as missing, so a failure here is ignored.
 .peers/r/installed: Makefile
 	-$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.peers/r" --channel conda-forge \
-		r-base r-jsonlite r-glmnet r-lars r-leaps r-mboost && touch $@
+		r-base r-jsonlite r-glmnet r-lars r-leaps r-mboost r-stabs r-pls && touch $@
 
 # adelie needs NumPy 1, and so an environment of its own.
 .peers/adelie/installed:
 	-$(PYTHON) -m venv .peers/adelie && .peers/adelie/bin/python $(PIP) adelie && touch $@
 
 .peers/python/installed:
-	-$(PYTHON) -m venv .peers/python && .peers/python/bin/python $(PIP) skglm pyprimal && touch $@
+	-$(PYTHON) -m venv .peers/python && .peers/python/bin/python $(PIP) skglm pyprimal ikpls && touch $@

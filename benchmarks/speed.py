@@ -28,7 +28,7 @@ COMMANDS = {
 }
 COMMANDS |= {
     name: [PEERS / "r/bin/Rscript", SCRIPTS / f"run_{name}.R"]
-    for name in ("leaps", "step", "lars", "mboost")
+    for name in ("leaps", "step", "lars", "mboost", "stabs")
 }
 
 
@@ -48,6 +48,7 @@ def search(title, task, workloads, *peers, **settings):
 
 SAME_ANSWER = ("loo", "subsets", "step", "forward", "lars", "boost", "dantzig")
 DENSE = ("small", "wide", "square", "tall")
+RESAMPLED = ("200 x 5,000", "genes", "1,000 x 100")
 SUITES = {
     "path": Suite("Lasso path", "path", tuple(STANDARD)),
     "net": Suite("Elastic-net path", "path", tuple(STANDARD), l1_ratio=0.5),
@@ -65,6 +66,8 @@ SUITES = {
     "scad": search("SCAD path", "concave", ("wide", "square"), "skglm", model="SCAD"),
     "mcp": search("MCP path", "concave", ("wide", "square"), "skglm", model="MCP"),
     "dantzig": search("Dantzig path", "dantzig", ("200 x 1,000",), "pyprimal"),
+    "stability": search("Stability selection", "stability", RESAMPLED, "stabs"),
+    "bootstrap": search("128 bootstrap paths", "bootstrap", RESAMPLED, "glmnet"),
     "groups": search("Group lasso path, groups of 5", "groups", DENSE, "adelie", "skglm", width=5),
 }
 SUITES |= {

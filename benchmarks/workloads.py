@@ -78,4 +78,6 @@ SEARCHES = {
     for n, p in [(1_000, 40), (1_000, 60), (1_000, 100), (100_000, 100), (5_000, 500), (200, 1_000)]
 }
 
+SEARCHES["200 x 5,000"] = Workload(200, 5_000)
+
 WORKLOADS = STANDARD | OTHER | SEARCHES

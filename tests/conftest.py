@@ -1,9 +1,12 @@
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import settings
 from oracles import base_case
 from scipy import sparse
 
+from parsimon.cli import main
 from parsimon.designs import design
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -27,3 +30,16 @@ def held(request, monkeypatch):
 @pytest.fixture(params=["auto", "cd"])
 def solver(request):
     return request.param
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def run(content, *options, command="fit"):
+        path = tmp_path / ("table.csv.gz" if content[:2] == b"\x1f\x8b" else "table.csv")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        monkeypatch.setattr(sys, "argv", ["parsimon", command, str(path), *options])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run

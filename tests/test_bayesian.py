@@ -80,7 +80,7 @@ def test_the_mode_is_the_limit_of_em(held, p):
 def test_a_seed_reproduces_the_result_on_any_threads_and_progress_adds_up():
     X, y = draw(40, 300)
     steps, settings = [], {"n_draws": 2000, "burn_in": 1000}
-    with progress.reporting_to(lambda made, total: steps.append(made / total)):
+    with progress.reporting_to(steps.append):
         first = ps.BayesianLasso(**settings).fit(X, y).coef_
     assert sum(steps) == pytest.approx(1)
     assert_array_equal(ps.BayesianLasso(n_jobs=1, **settings).fit(X, y).coef_, first)

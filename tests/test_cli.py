@@ -4,6 +4,7 @@ import gzip
 import json
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,24 +14,10 @@ from oracles import AUTO_MPG, TESTS, draw, real_data
 from sklearn.model_selection import KFold, cross_val_predict
 
 import parsimon as ps
-from parsimon.cli import main
 from parsimon.estimators.registry import METHODS
 
 CARS = AUTO_MPG.read_text()
 ORIGIN = {"feature_groups": [[6, 7]]}
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    def run(content, *options):
-        path = tmp_path / ("table.csv.gz" if content[:2] == b"\x1f\x8b" else "table.csv")
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        monkeypatch.setattr(sys, "argv", ["parsimon", "fit", str(path), *options])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -78,10 +65,11 @@ def test_it_equals_the_estimator_on_a_table_prepared_by_hand(answer, options, mo
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_prints_and_draws_its_answer(run, answer, tmp_path, method):
     picture = tmp_path / "fit.png"
-    status, out, _ = run(CARS, "--target", "mpg", "--method", method, "--plot", str(picture))
+    options = ["--method", method, *["--n-resamples", "8"] * (method == "bolasso")]
+    status, out, _ = run(CARS, "--target", "mpg", *options, "--plot", str(picture))
     assert (status, picture.read_bytes()[1:4]) == (0, b"PNG")
     assert METHODS[method].title in out
-    result = answer(CARS, "--method", method)
+    result = answer(CARS, *options)
     assert {"weight", "model_year"} <= set(result["selected"])
     assert result["held_out"]["rmse"] < 3.7
 
@@ -297,3 +285,43 @@ def test_the_module_runs_as_a_program(tmp_path):
     missing = subprocess.run([*command, tmp_path / "none.csv"], capture_output=True, text=True)
     assert missing.returncode == 1
     assert missing.stderr.startswith("Error: Cannot read")
+
+
+@pytest.mark.parametrize(
+    ("command", "key", "options", "expected"),
+    [
+        ("intervals", "intervals", ["--level", "0.9"], partial(ps.intervals, level=0.9)),
+        ("drop", "drop_test", ["--eliminate"], partial(ps.drop_test, eliminate=True)),
+        (
+            "drop",
+            "drop_test",
+            ["--method", "forward", "--n-resamples", "20", "--column", "Weight"],
+            partial(
+                ps.drop_test, estimator=ps.Stepwise(direction="forward"), n_resamples=20, columns=2
+            ),
+        ),
+        (
+            "importance",
+            "importance",
+            ["--n-estimators", "9"],
+            partial(ps.forest_importance, n_estimators=9),
+        ),
+    ],
+)
+def test_an_analysis_prints_and_draws_what_its_function_returns(
+    run, tmp_path, command, key, options, expected
+):
+    table, picture = cars()[["mpg", "cylinders", "acceleration", "weight"]], tmp_path / "a.svg"
+    given = table.to_csv(index=False), "--target", "mpg", *options
+    status, out, _ = run(*given, "--plot", str(picture), command=command)
+    assert (status, "weight" in out, "weight" in picture.read_text()) == (0, True, True)
+    found = pd.DataFrame(json.loads(run(*given, "--json", command=command)[1])[key])
+    wanted = expected(table.iloc[:, 1:], table["mpg"]).select_dtypes(float)
+    assert_allclose(found.set_index("term").loc[wanted.index, wanted.columns], wanted)
+
+
+@pytest.mark.parametrize("command", ["intervals", "drop", "importance"])
+def test_an_analysis_takes_classes_and_factors(run, command):
+    options = ["--n-resamples", "20"] * (command == "drop")
+    status, out, _ = run(births().to_csv(index=False), "--target", "low", *options, command=command)
+    assert (status, "race" in out) == (0, True)

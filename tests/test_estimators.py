@@ -1,5 +1,6 @@
 """The contract with scikit-learn, and the forms that data comes in."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -18,6 +19,9 @@ import parsimon as ps
 ESTIMATORS = [getattr(ps, name) for name in ps.__all__ if hasattr(getattr(ps, name), "fit")]
 SAMPLER = ESTIMATORS.pop(ESTIMATORS.index(ps.BayesianLasso))
 GLMS = [ESTIMATORS.pop(ESTIMATORS.index(glm)) for glm in (ps.LogisticLasso, ps.PoissonLasso)]
+VOTERS = [ESTIMATORS.pop(ESTIMATORS.index(voter)) for voter in (ps.Bolasso, ps.StabilitySelection)]
+VOTERS = [partial(voter, n_resamples=4) for voter in VOTERS]
+ESTIMATORS += VOTERS
 RANDOM_DRAWS = {
     f"check_sample_weight_equivalence_on_{kind}_data": "Its draws depend on the number of rows."
     for kind in ("dense", "sparse")
@@ -34,7 +38,9 @@ each_shape = pytest.mark.parametrize("p", [6, 90])
     + [ps.AdaptiveLasso(family="binomial")]
     + [ps.Lasso(alpha=0.01, solver="cd")],
     expected_failed_checks=lambda model: (
-        RANDOM_DRAWS if isinstance(model, ps.BayesianLasso) else {}
+        RANDOM_DRAWS
+        if isinstance(model, ps.BayesianLasso | ps.Bolasso | ps.StabilitySelection)
+        else {}
     ),
 )
 def test_scikit_learn_contract(estimator, check):

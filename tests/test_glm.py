@@ -144,7 +144,7 @@ def test_it_is_a_classifier_to_scikit_learn():
 def test_folds_are_stratified_and_capped_by_the_rarer_class(rare, n_folds):
     X, _ = draw_glm(100, 5, "binomial")
     y = np.arange(100) < rare
-    folds = Folds.make(parameters.design(X, y, None, True, True, "binomial"), 10, None, 0)
+    folds = Folds.make(parameters.design(X, y, None, True, True, "binomial"), 10, 0)
     assert [y[test].sum() for test in folds.parts] == [rare // n_folds] * n_folds
     assert np.isfinite(ps.LogisticLasso().fit(X, y).tuning_.score).all()
 

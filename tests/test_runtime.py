@@ -106,6 +106,7 @@ def test_an_error_in_any_thread_reaches_the_caller():
 
 def test_only_the_outermost_task_reports_progress():
     reports = []
-    with progress.reporting_to(lambda steps, total: reports.append((steps, total))):
+    with progress.reporting_to(reports.append):
         ps.Lasso(cv=4).fit(*draw(100, 4000))
-    assert reports == [(1, 5)] * 5
+    assert sum(reports) == pytest.approx(1)
+    assert reports[-5:] == pytest.approx([0.2] * 4 + [0])

@@ -8,6 +8,14 @@ fold <- read("fold", "integer") + 1
 relax <- startsWith(job$task, "relaxed")
 run <- if (endsWith(job$task, "cv")) {
   function() cv.glmnet(X, y, lambda = lambda, foldid = fold, family = job$family, relax = relax)$glmnet.fit
+} else if (job$task == "bootstrap") {
+  function() {
+    for (k in 1:128) {
+      rows <- sample(job$n, replace = TRUE)
+      fit <- glmnet(X[rows, ], y[rows], lambda = lambda)
+    }
+    fit
+  }
 } else {
   function() glmnet(X, y, lambda = lambda, alpha = job$l1_ratio / k, family = job$family, relax = relax)
 }

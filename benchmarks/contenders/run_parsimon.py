@@ -83,4 +83,12 @@ def relaxed_cv(job, threads):
     return ps.RelaxedLasso(alphas=job.alphas, cv=job.splits).fit(job.X, job.y).coef_
 
 
+def stability(job, threads):
+    return ps.StabilitySelection(bound=1).fit(job.X, job.y).frequency_
+
+
+def bootstrap(job, threads):
+    return ps.Bolasso(alphas=job.alphas, criterion="bic").fit(job.X, job.y).frequency_
+
+
 main(globals())

@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from parsimon import plot as plot
+    from parsimon.analysis.dropping import drop_test as drop_test
+    from parsimon.analysis.forest import forest_importance as forest_importance
+    from parsimon.analysis.intervals import intervals as intervals
     from parsimon.analysis.key_regressors import key_regressors as key_regressors
     from parsimon.estimators.bayesian import BayesianLasso as BayesianLasso
     from parsimon.estimators.concave import MCP as MCP
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
     from parsimon.estimators.presets import GroupLasso as GroupLasso
     from parsimon.estimators.presets import LogisticLasso as LogisticLasso
     from parsimon.estimators.presets import PoissonLasso as PoissonLasso
+    from parsimon.estimators.resampled import Bolasso as Bolasso
+    from parsimon.estimators.resampled import StabilitySelection as StabilitySelection
     from parsimon.estimators.reweighted import VISA as VISA
     from parsimon.estimators.reweighted import AdaptiveLasso as AdaptiveLasso
     from parsimon.estimators.reweighted import RelaxedLasso as RelaxedLasso
@@ -35,10 +40,14 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that importing the package costs no Numba or scikit-learn.
 _MODULES = {
+    "analysis.dropping": ["drop_test"],
+    "analysis.forest": ["forest_importance"],
+    "analysis.intervals": ["intervals"],
     "analysis.key_regressors": ["key_regressors"],
     "estimators.bayesian": ["BayesianLasso"],
     "estimators.concave": ["MCP", "SCAD", "Bridge"],
     "estimators.dantzig": ["Dantzig"],
+    "estimators.resampled": ["Bolasso", "StabilitySelection"],
     "estimators.reweighted": ["VISA", "AdaptiveLasso", "RelaxedLasso"],
     "estimators.square_root": ["SqrtLasso"],
     "estimators.presets": ["GroupLasso", "LogisticLasso", "PoissonLasso"],

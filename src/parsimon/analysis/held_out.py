@@ -23,7 +23,7 @@ def held_out_error(estimator: Any, X: Matrix, y: Floats, seed: int) -> dict[str,
     family = design.family
     if family is Family.BINOMIAL and (rare := int(min(y.sum(), y.size - y.sum()))) < 3:
         raise ValueError(f"One class has only {rare} rows, and measuring an error needs 3.")
-    folds = Folds.make(design, 10, None, seed)
+    folds = Folds.make(design, 10, seed)
     eta, mean, aucs = np.empty(y.size), np.empty(y.size), []
     with progress.task(len(folds)) as advance, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The best alpha is at an end")

@@ -5,15 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import linalg
 
 from parsimon.estimators import columns, parameters
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.least_squares import refined
+from parsimon.solvers.least_squares import ALIASED, null_space, refined
 from parsimon.tuning import Criterion
 
 _COLLINEAR = 10  # the usual limit for a variance inflation factor
-_ALIASED = 1e-6  # the weight in a null vector that is more than rounding
 
 
 def key_regressors(
@@ -43,12 +41,10 @@ def key_regressors(
         )
     coef, mse, factor = refined(design, live)
     gram, inverse = problem.gram(live), factor.solve(np.eye(live.size))
-    null = linalg.orth((np.eye(live.size) - inverse @ gram)[:, factor.rest])
-    y_sd = problem.y_norm or 1.0
+    null, y_sd = null_space(gram, factor), problem.y_norm or 1.0
 
     rows, errors, sizes = [], [mse], [factor.kept.size]
-    names = [f"x{j}" for j in range(label.size)] if design.names is None else design.names
-    for group in range(label.max() + 1):
+    for group, name in enumerate(columns.titles(label, group_names, design)):
         members, at = np.flatnonzero(label == group), np.flatnonzero(label[live] == group)
         own, part = gram[np.ix_(at, at)], coef[at]
         # Only contrasts that no null vector touches are lost when the group goes.
@@ -62,7 +58,6 @@ def key_regressors(
             effect = float(part @ own @ part) ** 0.5 / y_sd
             if members.size == 1:
                 slope, effect = part[0] * problem.inverse_scale[members[0]], part[0] / y_sd
-        name = group_names.get(group) or ", ".join(names[j] for j in members)
         rows.append((name, slope, effect, vif))
 
     table = pd.DataFrame(rows, columns=["term", "coefficient", "standardized", "vif"])
@@ -77,4 +72,4 @@ def _complement(vectors: Floats) -> Floats:
     if vectors.size == 0:
         return np.eye(len(vectors))
     left, singular, _ = np.linalg.svd(vectors)
-    return left[:, np.count_nonzero(singular > _ALIASED) :]
+    return left[:, np.count_nonzero(singular > ALIASED) :]

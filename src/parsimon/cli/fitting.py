@@ -1,43 +1,29 @@
 """``parsimon fit``: from a file to the answer, as plain data."""
 
-import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 import parsimon
-from parsimon.cli import pictures
-from parsimon.cli.terminal import stage
+from parsimon.cli import answers, files
+from parsimon.cli.terminal import gathering_warnings, stage
 from parsimon.estimators.registry import METHODS, SETTINGS
-from parsimon.tables import Encoded, encode, read_table
+from parsimon.tables import Encoded
 
 _COMPLEXITY = ("alpha", "size", "n_steps")
 
 
-def fit_file(
-    file: Path,
-    target: str,
-    method: str,
-    settings: dict[str, Any],
-    reading: dict[str, Any],
-    picture: Path | None,
-) -> dict[str, Any]:
-    """What ``--json`` prints. ``settings`` are the estimator's parameters that the user gave,
-    and ``reading`` those of `encode`.
-    """
-    if picture:
-        pictures.check(picture)
-    with stage("Reading"):
-        data = encode(read_table(file), target, **reading)
+def fit_file(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """What ``--json`` prints. ``settings`` are the estimator's parameters that the user gave."""
+    method, picture = options["method"], options["plot"]
+    files.check_outputs([options["file"]], plot=picture)
+    data = files.read_encoded(options)
 
     # Only now, so that a wrong file or column fails before scikit-learn loads.
     from parsimon.analysis.held_out import held_out_error
 
-    model = _configure(method, settings, data)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
+    model = configure(method, settings, data)
+    with gathering_warnings() as caught:
         with stage("Fitting", compiles=True):
             details = _key_regressors(data) if method == "key-regressors" else {}
             model.fit(data.X, data.y)
@@ -53,7 +39,7 @@ def fit_file(
     if reason := model.path_.stop_reason:
         data.notes.append(f"The path ends early. {reason}")
     if picture:
-        pictures.save(picture, model, details.get("key_regressors"))
+        files.save_picture(picture, _panels(model, details))
 
     summary = model.summary().iloc[1:]
     if summary.index.has_duplicates:
@@ -74,10 +60,10 @@ def fit_file(
         "coefficients": summary["coefficient"].to_dict(),
         "per_sd": summary["per_sd"].to_dict(),
         "intercept": model.intercept_,
-        **{key: _records(value) for key, value in details.items()},
+        **{key: answers.records(value) for key, value in details.items()},
         "held_out": held_out,
         "notes": data.notes,
-        "warnings": list(dict.fromkeys(str(warning.message) for warning in caught)),
+        "warnings": caught,
     }
 
 
@@ -104,7 +90,7 @@ def _users(parameter: str) -> list[str]:
     return [method for method in METHODS if _takes(method, parameter)]
 
 
-def _configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
+def configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
     model, settings = METHODS[method].make(), dict(settings)
     for name in settings:
         if not _takes(method, name):
@@ -140,9 +126,11 @@ def _details(model: Any) -> dict[str, Any]:
     """What only some methods have to say."""
     details = {
         key: getattr(model, f"{key}_")
-        for key in ("proved_optimal", "table", "moves")
+        for key in ("proved_optimal", "table", "moves", "q", "bound")
         if hasattr(model, f"{key}_")
     }
+    if hasattr(model, "frequency_"):
+        details["frequencies"] = model.frequencies()
     if hasattr(model, "lower_"):
         details["intervals"] = model.summary().iloc[1:, 2:].rename_axis("term")
     path = model.path_
@@ -153,9 +141,10 @@ def _details(model: Any) -> dict[str, Any]:
     return details
 
 
-def _records(value: Any) -> Any:
-    """A table as a list of rows, with null for what JSON cannot hold."""
-    if not isinstance(value, pd.DataFrame):
-        return value
-    table = value.reset_index(drop=value.index.name is None).replace([np.inf, -np.inf], np.nan)
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+def _panels(model: Any, details: dict[str, Any]) -> list[files.Panel]:
+    plot = parsimon.plot
+    panels: list[files.Panel] = [(plot.intervals if "intervals" in details else plot.path, model)]
+    if "key_regressors" in details:
+        panels.append((plot.key_regressors, details["key_regressors"]))
+    extras = {"frequency_": plot.frequencies, "tuning_": plot.tuning, "table_": plot.subsets}
+    return panels + [(draw, model) for needed, draw in extras.items() if hasattr(model, needed)]

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
@@ -34,6 +35,16 @@ def stage(label: str, compiles: bool = False) -> Iterator[None]:
 
             stack.enter_context(on_compile(_announce_compile))
         yield
+
+
+@contextmanager
+def gathering_warnings() -> Iterator[list[str]]:
+    """Yield a list that afterwards holds each warning of the work inside, once."""
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield messages
+    messages += dict.fromkeys(str(warning.message) for warning in caught)
 
 
 @cache

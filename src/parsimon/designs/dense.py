@@ -34,10 +34,11 @@ class DenseProblem(RowProblem):
     def _raw_product(self, vectors: Floats) -> Floats:
         X, count = self.X, len(vectors)
         out = np.empty((count, X.shape[1]))
+        used = vectors.T[self.rows].T if self.n_rows < len(X) and X.flags.c_contiguous else vectors
 
         def by_row(span: slice) -> None:
             out[:, span] = 0.0
-            add_product(vectors, X[:, span], out[:, span])
+            add_product(used, X[:, span], out[:, span], rows=self.rows)
             out[:, span] *= self.inverse_scale[span]
 
         def by_column(span: slice) -> None:

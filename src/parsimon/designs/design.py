@@ -1,6 +1,8 @@
 """The user's data, held once. A fit, a fold or a resample is a weighting of its rows."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -15,6 +17,7 @@ from parsimon.designs.grouped import GroupedProblem
 from parsimon.designs.interactions import Interactions
 from parsimon.designs.moments import MomentProblem, Moments
 from parsimon.designs.problem import NotFiniteError, Problem, Scaling
+from parsimon.designs.rows import RowProblem
 from parsimon.designs.sparse import FILLED, SparseProblem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix
@@ -43,6 +46,7 @@ class Fold(NamedTuple):
     problem: Problem
     weight: float
     loss: Callable[[Ints, Floats, Floats], Floats]
+    train: Callable[[], Ints]
 
 
 def _should_reduce(n: int, p: int, stored: int) -> bool:
@@ -73,6 +77,7 @@ class Design:
         self.family, self.offset = family, offset
         self.interactions: Interactions | None = None
         self.groups: Ints | None = None  # each column's, if penalties take some together
+        self.row_groups: Ints | None = None  # each row's, if some must stay together
         self.rows = np.arange(n) if weights is None else weights.nonzero()[0]
         if self.rows.size < n:  # The sums that reveal a NaN skip these rows; products do not.
             assert_all_finite(X, input_name="X")
@@ -81,13 +86,61 @@ class Design:
         self._is_reduced = family is Family.GAUSSIAN and _should_reduce(n, p, self.size)
         self._total: Moments | None = None
         self._problem: Problem | None = None
+        self._sums: dict[bytes, list[Moments]] = {}  # shared with every `twin`
+
+    def twin(self, scaling: Scaling) -> "Design":
+        """This design for another fit, which repeats no pass over X that it can share."""
+        twin = copy(self)
+        twin.scaling, twin.groups, twin._problem = scaling, None, None
+        return twin
+
+    def weighted(self, weights: Floats) -> "Design":
+        """This design under other weights."""
+        design = Design(self.X, self.y, None, self.scaling, self.names, self.family, self.offset)
+        design.weights, design.rows = weights, weights.nonzero()[0]
+        design.groups, design.row_groups = self.groups, self.row_groups
+        return design
+
+    def on(self, named: Ints) -> Problem:
+        """The problem on these rows. One that is named twice has twice its weight."""
+        return self._pose(*self._weighting(named))
 
     @property
     def problem(self) -> Problem:
         """The problem on all rows."""
         if self._problem is None:
-            self._problem = self._pose(self.rows, self._weights_of(self.rows), self._total)
+            self._problem = self._pose(self.rows, self._weights_of(self.rows), self._all_moments())
         return self._problem
+
+    def _all_moments(self) -> Moments | None:
+        if self._total is None and self._is_reduced:
+            if b"" not in self._sums:
+                self._sums[b""] = [self._moments(self.rows, self._weights_of(self.rows))]
+            self._total = self._sums[b""][0]
+        return self._total
+
+    @property
+    def standardized(self) -> Problem:
+        """Least squares on centred, scaled, single columns, where G holds their correlations."""
+        if self.scaling == Scaling() and self.family is Family.GAUSSIAN and self.groups is None:
+            return self.problem
+        return self.on_rows()
+
+    def on_rows(self) -> RowProblem:
+        """`standardized`, in a form that keeps the rows at hand."""
+        with self._naming_nan():
+            return self._row_problem(self.y, self.rows, self._weights_of(self.rows), Scaling())
+
+    @property
+    def column_names(self) -> list[str]:
+        return [f"x{j}" for j in range(self.n_features)] if self.names is None else list(self.names)
+
+    @property
+    def units(self) -> Ints:
+        """For each of `rows`, a number from 0 that it shares with the rows of its group."""
+        if self.row_groups is None:
+            return np.arange(self.rows.size)
+        return np.unique(self.row_groups[self.rows], return_inverse=True)[1]
 
     @property
     def y_sd(self) -> float:
@@ -123,8 +176,11 @@ class Design:
             )
         interactions = Interactions(pairs, self.problem.center * (not self._is_sparse))
         X = interactions.terms(self.X, np.arange(p + len(pairs)))
-        design = Design(X, self.y, self.weights, self.scaling, self.names)
+        dropped = p + np.flatnonzero(np.isin(pairs, self.scaling.dropped).any(axis=1))
+        scaling = self.scaling._replace(dropped=(*self.scaling.dropped, *dropped.tolist()))
+        design = Design(X, self.y, self.weights, scaling, self.names)
         design.n_features, design.interactions = p, interactions
+        design.row_groups = self.row_groups
         return design
 
     def map_rows(
@@ -155,21 +211,23 @@ class Design:
         if parts is None or self.family is not Family.GAUSSIAN:
             return lambda k: self._fold(*splits[k], by_auc=by_auc)
         if self._is_reduced and len(parts) <= 32 and len(parts) * p**2 <= max(self.size // 8, 1e6):
-            return self._folds_by_adding(parts)
+            return self._folds_by_adding(splits, parts)
         # Working sets overlap from fold to fold, so all of G pays sooner than for one fit.
         if not self._is_sparse and len(parts) >= 5 and p <= min(2 * n, _MOST_REDUCED):
             self._total = self._moments(self.rows, self._weights_of(self.rows))
         return lambda k: self._fold(*splits[k], self._total)
 
-    def _folds_by_adding(self, parts: Sequence[Ints]) -> Callable[[int], Fold]:
-        moments = self._reduce([(part, self._weights_of(part)) for part in parts])
+    def _folds_by_adding(self, splits: Splits, parts: Sequence[Ints]) -> Callable[[int], Fold]:
+        key = b"|".join(part.tobytes() for part in parts)
+        if key not in self._sums:
+            self._sums[key] = self._reduce([(part, self._weights_of(part)) for part in parts])
+        moments = self._sums[key]
         self._total = Moments.merge(moments)
 
         def fold(k: int) -> Fold:
             train = Moments.merge(moments[:k] + moments[k + 1 :])
-            return Fold(
-                self._grouped(MomentProblem(train, self.scaling)), moments[k].weight, moments[k].mse
-            )
+            problem = self._grouped(MomentProblem(train, self.scaling))
+            return Fold(problem, moments[k].weight, moments[k].mse, lambda: splits[k][0])
 
         return fold
 
@@ -180,7 +238,7 @@ class Design:
         rows, weights = self._weighting(test)
         weights = np.ones(rows.size) if weights is None else weights
         rest = total and MomentProblem.without(total, self.X, self.y, rows, weights, self.scaling)
-        problem = self._grouped(rest) if rest else self._pose(*self._weighting(train))
+        problem = self._grouped(rest) if rest else self.on(train)
 
         def predictions(
             index: Ints, slopes: Floats, intercepts: Floats
@@ -204,8 +262,10 @@ class Design:
             )
 
         if by_auc:  # Rows of one class have no pairs to rank, and so no say.
-            return Fold(problem, float(weights.sum() * np.ptp(self.y[rows])), misranking)
-        return Fold(problem, float(weights.sum()), deviance)
+            return Fold(
+                problem, float(weights.sum() * np.ptp(self.y[rows])), misranking, lambda: train
+            )
+        return Fold(problem, float(weights.sum()), deviance, lambda: train)
 
     def _weights_of(self, rows: Ints) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
@@ -220,16 +280,14 @@ class Design:
 
     def _pose(self, rows: Ints, weights: Floats | None, moments: Moments | None = None) -> Problem:
         def on_rows(y: Floats) -> Problem:
-            kind = SparseProblem if self._is_sparse else DenseProblem
-            with np.errstate(all="ignore"):
-                return self._grouped(kind(self.X, y, rows, weights, self.scaling))
+            return self._grouped(self._row_problem(y, rows, weights, self.scaling))
 
         def on_residual(residual: Floats) -> Problem:
             y = np.zeros(self.y.size)
             y[rows] = residual
             return on_rows(y)
 
-        try:
+        with self._naming_nan():
             if moments or self._is_reduced:
                 return self._grouped(
                     MomentProblem(moments or self._moments(rows, weights), self.scaling)
@@ -241,6 +299,19 @@ class Design:
             return GlmProblem(
                 on_residual, self.family, self.y[rows], offset, share, self.scaling.fit_intercept
             )
+
+    @np.errstate(all="ignore")
+    def _row_problem(
+        self, y: Floats, rows: Ints, weights: Floats | None, scaling: Scaling
+    ) -> RowProblem:
+        return (SparseProblem if self._is_sparse else DenseProblem)(
+            self.X, y, rows, weights, scaling
+        )
+
+    @contextmanager
+    def _naming_nan(self) -> Iterator[None]:
+        try:
+            yield
         except NotFiniteError:
             assert_all_finite(self.X, input_name="X")
             raise

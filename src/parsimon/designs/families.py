@@ -1,6 +1,7 @@
 """The distributions of y: how a linear predictor becomes a mean, and what a miss costs."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit, xlogy
@@ -25,7 +26,7 @@ class Family(IntEnum):
             return np.asarray(logit(mean))
         return np.log(mean) if self is Family.POISSON else mean
 
-    def variance(self, mean: float) -> float:
+    def variance(self, mean: Any) -> Any:
         return (1.0, mean * (1 - mean), mean)[self]
 
     def deviance(self, y: Floats, eta: Floats) -> Floats:

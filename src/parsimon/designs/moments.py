@@ -157,7 +157,8 @@ class MomentProblem(Problem):
         kept, whole = np.append(index, self.n_columns), self._moments
         parts = whole.origin[kept], whole.offset[kept], whole.scatter[np.ix_(kept, kept)]
         removed = None if self._removed is None else self._removed.take(kept, axis=1)
-        return MomentProblem(Moments(whole.n_rows, whole.weight, *parts), self.scaling, removed)
+        part = Moments(whole.n_rows, whole.weight, *parts)
+        return MomentProblem(part, self.scaling.within(index), removed)
 
     def gram_rows(self, index: Ints) -> Floats:
         p, moments = self.n_columns, self._moments

@@ -13,10 +13,16 @@ from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
 
 
 class Scaling(NamedTuple):
-    """How columns are prepared for the penalty."""
+    """How columns are prepared for the penalty. Those that are ``dropped`` become zero."""
 
     standardize: bool = True
     fit_intercept: bool = True
+    dropped: tuple[int, ...] = ()
+
+    def within(self, index: Ints) -> "Scaling":
+        """For a problem on only these columns."""
+        places = np.isin(index, self.dropped).nonzero()[0].tolist() if self.dropped else ()
+        return self._replace(dropped=tuple(places))
 
 
 class Packed(NamedTuple):
@@ -115,6 +121,8 @@ class Problem(ABC):
             self.inverse_scale = 1 / np.where(self.sd, self.sd, np.inf)
         else:
             self.inverse_scale = np.sign(square[:p])
+        if scaling.dropped:
+            self.inverse_scale[list(scaling.dropped)] = 0.0
         self.norm = np.sqrt(square[:p]) * self.inverse_scale
         self.null_mse, self.y_norm = float(square[p]), float(square[p]) ** 0.5
 

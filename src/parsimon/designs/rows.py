@@ -26,7 +26,7 @@ class RowProblem(Problem):
         self, X: Matrix, y: Floats, rows: Ints, weights: Floats | None, scaling: Scaling
     ) -> None:
         """``weights`` belong to the increasing ``rows``."""
-        self.X, self.rows, self._given = X, rows, (y, rows, weights, scaling)
+        self.X, self.rows, self._given = X, rows, (y, rows, weights)
         n_obs = float(rows.size if weights is None else weights.sum())
         share = np.full(rows.size, 1 / n_obs) if weights is None else weights / n_obs
         self.root = np.sqrt(share)
@@ -96,7 +96,7 @@ class RowProblem(Problem):
         return product
 
     def restricted(self, index: Ints) -> Problem:
-        return type(self)(self.X[:, index], *self._given)
+        return type(self)(self.X[:, index], *self._given, self.scaling.within(index))
 
     def gram_rows(self, index: Ints) -> Floats:
         return self.transpose_times(self.dense_columns(index).T)

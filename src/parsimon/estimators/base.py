@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from parsimon.designs import Design, Family
 from parsimon.estimators import parameters
 from parsimon.runtime import progress, threads
-from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix
 from parsimon.solvers.groups import whole
 from parsimon.solvers.methods import Method
 from parsimon.tuning import CRITERIA, Folds, Tuning, tune
@@ -56,6 +56,10 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
     def _is_fixed(self) -> bool:
         """Whether the user has left nothing to tune."""
 
+    def _depends_on_unused(self) -> bool:
+        """Whether the fit could change if a column that it does not use were taken away."""
+        return True
+
     def _family(self) -> str:
         return "gaussian"
 
@@ -93,8 +97,15 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         offset : array of shape (n_rows,), optional
             For a Poisson or binomial fit, a fixed part of the linear predictor.
         """
-        settings = self.standardize, self.fit_intercept, self._family(), offset
+        settings = self.standardize, self.fit_intercept, self._family(), offset, groups
         design = parameters.design(X, y, sample_weight, *settings)
+        self._fit(design)
+        self._note_columns(X, design.n_features)
+        if self._is_classifier():
+            self.classes_ = parameters.classes(y)
+        return self
+
+    def _fit(self, design: Design) -> None:
         tuning: Tuning | None = None
         with threads.limit(parameters.n_jobs(self.n_jobs)), progress.shown():
             design = self._pose(design)
@@ -104,17 +115,14 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
                 converged = path.converged
             else:
                 method, path, tuning, converged = tune(
-                    methods, design, *self._plan(criterion, design, groups)
+                    methods, design, *self._plan(criterion, design)
                 )
             point = tuning.chosen if tuning else len(path) - 1
             method.finish(design, path, point)
-        self._note_columns(X, design.n_features)
         self.path_, self.point_, self.converged_ = path.label(design), point, converged
         self._terms = path.point(point)
         self.coef_, self.intercept_ = self._terms[: path.n_features], float(path.intercept[point])
         self._support = whole(design.groups, self.coef_ != 0)
-        if self._is_classifier():
-            self.classes_ = parameters.classes(y)
         setattr(self, f"{path.parameter}_", path.grid[point].item())
         if path.dual_gap is not None:
             self.dual_gap_ = float(path.dual_gap[point])
@@ -127,20 +135,19 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         kept = self._support.nonzero()[0]
         self.selected_ = kept if design.names is None else design.names[kept]
         if not converged:
-            parameters.warn_unconverged(path)
+            parameters.warn_unconverged(path, depth=2)
         if path.unbounded is not None and path.unbounded[point]:
             self.converged_ = False
-            parameters.warn_unbounded()
-        return self
+            parameters.warn_unbounded(depth=2)
 
-    def _plan(self, criterion: str, design: Design, groups: Any) -> tuple[str, Any]:
+    def _plan(self, criterion: str, design: Design) -> tuple[str, Any]:
         """The criterion to use, and a function that makes the folds if it needs any."""
         cv = self.cv
-        if criterion == "loo" and (cv is not None or groups is not None):
+        if criterion == "loo" and (cv is not None or design.row_groups is not None):
             criterion = "cv"  # Single rows would ignore the user's folds, or split their groups.
         if cv is None:
             cv = design.rows.size if criterion == "loo" else DEFAULT_FOLDS
-        return criterion, lambda: Folds.make(design, cv, groups, self.random_state)
+        return criterion, lambda: Folds.make(design, cv, self.random_state)
 
     def _note_columns(self, X: Any, n_columns: int) -> None:
         if type(X) is np.ndarray:  # scikit-learn's search for names costs as much as a small fit.
@@ -175,8 +182,10 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         """The intercept and the terms added up, before any link."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"])
-        kept = self._terms.nonzero()[0]
-        level = self.intercept_ + self.path_.offsets(offset, X.shape[0])
+        return self._linear(X) + self.path_.offsets(offset, X.shape[0])
+
+    def _linear(self, X: Matrix) -> Floats:
+        kept, level = self._terms.nonzero()[0], self.intercept_
         if products := self.path_.interactions:
             return np.asarray(products.terms(X, kept) @ self._terms[kept]) + level
         if 20 * kept.size < self.coef_.size:

@@ -109,7 +109,7 @@ class BayesianLasso(PathEstimator):
             warnings.warn(
                 f"The chains disagree (R-hat {np.nanmax(self.r_hat_):.2f}); raise n_draws.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def summary(self) -> "pd.DataFrame":

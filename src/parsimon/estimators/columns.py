@@ -77,6 +77,17 @@ def groups(feature_groups: Any, design: Design) -> tuple[Ints, dict[int, str]]:
     return code, {number: key for key, number in codes.items() if isinstance(key, str)}
 
 
+def members(label: Ints) -> list[Ints]:
+    """The columns of each group."""
+    return np.split(label.argsort(kind="stable"), np.bincount(label).cumsum()[:-1])
+
+
+def titles(label: Ints, given: dict[int, str], design: Design) -> list[str]:
+    """Each group's given name, or else those of its columns."""
+    names = design.column_names
+    return [given.get(k) or ", ".join(names[j] for j in at) for k, at in enumerate(members(label))]
+
+
 def penalized_groups(feature_groups: Any, design: Design) -> Ints | None:
     """`groups` for a penalty; None if each is a single column."""
     if feature_groups is None:
@@ -110,7 +121,6 @@ def products(interactions: Any, label: Ints, design: Design) -> Ints:
     if interactions is None or (isinstance(interactions, bool | np.bool_) and not interactions):
         return np.empty((0, 2), np.int64)
     widths = np.bincount(label)
-    members = np.split(label.argsort(kind="stable"), widths.cumsum()[:-1])
     if _is_list(interactions):
         asked = [positions(pair, "interactions", design) for pair in interactions]
         if any(len(pair) != 2 for pair in asked):
@@ -128,7 +138,8 @@ def products(interactions: Any, label: Ints, design: Design) -> Ints:
         raise ValueError(
             f'interactions must be True, "quadratic" or pairs of columns, not {interactions!r}.'
         )
-    columns = [pair for a, b in pairs for pair in product(members[a], members[b])]
+    parts = members(label)
+    columns = [pair for a, b in pairs for pair in product(parts[a], parts[b])]
     return np.array(columns, np.int64).reshape(-1, 2)
 
 

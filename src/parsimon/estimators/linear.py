@@ -57,6 +57,9 @@ class _Net(Penalizing):
     def _is_fixed(self) -> bool:
         return (self.alpha is not None or self.bound is not None) and len(self._l1_ratios()) == 1
 
+    def _depends_on_unused(self) -> bool:
+        return not self._is_fixed() or self.feature_groups is not None
+
     def _methods(self, design: Design) -> Sequence[Method]:
         effort = parameters.effort(self.tol, self.max_iter, self.solver)
         penalties = [
@@ -198,4 +201,4 @@ class Ridge(_Net):
                 if self.tuning_.best == 0
                 else "less shrinkage may do as well; give alphas to try it"
             )
-            warnings.warn(f"The best alpha is at an end of the grid: {advice}.", stacklevel=3)
+            warnings.warn(f"The best alpha is at an end of the grid: {advice}.", stacklevel=4)

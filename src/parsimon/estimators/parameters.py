@@ -31,6 +31,12 @@ def positive(value: Any, name: str, high: float = np.inf) -> float:
     return float(value)
 
 
+def share(value: Any, name: str) -> float:
+    if positive(value, name, high=1) == 1:
+        raise ValueError(f"{name} must be below 1.")
+    return float(value)
+
+
 def count(value: Any, name: str, low: int = 0, high: float = np.inf) -> int:
     is_whole = isinstance(value, int | Integral) and not isinstance(value, bool)
     if not (is_whole and low <= value <= high):
@@ -88,6 +94,7 @@ def design(
     fit_intercept: Any,
     family: Any = "gaussian",
     offset: Any = None,
+    groups: Any = None,
 ) -> Design:
     """For the binomial family the second of `classes` counts as one."""
     names, X = inputs.column_names(X), inputs.matrix(X)
@@ -110,7 +117,9 @@ def design(
             "offset is for the Poisson and binomial families; here, subtract it from y."
         )
     offset = None if offset is None else inputs.offsets(offset, n)
-    return Design(X, y, weights, scaling, names, family, offset)
+    design = Design(X, y, weights, scaling, names, family, offset)
+    design.row_groups = inputs.row_groups(groups, n)
+    return design
 
 
 def classes(y: Any) -> np.ndarray:

@@ -30,6 +30,8 @@ METHODS = {
     "dantzig": Entry("The Dantzig selector", "dantzig:Dantzig"),
     "bayesian-lasso": Entry("The Bayesian lasso", "bayesian:BayesianLasso"),
     "bayesian-mode": Entry("The Bayesian lasso's mode", "bayesian:BayesianLasso", {"method": "em"}),
+    "bolasso": Entry("Bolasso", "resampled:Bolasso"),
+    "stability": Entry("Stability selection", "resampled:StabilitySelection"),
     "best-subset": Entry("Best subset", "subsets:BestSubset"),
     "stepwise": Entry("Stepwise selection", "subsets:Stepwise"),
     "forward": Entry("Forward selection", "subsets:Stepwise", {"direction": "forward"}),

@@ -50,6 +50,9 @@ class SqrtLasso(PathEstimator):
         is_tuned = self.criterion != "auto" or self.alphas is not None or self.cv is not None
         return self.alpha is not None or not is_tuned
 
+    def _depends_on_unused(self) -> bool:
+        return self.alpha is None
+
     def _criterion(self, design: Design) -> str:
         criterion = parameters.choice(self.criterion, "criterion", ("auto", *CRITERIA))
         return "cv" if criterion == "auto" else criterion

@@ -160,7 +160,7 @@ class BestSubset(_Subsets):
                 "The search stopped before it could prove this subset the best. "
                 "Give a time_limit in seconds to search for longer.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
     @property

@@ -23,6 +23,7 @@ COLOURS = [
     "#555555",
 ]
 FAINT = "#BBBBBB"
+MOST_ROWS = 30
 
 _TITLES = {"alpha": "alpha", "size": "columns in the model", "n_steps": "step"}
 _LONGEST_NAME = 28
@@ -43,12 +44,13 @@ def label(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
 
 
-def name_rows(ax: Axes, names: Iterable[str]) -> None:
+def name_rows(ax: Axes, names: Iterable[str], from_zero: bool = True) -> None:
     """Label the rows 0, 1, ... from the top."""
     labels = [label(name) for name in names]
     ax.set_yticks(range(len(labels)), labels, parse_math=False)
     ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
-    ax.axvline(0, color="black", linewidth=0.6)
+    if from_zero:
+        ax.axvline(0, color="black", linewidth=0.6)
 
 
 def parameter_axis(ax: Axes, parameter: str, grid: np.ndarray) -> None:

@@ -13,7 +13,6 @@ from parsimon.plot import canvas
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.path import CoefPath
 
-_MOST_ROWS = 30
 _PER_SD = [f"change in {y} for one sd of the column" for y in ("y", "log odds", "log mean")]
 
 
@@ -39,7 +38,7 @@ def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | Non
     ax = canvas.axes(ax)
     order = np.lexsort([-np.abs(effects).max(axis=0), -np.abs(effects[chosen])])
     if len(fits) == 1:
-        order = order[: min(np.count_nonzero(effects), _MOST_ROWS)]
+        order = order[: min(np.count_nonzero(effects), canvas.MOST_ROWS)]
         ax.barh(range(order.size), effects[0, order], color=canvas.COLOURS[0])
         canvas.name_rows(ax, fits.names(fits.columns[order]))
         ax.set_xlabel(_PER_SD[fits.family])
@@ -96,22 +95,9 @@ def _spread(heights: Floats) -> Floats:
     return spread
 
 
-def intervals(model: Any, *, ax: Axes | None = None) -> Axes:
-    """A `BayesianLasso`'s strongest medians with their intervals, dark if those exclude zero."""
-    canvas.fitted(model, "lower_", "a BayesianLasso that was sampled")
-    ax, top = canvas.axes(ax), model.summary().iloc[1 : 1 + _MOST_ROWS]
-    lower, upper = (top[end] * top["per_sd"] / top["coefficient"] for end in ("lower", "upper"))
-    colours = np.where(lower * upper > 0, canvas.COLOURS[0], canvas.FAINT).tolist()
-    ax.hlines(range(len(top)), lower, upper, colors=colours)
-    ax.scatter(top["per_sd"], range(len(top)), c=colours, zorder=3)
-    canvas.name_rows(ax, top.index)
-    ax.set_xlabel(_PER_SD[0])
-    return ax
-
-
 def key_regressors(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """What dropping each column costs, from the table of `parsimon.key_regressors`."""
-    ax, top = canvas.axes(ax), table.nsmallest(_MOST_ROWS, "adjr2_change")
+    ax, top = canvas.axes(ax), table.nsmallest(canvas.MOST_ROWS, "adjr2_change")
     for is_collinear, name in enumerate(["VIF up to 10", "VIF above 10"]):
         rows = np.flatnonzero(top["collinear"] == is_collinear)
         if rows.size:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 
-from parsimon.runtime.arrays import Floats, Matrix
+from parsimon.runtime.arrays import Floats, Ints, Matrix
 
 
 def _is_plain(array: Any, ndim: int) -> bool:
@@ -105,3 +105,16 @@ def row_weights(weights: Any, n_rows: int) -> Floats | None:
     if not weights.any():
         raise ValueError("sample_weight is all zero; at least one weight must be positive.")
     return weights
+
+
+def row_groups(groups: Any, n_rows: int) -> Ints | None:
+    """Labels as numbers in the same order."""
+    if groups is None:
+        return None
+    labels = np.asarray(groups)
+    if labels.shape != (n_rows,):
+        raise ValueError(f"groups must have one label for each of the {n_rows} rows of X.")
+    try:
+        return np.unique(labels, return_inverse=True)[1]
+    except TypeError:
+        raise ValueError("groups has missing labels, or mixes text with numbers.") from None

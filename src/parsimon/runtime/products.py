@@ -7,12 +7,13 @@ that copy costs more than the arithmetic, and this loop is more than twice as fa
 from functools import cache
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
-from parsimon.runtime.arrays import Floats, aligned
+from parsimon.runtime.arrays import Floats, Ints, aligned
 from parsimon.runtime.jit import kernel
 
 # A tile of the result should nearly fill the vector registers.
@@ -23,6 +24,7 @@ HEIGHT, _LANES = (12, 8) if _HAS_WIDE_VECTORS else (6, 4)
 WIDTH = 2 * _LANES
 """The columns of a tile. A right operand is fastest with a multiple of this many."""
 
+_ALL = np.empty(0, np.int64)
 _AHEAD = 64  # How far along each row of the right operand to prefetch.
 
 
@@ -33,18 +35,18 @@ def padded(n_rows: int, n_columns: int, start: int = 0) -> Floats:
     return array
 
 
-def add_product(a: Floats, b: Floats, out: Floats, lower: bool = False) -> None:
-    """``out += a @ b``, where ``b`` and ``out`` have contiguous rows.
+def add_product(a: Floats, b: Floats, out: Floats, lower: bool = False, rows: Ints = _ALL) -> None:
+    """``out += a @ b``, or ``a @ b[rows]``, where ``b`` and ``out`` have contiguous rows.
 
     With ``lower``, only the lower triangle of ``out`` is sure to be updated.
     """
-    assert (*a.shape, b.shape[1]) == (len(out), len(b), out.shape[1])
+    assert (*a.shape, b.shape[1]) == (len(out), rows.size or len(b), out.shape[1])
     whole = b.shape[1] // WIDTH * WIDTH
     if whole:
         assert b.strides[1] == out.strides[1] == a.itemsize == 8
-        _compiled()(a, b, out, whole, lower, *_blocking(a, whole))
+        _compiled()(a, b, rows, out, whole, lower, *_blocking(a, whole))
     if whole < b.shape[1]:
-        out[:, whole:] += a @ b[:, whole:]
+        out[:, whole:] += a @ (b[rows, whole:] if rows.size else b[:, whole:])
 
 
 def _blocking(a: Floats, n_columns: int) -> tuple[int, int]:
@@ -68,10 +70,11 @@ def mirror(square: Floats) -> Floats:
 
 
 @intrinsic
-def add_tile(typing_context: Any, a: Any, order: Any, b: Any, out: Any, at: Any) -> Any:
+def add_tile(typing_context: Any, a: Any, order: Any, b: Any, picks: Any, out: Any, at: Any) -> Any:
     """``out[i:i + HEIGHT, j:j + WIDTH] += a[i:i + HEIGHT, k:k + depth] @ b[k:k + depth, ...]``.
 
-    ``at`` is ``(i, j, k, depth)``, and row i of ``a`` is stored at ``order[i]``, if given.
+    ``at`` is ``(i, j, k, depth)``. If given, ``order`` and ``picks`` say where the rows of ``a``
+    and ``b`` are stored.
     It is spelt in LLVM's vector instructions because no plain loop keeps the tile in registers.
     Rows past the end of ``out`` repeat the last, to the same effect.
     """
@@ -80,8 +83,8 @@ def add_tile(typing_context: Any, a: Any, order: Any, b: Any, out: Any, at: Any)
         def unpack(place: int) -> Any:
             return context.make_array(signature.args[place])(context, builder, arguments[place])
 
-        a, b, out = unpack(0), unpack(2), unpack(3)
-        i, j, k, depth = cgutils.unpack_tuple(builder, arguments[4])
+        a, b, out = unpack(0), unpack(2), unpack(4)
+        i, j, k, depth = cgutils.unpack_tuple(builder, arguments[5])
         integer, int32, vector = i.type, ir.IntType(32), ir.VectorType(ir.DoubleType(), _LANES)
         prefetch = cgutils.get_or_insert_function(
             builder.module,
@@ -108,9 +111,11 @@ def add_tile(typing_context: Any, a: Any, order: Any, b: Any, out: Any, at: Any)
             rows = [builder.load(builder.gep(unpack(1).data, [row])) for row in rows]
         sums = [cgutils.alloca_once_value(builder, builder.load(home, align=8)) for home in homes]
         with cgutils.for_range(builder, depth) as loop:
-            inner = builder.add(k, loop.index)
-            right = [builder.load(place, align=8) for place in halves(b, inner)]
-            for place in halves(b, inner, _AHEAD):
+            inner = stored = builder.add(k, loop.index)
+            if picks is not types.none:
+                stored = builder.load(builder.gep(unpack(3).data, [inner]))
+            right = [builder.load(place, align=8) for place in halves(b, stored)]
+            for place in halves(b, stored, _AHEAD):
                 builder.call(prefetch, [place, int32(0), int32(3), int32(1)])
             for place, row in enumerate(rows):
                 left = builder.load(pointer(a, row, inner))
@@ -124,7 +129,7 @@ def add_tile(typing_context: Any, a: Any, order: Any, b: Any, out: Any, at: Any)
         for total, home in zip(sums, homes, strict=True):
             builder.store(builder.load(total), home, align=8)
 
-    return types.void(a, order, b, out, at), generate
+    return types.void(a, order, b, picks, out, at), generate
 
 
 @cache
@@ -132,14 +137,21 @@ def _compiled() -> Any:
     """One version of `_add_tiles` for every layout, where Numba would compile dozens."""
     result = types.float64[:, :]
     operand = result.copy(readonly=True)
+    rows, count = types.int64[::1], types.int64
     return kernel(
-        _add_tiles,
-        types.void(operand, operand, result, types.int64, types.boolean, types.int64, types.int64),
+        _add_tiles, types.void(operand, operand, rows, result, count, types.boolean, count, count)
     )
 
 
 def _add_tiles(
-    a: Floats, b: Floats, out: Floats, n_columns: int, lower: bool, depth: int, panel: int
+    a: Floats,
+    b: Floats,
+    rows: Ints,
+    out: Floats,
+    n_columns: int,
+    lower: bool,
+    depth: int,
+    panel: int,
 ) -> None:
     n_rows, n_inner = a.shape
     for left in range(0, n_columns, panel):
@@ -147,4 +159,8 @@ def _add_tiles(
             for i in range(0, n_rows, HEIGHT):
                 right = min(left + panel, n_columns, i + HEIGHT if lower else n_columns)
                 for j in range(left, right, WIDTH):
-                    add_tile(a, None, b, out, (i, j, k, min(depth, n_inner - k)))
+                    at = i, j, k, min(depth, n_inner - k)
+                    if rows.size:
+                        add_tile(a, None, b, rows, out, at)
+                    else:
+                        add_tile(a, None, b, None, out, at)

@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-Listener = Callable[[int, int], None]
-"""Called with the steps just made and the total of their task, from any thread."""
+Listener = Callable[[float], None]
+"""Called with the share of the work that was just done, from any thread."""
 
 _QUIET_SECONDS = 2  # before a bar appears
 
@@ -24,9 +24,9 @@ class Bar:
         self._bar: Any = None
         self._lock = threading.Lock()
 
-    def __call__(self, steps: int, total: int) -> None:
+    def __call__(self, share: float) -> None:
         with self._lock:  # Tuning may start again on a longer path.
-            self.share = self.share * (self.share < 0.999) + steps / total
+            self.share = self.share * (self.share < 0.999) + share
             if time.monotonic() - self._start > _QUIET_SECONDS:
                 self.show()
 
@@ -59,7 +59,7 @@ def shown() -> Iterator[None]:
         yield
 
 
-def _ignore(steps: int, total: int) -> None:
+def _ignore(share: float) -> None:
     pass
 
 
@@ -80,4 +80,23 @@ def task(total: int) -> Iterator[Callable[[int], None]]:
         yield lambda steps: None
         return
     with reporting_to(_ignore):
-        yield lambda steps: listener(steps, total)
+        yield lambda steps: listener(steps / total)
+
+
+@contextmanager
+def part(share: float) -> Iterator[None]:
+    """The work inside is this share of the whole, however much of it reports."""
+    listener, left = _listener.get(), share
+    if listener is None:
+        yield
+        return
+
+    def report(done: float) -> None:
+        nonlocal left
+        step = min(done * share, left)
+        left -= step
+        listener(step)
+
+    with reporting_to(report):
+        yield
+    report(1.0)

@@ -39,7 +39,7 @@ def append(
             for i in range(shared):
                 solved[i, lane] = gram[new, order[i]]
         for top in range(0, shared, HEIGHT):
-            add_tile(factor, order, solved, solved[:shared], (top, 0, 0, top))
+            add_tile(factor, order, solved, None, solved[:shared], (top, 0, 0, top))
             for i in range(top, min(top + HEIGHT, shared)):
                 row = order[i]
                 for k in range(np.uint64(top), np.uint64(i)):

@@ -7,6 +7,7 @@ import numpy as np
 from parsimon.designs import Problem
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers import shapes
+from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
 from parsimon.solvers.group_newton import newton_step
 from parsimon.solvers.groups import Sweep, lengths
@@ -51,7 +52,7 @@ def settle_groups(
     For that step a concave penalty is replaced by its tangent.
     """
     assert problem.groups is not None
-    done, index = 0, descent.held.index
+    done, held, index = 0, descent.held, descent.held.index
     while done <= max_iter:
         size = int(np.count_nonzero(coef))
         patience = 24 + int(size**2 / (4 * min(problem.column_cost + 1, coef.size)))
@@ -63,7 +64,9 @@ def settle_groups(
         if 0 < on.size <= _LARGEST_STEP:
             on = on[index[on].argsort()]
             columns, part, strength = index[on], coef[on], alpha * factor[on]
-            gram = np.ascontiguousarray(problem.gram(columns))
+            gram = np.ascontiguousarray(
+                held.gram[on][:, on] if isinstance(held, ActiveSet) else problem.gram(columns)
+            )
             sweep = Sweep.of(np.arange(on.size), on.size, problem.groups[columns])
             tangent = shapes.slopes(penalty.shape, penalty.l1 * strength, length[on])
             newton_step(gram, problem.target[columns], sweep, tangent, penalty.l2 * strength, part)

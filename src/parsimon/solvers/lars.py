@@ -20,7 +20,7 @@ from parsimon.solvers.working_set import Attempt, Stretch, Walk, join
 VARIANTS = ("lar", "lasso", "stagewise")
 
 _LASSO, _STAGEWISE = 1, 2
-_BLOCK_KNOTS = 24
+_BLOCK_KNOTS = 36
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,18 +49,21 @@ class LeastAngle(Stepped):
 
 
 def knots(
-    problem: Problem,
-    variant: str,
-    limit: int,
-    is_past: Callable[[Floats, Floats, Floats], bool] | None = None,
+    problem: Problem, variant: str, limit: int, lacking: Callable[[Stretch], int] | None = None
 ) -> tuple[Stretch, bool]:
-    """Up to ``limit`` steps, or until ``is_past(alphas, coef, mse)``; and if it got that far."""
+    """Up to ``limit`` steps, and whether it got that far.
+
+    After each stretch, ``lacking`` says about how many more steps are wanted; at none it ends.
+    """
     walk = _KnotWalk(problem, VARIANTS.index(variant), limit)
     first = np.array([walk.alpha]), np.zeros((1, 0)), np.array([problem.null_mse])
     stretches = [Stretch(np.empty(0, np.int64), *first, np.zeros(1), np.zeros(1, np.int64))]
+    stretch: Stretch | None = stretches[0]
     while walk.alpha > 0 and walk.steps_left and not walk.is_stuck:
-        if is_past and is_past(*stretches[-1][1:4]):
-            break
+        if lacking and stretch:
+            if not (wanted := lacking(stretch)):
+                break
+            walk.steps_left = min(wanted + wanted // 4 + 2, limit)
         if stretch := walk.advance(np.zeros(1)):
             stretches.append(stretch)
     return join(stretches, problem.n_columns), not walk.is_stuck

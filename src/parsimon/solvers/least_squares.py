@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, orth
 
 from parsimon.designs import Design, Problem
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.cholesky import DEPENDENT
 from parsimon.solvers.path import CoefPath
 
+ALIASED = 1e-6  # the weight in a null vector that is more than rounding
 _SOUND = 1e-3  # With pivots above this, the normal equations keep about twelve digits.
 
 
@@ -53,6 +54,11 @@ class Factor(NamedTuple):
 def independent(gram: Floats) -> Ints:
     """Increasing columns that span the others."""
     return np.sort(Factor.of(gram).kept)
+
+
+def null_space(gram: Floats, factor: Factor) -> Floats:
+    """An orthonormal basis of the combinations of columns that are zero."""
+    return orth(np.eye(len(gram))[:, factor.rest] - factor.solve(gram[factor.rest]).T)
 
 
 def refined(design: Design, columns: Ints) -> tuple[Floats, float, Factor]:

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Self
 
-from parsimon.designs import Design, Problem
-from parsimon.runtime.arrays import Floats
+from parsimon.designs import Design, Fold, Problem
+from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.path import CoefPath
 
 MOST_STEPS = 10_000_000
@@ -23,6 +23,14 @@ class Method(ABC):
     def for_folds(self, n_folds: int) -> Self:
         """The method to run on each of so many folds."""
         return self
+
+    def in_fold(self, fold: Fold) -> Self:
+        """The method for this fold, if it needs to know the rows."""
+        return self
+
+    def complexity(self, path: CoefPath) -> Floats | Ints:
+        """What the tuner keeps low among points that score alike."""
+        return -path.grid if path.parameter == "alpha" else path.grid
 
     def longer(self, path: CoefPath, best: int) -> Self | None:
         """A method that goes further, if its path was cut short too near the ``best`` point."""

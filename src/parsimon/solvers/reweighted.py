@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from parsimon.designs import Problem
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.elastic_net import automatic_grid, net_path
 from parsimon.solvers.groups import lengths
 from parsimon.solvers.methods import Method
@@ -90,20 +90,34 @@ def second_stage(
 ) -> CoefPath:
     """The lasso that favours, at each point, the columns that ``first`` uses there."""
     assert first.alphas is not None
-    penalty, columns, sizes = penalty.on(problem), first.columns, first.values
+    columns, sizes = first.columns, first.values
     if problem.groups is not None and columns.size:
         sizes = lengths(problem.groups[columns], sizes)
-    factor = penalty.factor
-    favour = Favour(first.alphas, columns, sizes != 0, phi * factor[columns])
     if admits_others:
+        penalty = penalty.on(problem)
+        favour = Favour(first.alphas, columns, sizes != 0, phi * penalty.factor[columns])
         path = net_path(problem, penalty._replace(favour=favour), first.alphas, effort)
     else:
-        favour = favour._replace(columns=np.arange(columns.size))
-        penalty = penalty._replace(factor=np.where(factor, BARRED, 0.0), favour=favour)
-        path = _within(problem, columns, penalty, first.alphas, effort)
+        path = refitted(problem, first.alphas, columns, sizes != 0, penalty, effort, phi)
     path.converged &= first.converged
     path.stop_reason = first.stop_reason
     return path
+
+
+def refitted(
+    problem: Problem,
+    alphas: Floats,
+    columns: Ints,
+    is_used: Bools,
+    penalty: Penalty,
+    effort: Effort,
+    phi: float = 0.0,
+) -> CoefPath:
+    """At ``phi`` times each alpha, the fit on only those ``columns`` that its row marks."""
+    penalty = penalty.on(problem)
+    favour = Favour(alphas, np.arange(columns.size), is_used, phi * penalty.factor[columns])
+    penalty = penalty._replace(factor=np.where(penalty.factor, BARRED, 0.0), favour=favour)
+    return _within(problem, columns, penalty, alphas, effort)
 
 
 def _within(

@@ -14,6 +14,7 @@ from parsimon.solvers.elastic_net import N_ALPHAS
 from parsimon.solvers.lars import knots
 from parsimon.solvers.methods import MOST_STEPS, Method
 from parsimon.solvers.path import CoefPath
+from parsimon.solvers.working_set import Stretch
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,12 @@ def where_equal(
     If there is none the fit interpolates, and the end of the path is the answer.
     """
 
-    def is_past(alphas: Floats, coef: Floats, mse: Floats) -> bool:
-        return bool(alphas[-1] <= multiples[-1] * scale(mse[-1], np.abs(coef[-1]).sum()))
+    def lacking(points: Stretch) -> int:
+        _, alphas, coef, mse, _, _ = points
+        is_past = alphas[-1] <= multiples[-1] * scale(mse[-1], np.abs(coef[-1]).sum())
+        return 0 if is_past else MOST_STEPS
 
-    (columns, alphas, coef, mse, gap, _), converged = knots(problem, "lasso", MOST_STEPS, is_past)
+    (columns, alphas, coef, mse, gap, _), converged = knots(problem, "lasso", MOST_STEPS, lacking)
     size = np.abs(coef).sum(axis=1)
 
     def error(at: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from parsimon.designs import Design, Family
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import Ints
 
 
 class Folds:
@@ -34,45 +34,37 @@ class Folds:
         return train, test
 
     @classmethod
-    def make(cls, design: Design, cv: Any, groups: Any, random_state: Any) -> Self:
-        codes = None if groups is None else _group_codes(groups, design.y.size)
+    def make(cls, design: Design, cv: Any, random_state: Any) -> Self:
         if isinstance(cv, Integral):
-            classes = design.y[design.rows] if design.family is Family.BINOMIAL else None
-            return cls._shuffled(design.rows, int(cv), codes, classes, random_state)
+            return cls._shuffled(design, int(cv), random_state)
         if hasattr(cv, "split") and not isinstance(cv, str):
-            cv = cv.split(design.X, design.y, groups)
+            cv = cv.split(design.X, design.y, design.row_groups)
         elif isinstance(cv, str) or not isinstance(cv, Iterable):
             raise ValueError(
                 f"cv must be a number of folds, a splitter or (train, test) pairs, not {cv!r}."
             )
-        return cls._given(design, cv, codes)
+        return cls._given(design, cv)
 
     @classmethod
-    def _shuffled(
-        cls, rows: Ints, n_folds: int, codes: Ints | None, classes: Floats | None, random_state: Any
-    ) -> Self:
+    def _shuffled(cls, design: Design, n_folds: int, random_state: Any) -> Self:
         """The folds of a shuffled ``KFold`` or ``GroupKFold``, no more than there are units.
 
-        With ``classes`` they are stratified, and no more than the rarer class can reach.
+        With classes they are stratified, and no more than the rarer class can reach.
         """
         if n_folds < 2:
             raise ValueError(f"cv must be at least 2 folds, not {n_folds}.")
-        unit = (
-            np.arange(rows.size)
-            if codes is None
-            else np.unique(codes[rows], return_inverse=True)[1]
-        )
+        rows, unit, codes = design.rows, design.units, design.row_groups
         n_units = int(unit.max()) + 1
         if n_units < 2:
             raise ValueError("Cross-validation cannot split 1 group; groups needs two labels.")
         n_folds = min(n_folds, n_units)
         fold = np.empty(n_units, np.min_scalar_type(n_folds))
         order = check_random_state(random_state).permutation(n_units)
-        if classes is None:
+        if design.family is not Family.BINOMIAL:
             sizes = n_units // n_folds + (np.arange(n_folds) < n_units % n_folds)
             fold[order] = np.arange(n_folds).repeat(sizes)
         else:
-            share = np.bincount(unit, classes) / np.bincount(unit)
+            share = np.bincount(unit, design.y[rows]) / np.bincount(unit)
             n_folds = min(n_folds, int((share > 0).sum()), int((share < 1).sum()))
             if n_folds < 2:
                 raise ValueError(
@@ -85,8 +77,8 @@ class Folds:
         return cls(rows, [(None, test) for test in tests])
 
     @classmethod
-    def _given(cls, design: Design, pairs: Iterable[Any], codes: Ints | None) -> Self:
-        n = design.y.size
+    def _given(cls, design: Design, pairs: Iterable[Any]) -> Self:
+        n, codes = design.y.size, design.row_groups
         present = np.zeros(n, bool)
         present[design.rows] = True
         splits: list[tuple[Ints | None, Ints]] = []
@@ -121,13 +113,3 @@ def _row_numbers(side: Any, n: int) -> Ints:
     ):
         raise ValueError(f"Each split of cv must hold row numbers from 0 to {n - 1}.")
     return rows.astype(np.int64, copy=False)
-
-
-def _group_codes(groups: Any, n: int) -> Ints:
-    labels = np.asarray(groups)
-    if labels.shape != (n,):
-        raise ValueError(f"groups must have one label for each of the {n} rows of X.")
-    try:
-        return np.unique(labels, return_inverse=True)[1]
-    except TypeError:
-        raise ValueError("groups has missing labels, or mixes text with numbers.") from None

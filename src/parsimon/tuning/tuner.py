@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from parsimon.designs import Design, Family, Fold
-from parsimon.runtime import progress, threads
+from parsimon.runtime import progress
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.methods import Method
 from parsimon.solvers.path import CoefPath
 from parsimon.tuning.criteria import NAMES, Criterion
 from parsimon.tuning.folds import Folds
+from parsimon.tuning.resamples import fit_work, repeat
 
 CRITERIA = ("cv", "cv1se", "loo", "auc", *NAMES)
 
@@ -39,6 +40,7 @@ class Tuning:
     grid: Floats | Ints
     score: Floats
     se: Floats
+    _complexity: Floats | Ints
 
     @property
     def best(self) -> int:
@@ -52,7 +54,7 @@ class Tuning:
 
     def _simplest(self, limit: float) -> int:
         close = np.flatnonzero(self.score <= limit)
-        return int(close[0 if self.parameter == "alpha" else self.grid[close].argmin()])
+        return int(close[np.lexsort([self.score[close], self._complexity[close]])[0]])
 
     @property
     def chosen(self) -> int:
@@ -129,32 +131,28 @@ def _choose(
             f'criterion="{criterion}" cannot score any point of the path, as each leaves too few '
             'degrees of freedom; allow a simpler model or use criterion="cv".'
         )
-    path = paths[winner]
-    tuning = Tuning(criterion, path.parameter, path.grid, scores[winner], errors[winner])
-    return Choice(methods[winner], path, tuning, converged and all(p.converged for p in paths))
+    method, path, score, se = methods[winner], paths[winner], scores[winner], errors[winner]
+    tuning = Tuning(criterion, path.parameter, path.grid, score, se, method.complexity(path))
+    return Choice(method, path, tuning, converged and all(p.converged for p in paths))
 
 
 def _cross_validate(
     methods: Sequence[Method], design: Design, n_folds: int, build: Callable[[int], Fold]
 ) -> tuple[list[CoefPath], list[Floats], list[Floats], bool]:
-    with progress.task(n_folds + 1) as advance:
+    def test(k: int) -> tuple[float, list[Floats], bool]:
+        fold, losses, converged = build(k), [], True
+        for method, like in zip(methods, paths, strict=True):
+            fit = method.for_folds(n_folds).in_fold(fold).path(fold.problem, like)
+            losses.append(fold.loss(fit.columns, fit.values, fit.intercept)[_match(fit, like)])
+            converged &= fit.converged
+        return fold.weight, losses, converged
+
+    results: list[tuple[float, list[Floats], bool]] = []
+    with progress.part(1 / (n_folds + 1)):
         paths = [method.path(design.problem) for method in methods]
-        methods = [method.for_folds(n_folds) for method in methods]
-        advance(1)
-
-        def test(k: int) -> tuple[float, list[Floats], bool]:
-            fold, losses, converged = build(k), [], True
-            for method, like in zip(methods, paths, strict=True):
-                fit = method.path(fold.problem, like)
-                losses.append(fold.loss(fit.columns, fit.values, fit.intercept)[_match(fit, like)])
-                converged &= fit.converged
-            advance(1)
-            return fold.weight, losses, converged
-
-        # Python's own share of a fold holds the GIL, so only large folds gain from threads.
-        work = 10 * design.problem.n_columns * design.problem.column_cost
-        weights, losses, converged = zip(*threads.run(test, range(n_folds), work), strict=True)
-
+    with progress.part(n_folds / (n_folds + 1)):
+        repeat(test, n_folds, fit_work(design), results.append)
+    weights, losses, converged = zip(*results, strict=True)
     if not any(weights):
         raise ValueError('criterion="auc" needs a fold whose held-out rows have both classes.')
     share = np.array(weights) / sum(weights)

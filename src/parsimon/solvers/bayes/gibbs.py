@@ -136,4 +136,4 @@ def _row_system(
                 noise[i] += normal * tile[row, i]
         for i in range(0, n, HEIGHT):
             for k in range(0, min(i + HEIGHT, n), WIDTH):
-                add_tile(tile.T, None, tile, system, (i, k, 0, depth))
+                add_tile(tile.T, None, tile, None, system, (i, k, 0, depth))

@@ -232,7 +232,7 @@ def hessian(packed: Packed, root: Floats, variance: Floats, center: Floats, out:
             for left in range(0, m, 16 * WIDTH):
                 for j in range(left // HEIGHT * HEIGHT, m, HEIGHT):
                     for k in range(left, min(left + 16 * WIDTH, j + HEIGHT, m), WIDTH):
-                        add_tile(tile.T, None, tile, out, (j, k, 0, depth))
+                        add_tile(tile.T, None, tile, None, out, (j, k, 0, depth))
     mirror(out)
 
 

@@ -1,0 +1,207 @@
+"""Out-of-bag permutation importance, tree by tree (Breiman 2001)."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.stats import rankdata
+from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.utils import check_random_state
+
+from parsimon.designs import Design, RowProblem, Scaling
+from parsimon.estimators import columns, parameters
+from parsimon.runtime import progress, threads
+from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
+from parsimon.runtime.jit import kernel
+from parsimon.solvers.collinear import clusters, tiles, unexplained
+from parsimon.tuning.resamples import repeat
+
+METHODS = ("grouped", "marginal", "conditional")
+
+_MOST_ENTRIES = 500_000_000
+
+
+def forest_importance(
+    X: Any,
+    y: ArrayLike,
+    *,
+    method: str = "grouped",
+    feature_groups: Any = None,
+    cluster_correlation: float = 0.7,
+    n_estimators: int = 500,
+    forest: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = -1,
+) -> pd.DataFrame:
+    """How much each tree's error on its out-of-bag rows rises when a column is shuffled there.
+
+    Parameters
+    ----------
+    y : array of shape (n_rows,)
+        Numbers, or two labels, which count as 0 and 1.
+    method : {"grouped", "marginal", "conditional"}, default="grouped"
+        ``"grouped"`` shuffles collinear columns together, and ``"marginal"`` each alone.
+        ``"conditional"`` shuffles only the part of a column that the others do not predict.
+    feature_groups : optional
+        As in `GroupLasso`: columns that every method shuffles together.
+    cluster_correlation : float, default=0.7
+        The rank correlation with a leading column from which another is collinear with it.
+    n_estimators : int, default=500
+    forest : RandomForestRegressor or ExtraTreesRegressor, optional
+        The settings of the trees. By default a third of the columns are tried at each split,
+        and a leaf has at least 5 rows.
+
+    Returns
+    -------
+    DataFrame
+        A row for each column or group, in their order. ``importance`` is the mean rise in mean
+        squared error, ``share`` is that over the variance of y, and ``columns`` is how many were
+        shuffled. ``attrs["r2"]`` is the forest's R² out of bag.
+    """
+    has_labels = y is not None and np.asarray(y).dtype.kind in "OSU"
+    design = parameters.design(X, y, None, True, True, "binomial" if has_labels else "gaussian")
+    parameters.choice(method, "method", METHODS)
+    least = parameters.positive(cluster_correlation, "cluster_correlation", high=1)
+    count, (n, p) = parameters.count(n_estimators, "n_estimators", 1, 100_000), design.X.shape
+    if forest is None:
+        forest = RandomForestRegressor(max_features=1 / 3, min_samples_leaf=5)
+    if not (isinstance(forest, RandomForestRegressor | ExtraTreesRegressor) and forest.bootstrap):
+        raise ValueError("forest must be a scikit-learn forest regressor with bootstrap=True.")
+    if n < 10 or n * p > _MOST_ENTRIES:
+        raise ValueError(
+            f"A forest needs 10 rows, and at most {_MOST_ENTRIES:,} entries; X is {n:,} x {p:,}."
+        )
+    label, given = columns.groups(feature_groups, design)
+    names, seed = (
+        columns.titles(label, given, design),
+        check_random_state(random_state).randint(2**31),
+    )
+
+    with threads.limit(parameters.n_jobs(n_jobs)), progress.shown():
+        problem = design.on_rows()
+        # Trees work in float32, which would lose a column whose mean dwarfs its spread.
+        Z = problem.dense_columns(np.arange(p))
+        moving = (
+            np.ascontiguousarray(_own_part(problem, Z, label), np.float32)
+            if method == "conditional"
+            else None
+        )
+        if method == "grouped":
+            label, names = _joined(label, names, _collinear(Z, design.y, least))
+        Z = np.asfortranarray(Z, np.float32)
+        scale = design.y_sd or 1.0
+        y = (design.y - problem.y_center) / scale
+        rise, r2 = _grow_and_shuffle(forest, count, seed, Z, moving, y, label)
+    table = pd.DataFrame(
+        {"importance": rise * scale**2, "share": rise, "columns": np.bincount(label)},
+        index=pd.Index(names, name="term"),
+    )
+    table.attrs = {"method": method, "r2": r2}
+    return table
+
+
+def _collinear(Z: Floats, y: Floats, least: float) -> Ints:
+    """Clusters by rank correlation, each led by the column of its own that is closest to y."""
+    ranks = Design(np.ascontiguousarray(rankdata(Z, axis=0)), rankdata(y), None, Scaling()).problem
+    return clusters(ranks, np.argsort(-np.abs(ranks.target), kind="stable"), least)
+
+
+def _joined(label: Ints, names: list[str], cluster: Ints) -> tuple[Ints, list[str]]:
+    links = sparse.coo_array((np.ones(label.size), (label, label[cluster])), (len(names),) * 2)
+    _, joined = connected_components(links, directed=False)
+    titles = [", ".join(names[g] for g in groups) for groups in columns.members(joined)]
+    return joined[label].astype(np.int64), titles
+
+
+def _own_part(problem: RowProblem, Z: Floats, label: Ints) -> Floats:
+    """Each column less its regression on the other groups: on all, if the rows allow that."""
+    n, p = Z.shape
+    if n < 5 * p:
+        basis = np.empty((0, n))
+        parts = [
+            unexplained(problem, tile, basis, problem.y, label)
+            for tile in tiles(problem, np.arange(p))
+        ]
+        return np.vstack([part[0] for part in parts]).T
+    inverse = np.linalg.inv(Z.T @ Z + DEPENDENT**0.75 * np.eye(p))
+    for group in columns.members(label):
+        inverse[:, group] = np.linalg.solve(inverse[np.ix_(group, group)], inverse[:, group].T).T
+    return Z @ inverse
+
+
+def _grow_and_shuffle(
+    forest: Any, count: int, seed: int, Z: Any, moving: Any, y: Floats, label: Ints
+) -> tuple[Floats, float]:
+    """Each tree is a forest of its own, scored and let go at once, so memory stays flat."""
+    n, rise = y.size, np.zeros(label.max() + 1)
+    predicted, times_out = np.zeros(n), np.zeros(n)
+    Z *= np.float32(n**0.5)  # Trees ignore differences below 1e-7.
+    by_row = np.ascontiguousarray(Z)
+    own = by_row if moving is None else moving * np.float32(n**0.5)
+    size = min(max(200_000 // Z.size, 1), 25)
+
+    def grow(k: int) -> list[tuple[Ints, Floats, Floats]]:
+        rng, results = np.random.default_rng([seed, k]), []
+        options = {"n_estimators": min(size, count - k * size), "n_jobs": 1, "oob_score": False}
+        trees = clone(forest).set_params(**options, random_state=rng.integers(2**31)).fit(Z, y)
+        for tree, sample in zip(trees.estimators_, trees.estimators_samples_, strict=True):
+            out, nodes = np.flatnonzero(np.bincount(sample, minlength=n) == 0), tree.tree_
+            parts = nodes.children_left, nodes.children_right, nodes.feature, nodes.threshold
+            arrays = tuple(np.array(part) for part in (*parts, nodes.value[:, 0, 0]))
+            fitted, change = np.empty(out.size), np.zeros(rise.size)
+            donors = rng.permutation(out)
+            _shuffle(arrays, by_row, own, moving is None, y, label, out, donors, fitted, change)
+            results.append((out, fitted, change / max(out.size, 1)))
+        return results
+
+    def absorb(results: list[tuple[Ints, Floats, Floats]]) -> None:
+        for out, fitted, change in results:
+            predicted[out] += fitted
+            times_out[out] += 1
+            rise[:] += change / count
+
+    repeat(grow, -(-count // size), 50 * Z.size, absorb)
+    seen = times_out > 0
+    return rise, float(1 - np.mean((y[seen] - predicted[seen] / times_out[seen]) ** 2))
+
+
+@kernel
+def _shuffle(
+    tree: tuple[np.ndarray, ...],
+    Z: Floats,
+    own: Floats,
+    is_whole: bool,
+    y: Floats,
+    label: Ints,
+    rows: Ints,
+    donors: Ints,
+    fitted: Floats,
+    change: Floats,
+) -> None:
+    """Add each group's rise in squared error, when a row takes its donor's ``own`` part of it.
+
+    Only groups on a row's way down can move it, so the cost does not grow with the columns.
+    """
+    left, right, feature, threshold, value = tree
+    seen_by = np.full(change.size, -1)
+    for k in range(rows.size):
+        i, donor, leaf = rows[k], donors[k], 0
+        while left[leaf] >= 0:
+            leaf = left[leaf] if Z[i, feature[leaf]] <= threshold[leaf] else right[leaf]
+        fitted[k], fork = value[leaf], 0
+        while left[fork] >= 0:
+            group, node = label[feature[fork]], fork
+            if seen_by[group] != k:
+                seen_by[group] = k
+                while left[node] >= 0:
+                    j = feature[node]
+                    x = Z[i, j]
+                    if label[j] == group:
+                        x = own[donor, j] if is_whole else x + (own[donor, j] - own[i, j])
+                    node = left[node] if x <= threshold[node] else right[node]
+                change[group] += (y[i] - value[node]) ** 2 - (y[i] - value[leaf]) ** 2
+            fork = left[fork] if Z[i, feature[fork]] <= threshold[fork] else right[fork]

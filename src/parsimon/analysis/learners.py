@@ -1,0 +1,110 @@
+"""Out-of-bag predictions with and without some columns, for the three kinds of learner."""
+
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.utils import _safe_indexing
+
+from parsimon.designs import Design, Scaling
+from parsimon.estimators.base import PathEstimator
+from parsimon.runtime.arrays import Floats, Ints
+from parsimon.solvers.least_squares import Factor
+
+Learner = Callable[[Ints, Ints, Ints, Sequence[Ints]], Iterator[Floats]]
+"""From the rows of a sample, the rows to predict, the columns that are gone, and candidates:
+predictions without the columns that are gone, and then without each candidate as well.
+"""
+
+_INNER_FOLDS = 5
+
+
+def least_squares(design: Design) -> Learner:
+    """One inverse gives the fit without each candidate."""
+
+    def predict(sample: Ints, test: Ints, gone: Ints, drops: Sequence[Ints]) -> Iterator[Floats]:
+        problem = design.on(sample)
+        live = np.setdiff1d(problem.norm.nonzero()[0], gone, assume_unique=True)
+        place = np.full(problem.n_columns, -1)
+        place[live] = np.arange(live.size)
+        gram, target = problem.gram(live), problem.target[live]
+        factor = Factor.of(gram)
+        inverse, coef = (
+            factor.solve(np.eye(live.size)),
+            np.tile(factor.solve(target), (len(drops) + 1, 1)),
+        )
+        for row, drop in zip(coef[1:], drops, strict=True):
+            at = place[drop][place[drop] >= 0]
+            if factor.rest.size:  # A column that was redundant may take over.
+                rest = np.delete(np.arange(live.size), at)
+                row[rest] = Factor.of(gram[np.ix_(rest, rest)]).solve(target[rest])
+            elif at.size == 1:
+                row -= row[at[0]] / inverse[at[0], at[0]] * inverse[at[0]]
+            else:
+                row -= np.linalg.solve(inverse[np.ix_(at, at)], row[at]) @ inverse[at]
+            row[at] = 0.0
+        _, slopes, intercepts = problem.to_user_units(live, coef)
+        return iter((design.X[test][:, live] @ slopes.T + intercepts).T)
+
+    return predict
+
+
+def path_estimator(design: Design, estimator: PathEstimator) -> Learner:
+    """A sample is weights, and its fits share their sums. X is never copied."""
+    scaling = Scaling(estimator.standardize, estimator.fit_intercept)
+
+    def predict(sample: Ints, test: Ints, gone: Ints, drops: Sequence[Ints]) -> Iterator[Floats]:
+        weights = np.bincount(sample, minlength=design.y.size).astype(float)
+        drawn = design.weighted(weights if design.weights is None else weights * design.weights)
+        rows = design.X[test]
+
+        def fit(dropped: Ints) -> PathEstimator:
+            model = copy(estimator)
+            model._fit(drawn.twin(scaling._replace(dropped=tuple(dropped.tolist()))))
+            return model
+
+        full = fit(gone)
+        yield (mean := full.path_.family.mean(full._linear(rows)))
+        for drop in drops:
+            if not (full._depends_on_unused() or full.coef_[drop].any()):
+                yield mean
+            else:
+                yield full.path_.family.mean(fit(np.union1d(gone, drop))._linear(rows))
+
+    return predict
+
+
+def any_estimator(design: Design, X: Any, estimator: Any) -> Learner:
+    """It gets the user's own X, with a row for each time that one was drawn."""
+    y, weights = design.y, design.weights
+    splitters = [name for name in estimator.get_params() if name.split("__")[-1] == "cv"]
+
+    def predict(sample: Ints, test: Ints, gone: Ints, drops: Sequence[Ints]) -> Iterator[Floats]:
+        template = clone(estimator)
+        for name in splitters:
+            template.set_params(**{name: _splits(design, sample, template.get_params()[name])})
+        train, new = _safe_indexing(X, sample), _safe_indexing(X, test)
+        options = {} if weights is None else {"sample_weight": weights[sample]}
+        for drop in (gone, *drops):
+            kept = np.setdiff1d(np.arange(design.n_features), np.union1d(gone, drop))
+            if kept.size == 0:
+                yield np.full(
+                    test.size, np.average(y[sample], weights=options.get("sample_weight"))
+                )
+                continue
+            model = clone(template).fit(_safe_indexing(train, kept, axis=1), y[sample], **options)
+            rows = _safe_indexing(new, kept, axis=1)
+            yield model.predict_proba(rows)[:, 1] if is_classifier(model) else model.predict(rows)
+
+    return predict
+
+
+def _splits(design: Design, sample: Ints, cv: Any) -> list[tuple[Ints, Ints]]:
+    """Folds for the learner's own tuning, which must not test a row on a copy of itself."""
+    labels = sample if design.row_groups is None else design.row_groups[sample]
+    units, unit = np.unique(labels, return_inverse=True)
+    count = min(cv if isinstance(cv, int) else getattr(cv, "n_splits", _INNER_FOLDS), units.size)
+    fold = (np.random.default_rng(0).permutation(units.size) % count)[unit]
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]

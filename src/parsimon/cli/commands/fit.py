@@ -1,0 +1,68 @@
+"""``parsimon fit``: one method on one table."""
+
+from typing import Annotated
+
+import typer
+
+from parsimon.cli import options as o
+from parsimon.estimators.registry import METHODS
+
+# The other options are parameters of the estimator.
+_OWN = "file target method family positive factor ignore sheet encoding plot seed as_json"
+
+
+def fit(
+    file: o.File,
+    target: o.Target,
+    method: Annotated[
+        o.MethodName, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")
+    ] = "lasso",
+    family: o.Family = None,
+    positive: o.Positive = None,
+    criterion: Annotated[
+        str | None,
+        o.parameter("What tunes it: cv, cv1se, loo, aic, bic, ebic, cp, gcv, adjr2 or auc."),
+    ] = None,
+    alpha: Annotated[float | None, o.parameter("Penalty strength. Tuned when left out.")] = None,
+    size: Annotated[int | None, o.parameter("Terms in a subset. Tuned when left out.")] = None,
+    n_steps: Annotated[
+        int | None, o.parameter("Steps of a greedy path. Tuned when left out.")
+    ] = None,
+    l1_ratio: Annotated[float | None, o.parameter("The elastic net's L1 share.")] = None,
+    gamma: Annotated[float | None, o.parameter("For scad, mcp or adaptive-lasso.")] = None,
+    pilot: Annotated[str | None, o.parameter("For adaptive-lasso: ols, ridge or marginal.")] = None,
+    phi: Annotated[float | None, o.parameter("The share of alpha in a second stage.")] = None,
+    q: Annotated[float | None, o.parameter("The bridge's power.")] = None,
+    refit: Annotated[str | None, o.parameter("For dantzig: gauss or double.")] = None,
+    lam: Annotated[float | None, o.parameter("The Bayesian lasso's prior rate.")] = None,
+    n_draws: Annotated[int | None, o.parameter("The Bayesian lasso's draws.")] = None,
+    learning_rate: Annotated[float | None, o.parameter("The step of stagewise or l2boost.")] = None,
+    direction: Annotated[
+        str | None, o.parameter("For stepwise: both, forward or backward.")
+    ] = None,
+    start: Annotated[str | None, o.parameter("Where stepwise starts: empty or full.")] = None,
+    keep: Annotated[
+        list[str] | None, o.parameter("Force a column into a subset. Repeatable.", metavar="COL")
+    ] = None,
+    interactions: Annotated[
+        bool | None, typer.Option("--interactions", help="Offer subsets products of two columns.")
+    ] = None,
+    n_best: Annotated[int | None, o.parameter("Best subsets to list for each size.")] = None,
+    time_limit: Annotated[float | None, o.parameter("Seconds for a best-subset search.")] = None,
+    n_resamples: Annotated[int | None, o.parameter("For bolasso or stability.")] = None,
+    threshold: Annotated[float | None, o.parameter("The share of resamples to keep at.")] = None,
+    factor: o.Factor = None,
+    ignore: o.Ignore = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = "utf-8",
+    plot: o.Plot = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Fit one method, and print the columns it keeps and its held-out error."""
+    settings = o.given(**locals())
+    own = {name: settings.pop(name, None) for name in _OWN.split()}
+    from parsimon.cli import answers, fit_text, fitting
+
+    answer = fitting.fit_file(own, settings | {"random_state": seed})
+    (answers.print_json if as_json else fit_text.print_fit)(answer)

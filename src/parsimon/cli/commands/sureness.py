@@ -1,0 +1,163 @@
+"""``parsimon intervals``, ``drop`` and ``importance``: how sure each column is."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+import parsimon
+from parsimon.cli import options as o
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from parsimon.tables import Encoded
+
+_Resamples = Annotated[int | None, o.parameter("Bootstrap samples.")]
+
+
+def intervals(
+    file: o.File,
+    target: o.Target,
+    method: Literal["auto", "least-squares", "debiased", "bootstrap"] = "auto",
+    level: Annotated[float, typer.Option(help="Of each interval.")] = 0.95,
+    family: o.Family = None,
+    positive: o.Positive = None,
+    factor: o.Factor = None,
+    ignore: o.Ignore = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = "utf-8",
+    plot: o.Plot = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Give every coefficient a confidence interval."""
+
+    def analyse(data: "Encoded") -> tuple["DataFrame", str]:
+        table = parsimon.intervals(
+            data.X, data.y, level=level, method=method, family=data.family, random_state=seed
+        ).set_axis(data.terms)
+        sureness = (table["estimate"].abs() / (table["upper"] - table["lower"])).fillna(-1)
+        clear = ((table["lower"] > 0) | (table["upper"] < 0)).sum()
+        title = (
+            f"{level * 100:g}% intervals by {table.attrs['method']}: {clear:,} of {len(table):,} "
+            f"exclude zero. If no column mattered, about {(1 - level) * len(table):,.1f} would."
+        )
+        return table.loc[sureness.sort_values(ascending=False, kind="stable").index], title
+
+    _run("intervals", analyse, ["estimate", "lower", "upper"], locals())
+
+
+def drop(
+    file: o.File,
+    target: o.Target,
+    method: Annotated[
+        o.MethodName | None,
+        typer.Option(metavar="NAME", help="The learner, as for fit. By default least squares."),
+    ] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Test only this column. Repeatable.")
+    ] = None,
+    eliminate: Annotated[
+        bool, typer.Option("--eliminate", help="Drop columns one at a time while one is droppable.")
+    ] = False,
+    margin: Annotated[float | None, o.parameter("The share of the error that may be lost.")] = None,
+    n_resamples: _Resamples = None,
+    family: o.Family = None,
+    positive: o.Positive = None,
+    factor: o.Factor = None,
+    ignore: o.Ignore = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = "utf-8",
+    plot: o.Plot = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Test whether held-out error gets worse without each column."""
+
+    def analyse(data: "Encoded") -> tuple["DataFrame", str]:
+        from parsimon.cli.fitting import configure
+
+        learner = method and configure(method, {"random_state": seed}, data)
+        if learner is None and data.family != "gaussian":
+            learner = parsimon.Ridge(1 / data.y.size, family=data.family)
+        table = parsimon.drop_test(
+            data.X,
+            data.y,
+            learner,
+            columns=column and [j for name in column for j in data.positions(name)],
+            feature_groups=data.sources,
+            eliminate=eliminate,
+            random_state=seed,
+            **o.given(margin=margin, n_resamples=n_resamples),
+        )
+        counts = table["verdict"].value_counts()
+        title = f"Out-of-bag RMSE is {table['rmse_with'].iloc[0]:.4g} with all columns: "
+        title += ", ".join(f"{n:,} {verdict}" for verdict, n in counts.items()) + "."
+        if not eliminate and counts.get("droppable", 0) > 1:
+            title += " Each is judged with all others present; --eliminate drops several safely."
+        return table.sort_values("change", ascending=False), title
+
+    shown = ["verdict", "rmse_without", "change", "se"] + ["dropped_at"] * eliminate
+    _run("drop_test", analyse, shown, locals())
+
+
+def importance(
+    file: o.File,
+    target: o.Target,
+    method: Literal["grouped", "marginal", "conditional"] = "grouped",
+    n_estimators: Annotated[int, typer.Option(help="Trees.")] = 500,
+    positive: o.Positive = None,
+    factor: o.Factor = None,
+    ignore: o.Ignore = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = "utf-8",
+    plot: o.Plot = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Rank columns by what a random forest loses when they are shuffled."""
+
+    def analyse(data: "Encoded") -> tuple["DataFrame", str]:
+        options: dict[str, Any] = {"n_estimators": n_estimators, "feature_groups": data.sources}
+        table = parsimon.forest_importance(
+            data.X, data.y, method=method, random_state=seed, **options
+        )
+        title = f"The forest's R2 out of bag is {table.attrs['r2']:.3f}. Importance is {method}."
+        return table.sort_values("importance", ascending=False), title
+
+    _run("importance", analyse, ["importance", "share"], locals())
+
+
+def _run(
+    name: str,
+    analyse: Callable[["Encoded"], tuple["DataFrame", str]],
+    shown: list[str],
+    options: dict[str, Any],
+) -> None:
+    """``name`` is the key of the table in JSON, and the function that draws it."""
+    from parsimon.cli import answers, files
+    from parsimon.cli.terminal import gathering_warnings, stage
+
+    picture: Path | None = options["plot"]
+    files.check_outputs([options["file"]], plot=picture)
+    data = files.read_encoded(options)
+    with gathering_warnings() as caught, stage("Measuring", compiles=True):
+        table, title = analyse(data)
+    if picture:
+        files.save_picture(picture, [(getattr(parsimon.plot, name), table)])
+    rows = answers.records(table.rename_axis("term"))
+    answer: dict[Any, Any] = {
+        "target": data.target,
+        "rows_used": data.y.size,
+        **table.attrs,
+        name: rows,
+    }
+    answer |= {"notes": data.notes, "warnings": caught}
+    if options["as_json"]:
+        answers.print_json(answer)
+        return
+    with answers.framed(answer):
+        answers.say(title, "bold")
+        answers.tabulate_records(rows, "term", shown, "weaker columns")

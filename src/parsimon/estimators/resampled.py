@@ -1,0 +1,202 @@
+"""Selectors that ask whether another sample would name the same columns."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from parsimon.designs import Design
+from parsimon.estimators import parameters
+from parsimon.estimators.base import estimator
+from parsimon.estimators.linear import Penalizing
+from parsimon.solvers.collinear import clusters
+from parsimon.solvers.methods import Method
+from parsimon.tuning.evident import evident
+from parsimon.tuning.resamples import Resamples
+from parsimon.tuning.votes import Bootstrapped, Halved, Voting
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_RESAMPLES = 100_000
+_LEADERS = 100  # Beyond the kept columns, so many of the most frequent get a cluster.
+
+
+@estimator
+class _Voted(Penalizing):
+    n_resamples: int
+    threshold: float
+    cluster_correlation: float = 0.9
+
+    def _voting(self, design: Design, fits_each: int) -> dict[str, Any]:
+        parameters.positive(self.cluster_correlation, "cluster_correlation", high=1)
+        count = parameters.count(self.n_resamples, "n_resamples", 1, MOST_RESAMPLES)
+        return {
+            "design": design,
+            "lasso": self._lasso(design),
+            "resamples": Resamples(design, self.random_state),
+            "n_fits": fits_each * count,
+            "threshold": parameters.positive(self.threshold, "threshold", high=1),
+        }
+
+    def _record(self, method: Method, design: Design) -> None:
+        assert isinstance(method, Voting)
+        picks = [ballot.at(self.point_) for ballot in self.path_.details]
+        columns, starts = np.concatenate(picks), np.cumsum([0, *map(len, picks)])
+        self.path_.details, p = None, design.n_features
+        self.picks_ = sparse.csr_array(
+            (np.ones(columns.size, bool), columns, starts), (len(picks), p)
+        )
+        self.frequency_ = np.bincount(columns, minlength=p) / len(picks)
+        self._support = self.frequency_ >= method.threshold * (1 - 1e-12)
+
+        count = min(np.count_nonzero(self.frequency_), self._support.sum() + _LEADERS)
+        leaders = np.argsort(-self.frequency_, kind="stable")[:count]
+        self.cluster_ = clusters(design.standardized, leaders, self.cluster_correlation - 1e-12)
+        fit = np.arange(len(picks)).repeat(np.diff(starts))
+        hits = np.unique(fit * p + self.cluster_[columns]) % p
+        self.cluster_frequency_ = np.bincount(hits, minlength=p)[self.cluster_] / len(picks)
+
+    def frequencies(self) -> "pd.DataFrame":
+        """Every column that was picked, or whose cluster was, the most frequent first.
+
+        ``cluster`` names the leading column of those that are near duplicates. ``split`` marks a
+        cluster that reaches the threshold although none of its columns does.
+        """
+        import pandas as pd
+
+        check_is_fitted(self)
+        order = np.lexsort([-self.frequency_, self.cluster_, -self.cluster_frequency_])
+        order = order[self.cluster_frequency_[order] > 0]
+        is_lost = np.bincount(self.cluster_, self._support)[self.cluster_] == 0
+        table = {
+            "frequency": self.frequency_[order],
+            "kept": self._support[order],
+            "cluster": self.path_.names(self.cluster_[order]),
+            "cluster_frequency": self.cluster_frequency_[order],
+            "split": (is_lost & (self.cluster_frequency_ >= self.threshold * (1 - 1e-12)))[order],
+        }
+        return pd.DataFrame(table, index=pd.Index(self.path_.names(order), name="term"))
+
+    def summary(self) -> "pd.DataFrame":
+        """As for any estimator, with the frequency of each kept column."""
+        table = super().summary()
+        kept = self.path_.columns[self._strongest()]
+        return table.assign(frequency=[np.nan, *self.frequency_[kept]])
+
+
+@estimator
+class Bolasso(_Voted):
+    """Keeps the columns that the lasso picks in nearly every bootstrap sample, and refits them.
+
+    It finds the true columns on designs where no single lasso can (Bach 2008). It is meant for
+    more rows than columns; otherwise use `StabilitySelection`. Other parameters are `ElasticNet`'s.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The lasso's. When left out, the whole procedure is cross-validated.
+    n_resamples : int, default=128
+    threshold : float, default=0.9
+        The share of the samples that must pick a column. At 1 this is the hard bolasso.
+    criterion : str, default="cv1se"
+        It takes the fewest columns within one standard error of the best.
+    cv : int, splitter or iterable of (train, test), default=5
+    cluster_correlation : float, default=0.9
+        Columns with at least this correlation with a frequent one are in its cluster.
+
+    Attributes
+    ----------
+    frequency_, cluster_frequency_ : ndarray of shape (n_features,)
+        The share of the fits that picked the column, and that picked any column of its cluster.
+    cluster_ : ndarray of shape (n_features,)
+        The position of the column that leads each one's cluster.
+    picks_ : sparse array of shape (n_fits, n_features)
+    """
+
+    n_resamples: int = 128
+    threshold: float = 0.9
+    criterion: str = "cv1se"
+    cv: Any = 5
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        return [Bootstrapped(**self._voting(design, 1))]
+
+
+@estimator
+class StabilitySelection(_Voted):
+    """Keeps the columns that are among the lasso's first q on most half-samples, and refits them.
+
+    Of p columns, the expected number that are kept although they are picked no more often than
+    at random is at most ``q**2 / ((2 * threshold - 1) * p)`` (Meinshausen and Bühlmann 2010; Shah
+    and Samworth 2013). A group counts as one column. Attributes are also those of `Bolasso`.
+
+    Parameters
+    ----------
+    n_resamples : int, default=50
+        Splits of the rows, each into two halves.
+    threshold : float, default=0.75
+        Above one half.
+    q, bound : optional
+        Give one, and the other follows. By default the bound is 1, unless more columns than its q
+        plainly matter: no more than q can be picked at once, so q then rises to their number.
+    unimodal : bool, default=False
+        Use Shah and Samworth's tighter bound, which assumes unimodal frequencies.
+
+    Attributes
+    ----------
+    q_ : int
+    bound_ : float
+        The bound for ``q_``.
+    """
+
+    n_resamples: int = 50
+    threshold: float = 0.75
+    q: int | None = None
+    bound: float | None = None
+    unimodal: bool = False
+    alpha: ClassVar[None] = None  # type: ignore[misc]
+    alphas: ClassVar[None] = None  # type: ignore[misc]
+    criterion: ClassVar[str] = "cv"  # type: ignore[misc]
+    cv: ClassVar[None] = None  # type: ignore[misc]
+
+    def _is_fixed(self) -> bool:
+        return True
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        voting = self._voting(design, 2)
+        if self.threshold <= 0.5:
+            raise ValueError(f"threshold must be above 0.5, not {self.threshold!r}.")
+        label = np.arange(design.n_features) if design.groups is None else design.groups
+        is_open = (voting["lasso"].penalty.factor > 0) & (design.problem.norm > 0)
+        p = max(np.unique(label[is_open]).size, 1)
+        if self.q is not None and self.bound is not None:
+            raise ValueError("Give q or bound, not both: each determines the other.")
+        if self.q is not None:
+            q = parameters.count(self.q, "q", 1, p)
+        else:
+            bound = 1.0 if self.bound is None else parameters.positive(self.bound, "bound")
+            q = min(int((bound * p / self._factor()) ** 0.5 + 1e-9), p)
+            if self.bound is not None and q == 0:
+                raise ValueError(
+                    f"With {p:,} columns, bound must be {self._factor() / p:.3g} or more."
+                )
+            if self.bound is None and 4 * q < design.rows.size:  # A half supports no more.
+                path, point = evident(design, voting["lasso"])
+                q = max(q, np.unique(label[is_open & (path.point(point) != 0)]).size)
+        self.q_, self.bound_ = q, self._factor(q / p) * q**2 / p
+        return [Halved(**voting, q=q)]
+
+    def _factor(self, share: float = 0.0) -> float:
+        """The bound over ``q**2 / p``, where ``share`` is ``q / p``."""
+        threshold, step = self.threshold, 1 / (2 * self.n_resamples)
+        if not parameters.flag(self.unimodal, "unimodal"):
+            return 1 / (2 * threshold - 1)
+        least = 0.5 + max(min(share**2, step + 0.75 * share**2), step / 2)
+        if threshold <= least:
+            raise ValueError(f"unimodal needs a threshold above {least:.3g} here, or a smaller q.")
+        if threshold <= 0.75:
+            return 1 / (2 * (2 * threshold - 1 - step))
+        return 4 * (1 - threshold + step) / (1 + 2 * step)

@@ -1,0 +1,82 @@
+"""How sure each column is."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from parsimon.plot import canvas
+
+_VERDICTS = {"needed": canvas.COLOURS[0], "undecided": canvas.COLOURS[3], "droppable": canvas.FAINT}
+
+
+def frequencies(model: Any, *, ax: Axes | None = None) -> Axes:
+    """How often `Bolasso` or `StabilitySelection` picked each column, and any of its cluster."""
+    canvas.fitted(model, "frequency_", "a fitted Bolasso or StabilitySelection")
+    table = model.frequencies()
+    is_shown = (table["frequency"] > 0) | (table["cluster_frequency"] >= model.threshold)
+    ax, top = canvas.axes(ax), table[is_shown].groupby("cluster").head(4).head(canvas.MOST_ROWS)
+    colours = np.where(top["kept"], canvas.COLOURS[0], canvas.FAINT).tolist()
+    ax.barh(range(len(top)), top["frequency"], color=colours)
+    shared = np.flatnonzero(top["cluster_frequency"] > top["frequency"])
+    if shared.size:
+        marks: dict[str, Any] = {
+            "color": canvas.COLOURS[1],
+            "label": "with its near duplicates",
+            "zorder": 3,
+        }
+        ax.scatter(top["cluster_frequency"].iloc[shared], shared, marker="D", s=18, **marks)
+    ax.axvline(model.threshold, color="black", linestyle="--", linewidth=0.8, label="threshold")
+    canvas.name_rows(ax, top.index)
+    ax.set(xlim=(0, 1.02), xlabel="share of the fits that picked it")
+    ax.legend(loc="lower right")
+    return ax
+
+
+def intervals(source: Any, *, ax: Axes | None = None) -> Axes:
+    """The surest estimates with their intervals, dark if those exclude zero.
+
+    ``source`` is the table of `parsimon.intervals`, or a `BayesianLasso` that was sampled.
+    """
+    if isinstance(source, pd.DataFrame):
+        table = source[["estimate", "lower", "upper"]].mul(source["sd"], axis=0).dropna()
+        sureness = table["estimate"].abs() / (table["upper"] - table["lower"])
+        top = table.iloc[np.argsort(-sureness.to_numpy(), kind="stable")[: canvas.MOST_ROWS]]
+    else:
+        canvas.fitted(source, "lower_", "a table of intervals or a sampled BayesianLasso")
+        top = source.summary().iloc[1 : 1 + canvas.MOST_ROWS]
+        top = top.mul(top["per_sd"] / top["coefficient"], axis=0).assign(estimate=top["per_sd"])
+    ax = canvas.axes(ax)
+    colours = np.where(top["lower"] * top["upper"] > 0, canvas.COLOURS[0], canvas.FAINT).tolist()
+    ax.hlines(range(len(top)), top["lower"], top["upper"], colors=colours)
+    ax.scatter(top["estimate"], range(len(top)), c=colours, zorder=3)
+    canvas.name_rows(ax, top.index)
+    ax.set_xlabel("effect of one sd of the column")
+    return ax
+
+
+def drop_test(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Out-of-bag RMSE over the samples, with all columns and without each, by verdict."""
+    ax, top = canvas.axes(ax), table.nlargest(canvas.MOST_ROWS - 1, "change")
+    errors = np.array([top["resampled_with"].iloc[0], *top["resampled_without"]])
+    ends = np.nanquantile(errors, [0.025, 0.25, 0.5, 0.75, 0.975], axis=1)
+    kinds = np.array(["", *top["verdict"]])
+    for kind, colour in ({"": "black"} | _VERDICTS).items():
+        if (rows := np.flatnonzero(kinds == kind)).size:
+            ax.hlines(rows, ends[0, rows], ends[4, rows], colour, linewidth=1)
+            ax.hlines(rows, ends[1, rows], ends[3, rows], colour, linewidth=6, label=kind)
+    ax.axvline(ends[2, 0], color="black", linestyle="--", linewidth=0.8)
+    canvas.name_rows(ax, ["(nothing dropped)", *top.index], from_zero=False)
+    ax.set_xlabel("out-of-bag RMSE without it: middle 50% and 95% of samples")
+    ax.legend(frameon=False, loc="lower right")
+    return ax
+
+
+def importance(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """The table of `parsimon.forest_importance`, largest first."""
+    ax, top = canvas.axes(ax), table.nlargest(canvas.MOST_ROWS, "importance")
+    ax.barh(range(len(top)), top["importance"], color=canvas.COLOURS[0])
+    canvas.name_rows(ax, top.index)
+    ax.set_xlabel("rise in out-of-bag mean squared error when shuffled")
+    return ax

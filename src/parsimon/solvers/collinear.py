@@ -1,0 +1,104 @@
+"""How the columns of a centred, standardized problem stand in for one another."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from parsimon.designs import Problem, RowProblem
+from parsimon.runtime import threads
+from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
+from parsimon.runtime.jit import kernel
+
+_TILE_ENTRIES = 1_000_000
+_CHANCE = 0.9  # of the largest squared correlation that unrelated columns would reach
+
+
+def clusters(problem: Problem, leaders: Ints, least: float) -> Ints:
+    """For each column, the first of ``leaders`` with a correlation of at least ``least`` in size.
+
+    A leader that an earlier one has claimed leads nothing, and a column without one has itself.
+    """
+    label, is_free = np.arange(problem.n_columns), np.ones(problem.n_columns, bool)
+    width = min(max(_TILE_ENTRIES // max(problem.n_columns, problem.n_rows), 12), 256)
+    for start in range(0, leaders.size, width):
+        tile = leaders[start : start + width]
+        if (tile := tile[is_free[tile]]).size:
+            is_near = np.abs(problem.gram_rows(np.sort(tile))) >= least
+            for leader, row in zip(tile, tile.argsort().argsort(), strict=True):
+                if is_free[leader]:
+                    members = np.flatnonzero(is_near[row] & is_free)
+                    label[members], is_free[members] = leader, False
+    return label
+
+
+def tiles(problem: RowProblem, index: Ints) -> Iterator[Ints]:
+    """``index`` in pieces of the size for `unexplained`."""
+    width = max(_TILE_ENTRIES // max(problem.n_columns, 8 * problem.n_rows), 12)
+    return (index[span] for span in threads.spans(index.size, -(-index.size // width)))
+
+
+def unexplained(
+    problem: RowProblem, index: Ints, basis: Floats, y: Floats, label: Ints | None = None
+) -> tuple[Floats, Floats, Ints]:
+    """For each column of ``index``, a row of what other columns leave of it, and of ``y``.
+
+    The orthonormal rows of ``basis`` are taken out first. Forward selection then goes on until no
+    partial correlation is larger than chance. A column of the same ``label`` is never taken.
+    Also returns how many were.
+    """
+    n, p = problem.n_rows, problem.n_columns
+    room = max(n - 1 - len(basis), 1)
+    chance = min(_CHANCE * 2 * np.log(p + 1) / room, 0.3)
+
+    def outside(vectors: Floats) -> Floats:
+        return vectors - vectors @ basis.T @ basis
+
+    rest, taken = outside(problem.dense_columns(index).T), np.zeros(index.size, np.int64)
+    residual, busy = np.tile(outside(y), (index.size, 1)), np.arange(index.size)
+    # For each busy column: its products with all, and their squares outside what it has taken
+    corr, left = problem.transpose_times(rest), np.tile(problem.norm**2, (index.size, 1))
+    if len(basis):
+        left -= (problem.transpose_times(basis) ** 2).sum(axis=0)
+    left[busy, index] = 0.0
+    if label is not None:
+        left[label[index, None] == label] = 0.0
+    steps: list[Floats] = []  # each with a direction for every busy column
+    products, amount = corr, np.zeros(index.size)
+    while len(steps) < room // 2:
+        best, gain = _advance(corr, left, busy, products, amount, bool(steps))
+        squares = np.vecdot(rest[busy], rest[busy])
+        goes_on = (gain > chance * squares) & (squares > DEPENDENT)
+        if not goes_on.any():
+            break
+        busy, steps = busy[goes_on], [step[goes_on] for step in steps]
+        columns, place = np.unique(best[goes_on], return_inverse=True)
+        direction = outside(problem.dense_columns(columns).T)[place]
+        for step in steps:
+            direction -= np.vecdot(direction, step)[:, None] * step
+        direction /= np.linalg.norm(direction, axis=1, keepdims=True)
+        for vectors in (residual, rest):
+            amount = np.vecdot(vectors[busy], direction)
+            vectors[busy] -= amount[:, None] * direction
+        products = problem.transpose_times(direction)
+        steps.append(direction)
+        taken[busy] += 1
+    return rest, residual, taken
+
+
+@kernel
+def _advance(
+    corr: Floats, left: Floats, busy: Ints, products: Floats, amount: Floats, has_moved: bool
+) -> tuple[Ints, Floats]:
+    """Take the last direction out of each busy row; find its best next column and the gain."""
+    best, gain = np.zeros(busy.size, np.int64), np.zeros(busy.size)
+    for k in range(busy.size):
+        row = busy[k]
+        for j in range(corr.shape[1] if has_moved else 0):
+            corr[row, j] -= amount[k] * products[k, j]
+            left[row, j] -= products[k, j] ** 2
+        most = 0.0
+        for j in range(corr.shape[1]):
+            if corr[row, j] ** 2 > most * left[row, j] and left[row, j] > 1e-8:
+                best[k], most = j, corr[row, j] ** 2 / left[row, j]
+        gain[k] = most
+    return best, gain

@@ -1,0 +1,50 @@
+"""The first columns or groups to enter the lasso path."""
+
+import numpy as np
+
+from parsimon.designs import GlmProblem, Problem
+from parsimon.runtime.arrays import Ints
+from parsimon.solvers.elastic_net import walk_for
+from parsimon.solvers.groups import lengths
+from parsimon.solvers.lars import knots
+from parsimon.solvers.methods import MOST_STEPS
+from parsimon.solvers.null_fit import NullFit
+from parsimon.solvers.penalty import Effort, Penalty
+from parsimon.solvers.working_set import Stretch, join
+
+_GRID = np.geomspace(1, 1e-4, 181)[1:]
+
+
+def first_to_enter(problem: Problem, penalty: Penalty, effort: Effort, count: int) -> Ints:
+    """Up to ``count`` penalized columns, or labels of groups, in order; one that left counts.
+
+    Least squares has exact knots. Otherwise alpha falls in steps of 5%, and of those that enter
+    in one step the larger is taken for the earlier.
+    """
+    groups, is_penalized, entered = problem.groups, penalty.factor > 0, set[int]()
+
+    def lacking(points: Stretch) -> int:
+        used = points.index[points.coef.any(axis=0)]
+        used = used[is_penalized[used]]
+        entered.update((used if groups is None else groups[used]).tolist())
+        return max(count - len(entered), 0)
+
+    if groups is None and not isinstance(problem, GlmProblem) and (penalty.factor == 1).all():
+        points, _ = knots(problem, "lasso", MOST_STEPS, lacking)
+    else:
+        start = NullFit(problem, penalty)
+        walk, stretches = walk_for(problem, penalty, effort, start), []
+        for block in _GRID.reshape(-1, 12):
+            stretches.append(walk.follow((start.alpha or 1.0) * block))
+            if not lacking(stretches[-1]):
+                break
+        points = join(stretches, problem.n_columns)
+    index, coef = (
+        points.index[is_penalized[points.index]],
+        points.coef[:, is_penalized[points.index]],
+    )
+    labels = index if groups is None else groups[index]
+    sizes = np.abs(coef) if groups is None or not index.size else lengths(labels, coef.copy())
+    step = (sizes > 0).argmax(axis=0)
+    order = np.lexsort([-sizes[step, np.arange(step.size)], step])
+    return np.array(list(dict.fromkeys(labels[order].tolist()))[:count], np.int64)

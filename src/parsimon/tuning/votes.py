@@ -1,0 +1,128 @@
+"""Methods that let lasso fits on resamples vote, and refit the winners without a penalty."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from parsimon.designs import Design, Family, Fold, Problem
+from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.solvers.elastic_net import automatic_grid, net_path
+from parsimon.solvers.entries import first_to_enter
+from parsimon.solvers.groups import whole
+from parsimon.solvers.least_squares import refine_point
+from parsimon.solvers.methods import Method
+from parsimon.solvers.null_fit import NullFit
+from parsimon.solvers.path import CoefPath
+from parsimon.solvers.penalized import Penalized
+from parsimon.solvers.reweighted import refitted
+from parsimon.tuning.resamples import Resamples, fit_work, repeat
+
+
+class Ballot(NamedTuple):
+    """Which of ``columns`` one fit uses at each point, packed into bits along the points."""
+
+    columns: Ints
+    bits: np.ndarray
+    converged: bool = True
+
+    @classmethod
+    def of(cls, columns: Ints, is_used: Bools, label: Ints | None, converged: bool) -> Self:
+        if label is not None:  # A column that its group makes redundant is picked with it.
+            in_group = np.zeros((len(is_used), label.max() + 1), bool)
+            np.logical_or.at(in_group.T, label[columns], is_used.T)
+            columns = np.flatnonzero(in_group.sum(axis=0)[label])
+            is_used = in_group[:, label[columns]]
+        return cls(columns, np.packbits(is_used, axis=0), converged)
+
+    def at(self, point: int) -> Ints:
+        return self.columns[np.unpackbits(self.bits[point // 8, :, None], axis=1)[:, point % 8] > 0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Voting(Method):
+    """The ``details`` of its path are the ballots."""
+
+    design: Design
+    lasso: Penalized
+    resamples: Resamples
+    n_fits: int
+    threshold: float
+
+    def _elect(self, problem: Problem, ballots: list[Ballot], alphas: Floats) -> CoefPath:
+        is_named = np.zeros(problem.n_columns, bool)
+        for ballot in ballots:
+            is_named[ballot.columns] = True
+        columns, place = is_named.nonzero()[0], is_named.cumsum() - 1
+        votes = np.zeros((columns.size, alphas.size), np.int32)
+        for ballot in ballots:
+            votes[place[ballot.columns]] += np.unpackbits(ballot.bits.T, axis=1, count=alphas.size)
+        is_kept = self.threshold * len(ballots) * (1 - 1e-12) <= votes.T
+        ever = is_kept.any(axis=0)
+        penalty, effort = self.lasso.penalty, self.lasso.effort
+        path = refitted(problem, alphas, columns[ever], is_kept[:, ever], penalty, effort)
+        path.converged &= all(ballot.converged for ballot in ballots)
+        path.details, path.dual_gap = ballots, None
+        return path
+
+    def finish(self, design: Design, path: CoefPath, point: int) -> None:
+        if design.family is Family.GAUSSIAN and design.groups is None:
+            refine_point(design, path, point)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bootstrapped(Voting):
+    """Bolasso. A fold keeps each sample's training rows, so that it differs by those alone."""
+
+    is_training: Bools | None = None
+
+    def in_fold(self, fold: Fold) -> Self:
+        return replace(self, is_training=np.bincount(fold.train(), None, self.design.y.size) > 0)
+
+    def complexity(self, path: CoefPath) -> Floats:
+        """A smaller alpha can keep fewer columns: the false one stops being picked every time."""
+        return path.df
+
+    def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
+        design, penalty, effort = self.design, self.lasso.penalty, self.lasso.effort
+        alphas = self.lasso.alphas if like is None else like.alphas
+        if alphas is None:
+            alphas = automatic_grid(problem, NullFit(problem, penalty).alpha)[::3].copy()
+
+        def vote(k: int) -> Ballot:
+            rows = self.resamples.named(self.resamples.bootstrap(k))
+            rows = rows if self.is_training is None else rows[self.is_training[rows]]
+            if rows.size == 0:
+                return Ballot.of(rows, np.zeros((alphas.size, 0), bool), None, True)
+            fit = net_path(design.on(rows), penalty, alphas, effort)
+            return Ballot.of(fit.columns, fit.values != 0, design.groups, fit.converged)
+
+        ballots: list[Ballot] = []
+        repeat(vote, self.n_fits, max(fit_work(design), design.size), ballots.append)
+        return self._elect(problem, ballots, alphas)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Halved(Voting):
+    """Stability selection: each half-sample votes for its first ``q`` entries."""
+
+    q: int
+
+    def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
+        design, penalty, effort = self.design, self.lasso.penalty, self.lasso.effort
+        is_free = penalty.factor == 0
+        label = design.groups
+        leader = np.arange(is_free.size) if label is None else np.unique(label, True)[1]
+
+        def vote(k: int) -> Ballot:
+            half = design.on(self.resamples.named(self.resamples.half(k)))
+            is_picked = is_free.copy()
+            is_picked[leader[first_to_enter(half, penalty, effort, self.q)]] = True
+            columns = whole(label, is_picked).nonzero()[0]
+            return Ballot.of(columns, np.ones((1, columns.size), bool), None, True)
+
+        ballots: list[Ballot] = []
+        repeat(vote, self.n_fits, max(fit_work(design), design.size), ballots.append)
+        path = self._elect(problem, ballots, np.ones(1))
+        path.parameter, path.grid, path.alphas = "size", path.df.astype(np.int64), None
+        return path
