@@ -21,6 +21,7 @@ bench: BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 bench: .venv/package .venv/kernels .peers/r/installed .peers/adelie/installed .peers/python/installed
 	$(BENCH) benchmarks.speed
 	$(BENCH) benchmarks.sampling
+	$(BENCH) benchmarks.beside
 	$(BENCH) benchmarks.resources
 	$(BENCH) benchmarks.calibration
 
@@ -43,7 +44,7 @@ $(BIN)/python:
 # A peer that cannot be installed is reported as missing, so a failure here is ignored.
 .peers/r/installed: Makefile
 	-$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.peers/r" --channel conda-forge \
-		r-base r-jsonlite r-glmnet r-lars r-leaps r-mboost r-stabs r-pls && touch $@
+		r-base r-jsonlite r-glmnet r-lars r-leaps r-mboost r-stabs && touch $@
 
 # adelie needs NumPy 1, and so an environment of its own.
 .peers/adelie/installed:

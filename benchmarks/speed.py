@@ -24,6 +24,7 @@ COMMANDS = {
     "adelie": [PEERS / "adelie/bin/python", SCRIPTS / "run_adelie.py"],
     "scikit-learn": [sys.executable, SCRIPTS / "run_sklearn.py"],
     "skglm": [PEERS / "python/bin/python", SCRIPTS / "run_skglm.py"],
+    "ikpls": [PEERS / "python/bin/python", SCRIPTS / "run_ikpls.py"],
     "pyprimal": [PEERS / "python/bin/python", SCRIPTS / "run_pyprimal.py"],
 }
 COMMANDS |= {
@@ -46,7 +47,7 @@ def search(title, task, workloads, *peers, **settings):
     return Suite(title, task, workloads, peers=peers, settings=settings)
 
 
-SAME_ANSWER = ("loo", "subsets", "step", "forward", "lars", "boost", "dantzig")
+SAME_ANSWER = ("loo", "subsets", "step", "forward", "lars", "boost", "dantzig", "pls")
 DENSE = ("small", "wide", "square", "tall")
 RESAMPLED = ("200 x 5,000", "genes", "1,000 x 100")
 SUITES = {
@@ -66,6 +67,7 @@ SUITES = {
     "scad": search("SCAD path", "concave", ("wide", "square"), "skglm", model="SCAD"),
     "mcp": search("MCP path", "concave", ("wide", "square"), "skglm", model="MCP"),
     "dantzig": search("Dantzig path", "dantzig", ("200 x 1,000",), "pyprimal"),
+    "pls": search("PLS with 10-fold CV", "pls", ("5,000 x 500", "tall", "wide", "genes"), "ikpls"),
     "stability": search("Stability selection", "stability", RESAMPLED, "stabs"),
     "bootstrap": search("128 bootstrap paths", "bootstrap", RESAMPLED, "glmnet"),
     "groups": search("Group lasso path, groups of 5", "groups", DENSE, "adelie", "skglm", width=5),
@@ -118,7 +120,7 @@ def time_contender(name, suite, folder, limit):
     """Its best time in seconds, with one thread or with all, or the reason that there is none."""
     if not Path(COMMANDS[name][0]).exists():
         return "missing"
-    has_threads = name == "adelie" or (name, suite.task) == ("scikit-learn", "cv")
+    has_threads = name in ("adelie", "ikpls") or (name, suite.task) == ("scikit-learn", "cv")
     times = []
     for threads in (1, os.cpu_count()) if has_threads else (1,):
         command = [*COMMANDS[name], folder, str(threads)]

@@ -19,6 +19,8 @@ import parsimon as ps
 ESTIMATORS = [getattr(ps, name) for name in ps.__all__ if hasattr(getattr(ps, name), "fit")]
 SAMPLER = ESTIMATORS.pop(ESTIMATORS.index(ps.BayesianLasso))
 GLMS = [ESTIMATORS.pop(ESTIMATORS.index(glm)) for glm in (ps.LogisticLasso, ps.PoissonLasso)]
+ESTIMATORS.remove(ps.ADL)
+MAPS = [ESTIMATORS.pop(ESTIMATORS.index(ps.LPP))]
 VOTERS = [ESTIMATORS.pop(ESTIMATORS.index(voter)) for voter in (ps.Bolasso, ps.StabilitySelection)]
 VOTERS = [partial(voter, n_resamples=4) for voter in VOTERS]
 ESTIMATORS += VOTERS
@@ -34,7 +36,7 @@ each_shape = pytest.mark.parametrize("p", [6, 90])
     "ignore:The best alpha is at an end", "ignore:No features were selected"
 )
 @parametrize_with_checks(
-    [estimator() for estimator in [*ESTIMATORS, *GLMS, SAMPLER]]
+    [estimator() for estimator in [*ESTIMATORS, *GLMS, *MAPS, SAMPLER]]
     + [ps.AdaptiveLasso(family="binomial")]
     + [ps.Lasso(alpha=0.01, solver="cd")],
     expected_failed_checks=lambda model: (
@@ -215,7 +217,7 @@ def test_units_origins_and_deleted_rows_change_no_answer(estimator, p):
     moved = X * np.resize([1e-8, 1e8, 1, 1e4, 1, 1e-4], p) + 1e9 * (np.arange(p) == 2)
     moved[50:], weights = 999999, np.arange(60) < 50
     model = estimator().fit(moved, 1000 * y + 1e9, weights)
-    assert_array_equal(model.selected_, expected.selected_)
+    assert_array_equal(model.coef_ != 0, expected.coef_ != 0)
     assert_allclose((model.predict(moved[:50]) - 1e9) / 1000, expected.predict(X[:50]), atol=1e-4)
 
 

@@ -83,6 +83,11 @@ def relaxed_cv(job, threads):
     return ps.RelaxedLasso(alphas=job.alphas, cv=job.splits).fit(job.X, job.y).coef_
 
 
+def pls(job, threads):
+    model = ps.PLS(cv=job.splits).fit(job.X, job.y)
+    return model.path_.point(10)
+
+
 def stability(job, threads):
     return ps.StabilitySelection(bound=1).fit(job.X, job.y).frequency_
 

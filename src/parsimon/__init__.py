@@ -9,7 +9,12 @@ if TYPE_CHECKING:
     from parsimon.analysis.forest import forest_importance as forest_importance
     from parsimon.analysis.intervals import intervals as intervals
     from parsimon.analysis.key_regressors import key_regressors as key_regressors
+    from parsimon.analysis.lags import ADL as ADL
+    from parsimon.analysis.reduction import Reduction as Reduction
+    from parsimon.analysis.reduction import reduce as reduce
     from parsimon.estimators.bayesian import BayesianLasso as BayesianLasso
+    from parsimon.estimators.components import PCR as PCR
+    from parsimon.estimators.components import PLS as PLS
     from parsimon.estimators.concave import MCP as MCP
     from parsimon.estimators.concave import SCAD as SCAD
     from parsimon.estimators.concave import Bridge as Bridge
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
     from parsimon.estimators.linear import ElasticNet as ElasticNet
     from parsimon.estimators.linear import Lasso as Lasso
     from parsimon.estimators.linear import Ridge as Ridge
+    from parsimon.estimators.locality import LPP as LPP
     from parsimon.estimators.paths import lars_path as lars_path
     from parsimon.estimators.paths import lasso_path as lasso_path
     from parsimon.estimators.presets import GroupLasso as GroupLasso
@@ -44,6 +50,10 @@ _MODULES = {
     "analysis.forest": ["forest_importance"],
     "analysis.intervals": ["intervals"],
     "analysis.key_regressors": ["key_regressors"],
+    "analysis.lags": ["ADL"],
+    "analysis.reduction": ["Reduction", "reduce"],
+    "estimators.components": ["PCR", "PLS"],
+    "estimators.locality": ["LPP"],
     "estimators.bayesian": ["BayesianLasso"],
     "estimators.concave": ["MCP", "SCAD", "Bridge"],
     "estimators.dantzig": ["Dantzig"],

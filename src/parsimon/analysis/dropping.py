@@ -15,7 +15,7 @@ from parsimon.analysis import learners
 from parsimon.designs import Design
 from parsimon.estimators import columns as column_parameters
 from parsimon.estimators import parameters
-from parsimon.estimators.base import PathEstimator
+from parsimon.estimators.base import PathModel
 from parsimon.estimators.resampled import MOST_RESAMPLES
 from parsimon.estimators.square_root import SqrtLasso
 from parsimon.runtime import inputs, progress, threads
@@ -125,7 +125,7 @@ def _prepare(
         rule = SqrtLasso()  # Its alpha depends on the shape alone.
         rule._fit(design)
         return design, learners.path_estimator(design, SqrtLasso(rule.alpha_))
-    if isinstance(estimator, PathEstimator):
+    if isinstance(estimator, PathModel):
         design = parameters.design(X, y, weights, True, True, estimator._family(), groups=groups)
         return design, learners.path_estimator(design, clone(estimator))
     if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):

@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing
 
 from parsimon.designs import Design, Scaling
-from parsimon.estimators.base import PathEstimator
+from parsimon.estimators.base import PathModel
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.least_squares import Factor
 
@@ -51,7 +51,7 @@ def least_squares(design: Design) -> Learner:
     return predict
 
 
-def path_estimator(design: Design, estimator: PathEstimator) -> Learner:
+def path_estimator(design: Design, estimator: PathModel) -> Learner:
     """A sample is weights, and its fits share their sums. X is never copied."""
     scaling = Scaling(estimator.standardize, estimator.fit_intercept)
 
@@ -60,7 +60,7 @@ def path_estimator(design: Design, estimator: PathEstimator) -> Learner:
         drawn = design.weighted(weights if design.weights is None else weights * design.weights)
         rows = design.X[test]
 
-        def fit(dropped: Ints) -> PathEstimator:
+        def fit(dropped: Ints) -> PathModel:
             model = copy(estimator)
             model._fit(drawn.twin(scaling._replace(dropped=tuple(dropped.tolist()))))
             return model

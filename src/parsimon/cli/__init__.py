@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import parsimon
-from parsimon.cli.commands import fit, sureness
+from parsimon.cli.commands import fit, lags, reduce, sureness
 from parsimon.runtime.text import plain
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -30,7 +30,14 @@ def _parsimon(
         print(context.get_help())
 
 
-for _command in (fit.fit, sureness.intervals, sureness.drop, sureness.importance):
+for _command in (
+    fit.fit,
+    sureness.intervals,
+    sureness.drop,
+    sureness.importance,
+    reduce.reduce,
+    lags.lags,
+):
     app.command()(_command)
 
 

@@ -15,6 +15,7 @@ from rich.table import Column, Table
 from parsimon.runtime.text import plain
 
 _MOST_ROWS = 60
+SCALES = {"gaussian": "coefficient", "binomial": "log odds", "poisson": "log mean"}
 
 
 def print_json(answer: dict[str, Any]) -> None:
@@ -55,6 +56,15 @@ def cells(row: dict[str, Any], keys: Iterable[str], digits: int = 6) -> list[str
 
 def tabulate_records(rows: list[dict[str, Any]], name: str, keys: list[str], rest: str) -> None:
     tabulate([name, *keys], [cells(row, [name, *keys], 4) for row in rows], rest)
+
+
+def tabulate_model(answer: dict[str, Any]) -> None:
+    terms = [
+        (term, f"{value:.6g}", f"{answer['per_sd'][term]:.3g}")
+        for term, value in answer["coefficients"].items()
+    ]
+    titles = ["term", SCALES[answer.get("family", "gaussian")], "per sd"]
+    tabulate(titles, terms, "weaker terms", ("(intercept)", f"{answer['intercept']:.6g}", ""))
 
 
 def _console() -> Console:

@@ -9,6 +9,8 @@ import pandas as pd
 from parsimon.cli.terminal import stage
 from parsimon.runtime.files import replacing
 from parsimon.tables import Encoded, encode, read_table
+from parsimon.tables.read import labels
+from parsimon.tables.write import write_csv
 
 Panel = tuple[Callable[..., Any], Any]
 """A function of `parsimon.plot`, and what it is to draw."""
@@ -16,9 +18,9 @@ Panel = tuple[Callable[..., Any], Any]
 _PICTURES = (".png", ".svg", ".pdf")
 
 
-def read(options: dict[str, Any]) -> pd.DataFrame:
+def read(options: dict[str, Any], keep_empty: bool = False) -> pd.DataFrame:
     with stage("Reading"):
-        return read_table(options["file"])
+        return read_table(options["file"], options["sheet"], options["encoding"], keep_empty)
 
 
 def read_encoded(options: dict[str, Any]) -> Encoded:
@@ -46,6 +48,20 @@ def check_outputs(inputs: Sequence[Path], **outputs: Path | None) -> None:
             if is_linked or path.resolve() == other.resolve():
                 raise ValueError(f"--{option} would overwrite {str(other)!r}, which is {role}.")
         taken.append((path, f"also --{option}"))
+
+
+def write_beside(
+    results: pd.DataFrame, table: pd.DataFrame, names: list[str], options: dict[str, Any]
+) -> None:
+    """Write results after these columns of the table, or if there are none its row numbers."""
+    typed = labels(table, names, options["file"], options["encoding"])
+    write_csv([beside(results, typed)], options["output"])
+
+
+def beside(results: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    known = known if known.shape[1] else known.assign(row=known.index)
+    known = known.rename(columns=lambda name: f"{name} (input)" if name in results else name)
+    return pd.concat([known, results.set_axis(known.index)], axis=1)
 
 
 def save_picture(file: Path, panels: Sequence[Panel]) -> None:

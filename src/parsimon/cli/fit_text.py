@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from parsimon.cli.answers import cells, framed, say, tabulate, tabulate_records
+from parsimon.cli.answers import cells, framed, say, tabulate, tabulate_model, tabulate_records
 from parsimon.estimators.registry import METHODS, SETTINGS
-
-_SCALES = {"gaussian": "coefficient", "binomial": "log odds", "poisson": "log mean"}
 
 
 def print_fit(answer: dict[str, Any]) -> None:
@@ -20,12 +18,7 @@ def _print_fit(answer: dict[str, Any]) -> None:
         f"from {answer['rows_used']:,} rows.",
         "bold",
     )
-    terms = [
-        (term, f"{value:.6g}", f"{answer['per_sd'][term]:.3g}")
-        for term, value in answer["coefficients"].items()
-    ]
-    intercept = ("(intercept)", f"{answer['intercept']:.6g}", "")
-    tabulate(["term", _SCALES[answer["family"]], "per sd"], terms, "weaker terms", intercept)
+    tabulate_model(answer)
     _print_details(answer)
 
     settings = ", ".join(f"{name} {answer[name]:.6g}" for name in SETTINGS if name in answer)

@@ -10,7 +10,7 @@ from parsimon.cli.terminal import gathering_warnings, stage
 from parsimon.estimators.registry import METHODS, SETTINGS
 from parsimon.tables import Encoded
 
-_COMPLEXITY = ("alpha", "size", "n_steps")
+_COMPLEXITY = ("alpha", "size", "n_steps", "n_components")
 
 
 def fit_file(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def fit_file(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any
     if summary.index.has_duplicates:
         raise ValueError("A column has the name of a product of two others; rename it.")
     source = dict(zip(data.terms, data.sources, strict=True))
-    selected = dict.fromkeys(data.sources[j] for j in model.selected_)
+    selected = dict.fromkeys(data.sources[j] for j in model._support.nonzero()[0])
     kept = [source[term] for term in summary.index if source.get(term) in selected]
     return {
         "method": method,
@@ -112,7 +112,9 @@ def configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
         settings["family"] = data.family
     if _has(model, "feature_groups") and method != "ridge":  # Ridge keeps every column anyway.
         settings["feature_groups"] = data.sources
-    elif len(set(data.sources)) < len(data.sources) and not method.startswith(("ridge", "key")):
+    elif len(set(data.sources)) < len(data.sources) and not method.startswith(
+        ("ridge", "key", "pls", "pcr")
+    ):
         data.notes.append("This method takes a factor's levels one at a time.")
     return model.set_params(**settings)
 

@@ -84,6 +84,14 @@ class RowProblem(Problem):
             threads.run(add_up, threads.spans(len(chunks), threads.count(work)), work)
         )
 
+    def centred_row_gram(self, index: Ints) -> Floats:
+        """``Z Z'`` over the columns ``index``, exactly."""
+        gram = self.row_gram(index, np.ones(index.size))
+        if self.scaling.fit_intercept:
+            gram -= np.outer(gram @ self.root, self.root)
+            gram -= np.outer(self.root, self.root @ gram)
+        return gram
+
     def transpose_times(self, vectors: Floats) -> Floats:
         spread = np.zeros((self.X.shape[0], len(vectors)))
         by_row = np.ascontiguousarray(vectors.T)

@@ -38,7 +38,7 @@ def estimator(cls: Estimator) -> Estimator:
 
 
 @estimator
-class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
+class PathModel(RegressorMixin, BaseEstimator):
     """A linear model that is one point of a path. A subclass says which methods make paths."""
 
     criterion: str = "cv"
@@ -132,8 +132,6 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         if tuning:
             self.tuning_ = tuning
         self._record(method, design)
-        kept = self._support.nonzero()[0]
-        self.selected_ = kept if design.names is None else design.names[kept]
         if not converged:
             parameters.warn_unconverged(path, depth=2)
         if path.unbounded is not None and path.unbounded[point]:
@@ -182,7 +180,7 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         """The intercept and the terms added up, before any link."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"])
-        return self._linear(X) + self.path_.offsets(offset, X.shape[0])
+        return (self._linear(X).T + self.path_.offsets(offset, X.shape[0])).T
 
     def _linear(self, X: Matrix) -> Floats:
         kept, level = self._terms.nonzero()[0], self.intercept_
@@ -215,16 +213,31 @@ class PathEstimator(SelectorMixin, RegressorMixin, BaseEstimator):
         order = np.argsort(-np.abs(values * self.path_.sd), kind="stable")
         return order[values[order] != 0]
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.positive_only = self._family() == "poisson"
+        if self._is_classifier():
+            tags.estimator_type, tags.regressor_tags = "classifier", None
+            tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags
+
+
+@estimator
+class PathEstimator(SelectorMixin, PathModel):
+    """A `PathModel` that is also a selector of the columns that it uses."""
+
+    @property
+    def selected_(self) -> np.ndarray:
+        """The kept columns: names for a frame, else positions."""
+        kept, names = self._get_support_mask().nonzero()[0], self.path_.feature_names
+        return kept if names is None else names[kept]
+
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
         return self._support
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.target_tags.positive_only = self._family() == "poisson"
-        if self._is_classifier():
-            tags.estimator_type, tags.regressor_tags = "classifier", None
-            tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags

@@ -41,8 +41,10 @@ METHODS = {
     "lars-stagewise": Entry("LARS-stagewise", "greedy:Lars", {"method": "stagewise"}),
     "stagewise": Entry("Forward stagewise", "greedy:Stagewise"),
     "l2boost": Entry("Boosting", "greedy:L2Boost"),
+    "pls": Entry("Partial least squares", "components:PLS"),
+    "pcr": Entry("Principal component regression", "components:PCR"),
     "key-regressors": Entry("Least squares", "linear:Ridge", {"alpha": 0.0, "family": "gaussian"}),
 }
 
-SETTINGS = ("alpha", "lam", "size", "n_steps", "l1_ratio", "phi")
+SETTINGS = ("alpha", "lam", "size", "n_steps", "n_components", "l1_ratio", "phi")
 """The parameters that a fit may choose; each has an attribute with a final underscore."""

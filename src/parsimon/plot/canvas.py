@@ -25,7 +25,12 @@ COLOURS = [
 FAINT = "#BBBBBB"
 MOST_ROWS = 30
 
-_TITLES = {"alpha": "alpha", "size": "columns in the model", "n_steps": "step"}
+_TITLES = {
+    "alpha": "alpha",
+    "size": "columns in the model",
+    "n_steps": "step",
+    "n_components": "components",
+}
 _LONGEST_NAME = 28
 
 

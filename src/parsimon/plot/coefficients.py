@@ -80,9 +80,10 @@ def _horizontal(ax: Axes, fits: CoefPath, effects: Floats, x: str) -> np.ndarray
     if x == "l1":
         ax.set_xlabel("L1 norm")
         return np.asarray(np.abs(effects).sum(axis=1))
-    steps = fits.grid if fits.parameter == "n_steps" else np.arange(len(fits))
+    is_counted = fits.parameter in ("n_steps", "n_components")
+    steps, title = (fits.grid, fits.parameter) if is_counted else (np.arange(len(fits)), "n_steps")
     place = fits.alphas if x == "alpha" and fits.alphas is not None else steps
-    canvas.parameter_axis(ax, "alpha" if x == "alpha" else "n_steps", place)
+    canvas.parameter_axis(ax, "alpha" if x == "alpha" else title, place)
     return place
 
 

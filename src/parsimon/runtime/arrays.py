@@ -32,3 +32,10 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def signs(rows: Floats) -> Floats:
+    """For each row, the sign of its largest entry; of the first, among those tied to rounding."""
+    size = np.abs(rows)
+    first = (size >= (1 - 1e-9) * size.max(axis=1, keepdims=True, initial=0.0)).argmax(axis=1)
+    return np.where(rows[np.arange(len(rows)), first] < 0, -1.0, 1.0)

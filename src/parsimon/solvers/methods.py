@@ -28,6 +28,10 @@ class Method(ABC):
         """The method for this fold, if it needs to know the rows."""
         return self
 
+    def loss(self, fold: Fold, fit: CoefPath) -> Floats:
+        """The held-out error of each point."""
+        return fold.loss(fit.columns, fit.values, fit.intercept)
+
     def complexity(self, path: CoefPath) -> Floats | Ints:
         """What the tuner keeps low among points that score alike."""
         return -path.grid if path.parameter == "alpha" else path.grid

@@ -33,7 +33,7 @@ class CoefPath:
     sd : ndarray
         The standard deviations of those terms.
     intercept : ndarray of shape (n_points,)
-    parameter : {"alpha", "size", "n_steps"}
+    parameter : {"alpha", "size", "n_steps", "n_components"}
         What varies along the path.
     grid : ndarray of shape (n_points,)
         Its values.

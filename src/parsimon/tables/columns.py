@@ -2,15 +2,40 @@
 
 import re
 import unicodedata
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "missing", "?", ".", "-", "--"]
+_MISSING = [
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "<na>",
+    "nan",
+    "null",
+    "none",
+    "missing",
+    "?",
+    ".",
+    "-",
+    "--",
+]
+_SAMPLE = 1_000
 _COMMA_NUMBER = r"[+-]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?(?:[eE][+-]?\d+)?"
 _MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}|[^,]*"
 _DRESSED_NUMBER = r"[-+−(]?[$€£¥]?\s?[-+−]?\d[\d.,'’\s\u00a0\u202f]*[%$€£¥)]?"  # noqa: RUF001
-_IDENTIFIER_NAME = re.compile(r"(?i:\(column \d+\)|index|row|(.*[\W_])?id)|.*[a-z]I[dD]")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:\(column \d+\)|unnamed: \d+|index|row|rownames|(.*[\W_])?id)|.*[a-z]I[dD]"
+)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -40,10 +65,13 @@ def as_numbers(column: pd.Series) -> pd.Series | None:
         return column.astype(float)
     text = as_text(column)
     present = text.dropna()
+    # Text is slow to try as numbers, and a few rows nearly always show that it is none.
+    if present.size > 2 * _SAMPLE and not _has_digits(present.sample(_SAMPLE, random_state=0)):
+        return None
     if present.str.lower().isin(["true", "false"]).all():
         return (text.str.lower() == "true").astype(float)
     numbers = pd.to_numeric(text, errors="coerce").astype(float)
-    unread = present[numbers[present.index].isna()]
+    unread = text[numbers.isna() & text.notna()]
     if unread.empty:
         return numbers
     is_dressed = unread.str.fullmatch(_DRESSED_NUMBER)
@@ -56,6 +84,22 @@ def as_numbers(column: pd.Series) -> pd.Series | None:
     )
 
 
+def _has_digits(text: pd.Series) -> bool:
+    return bool(text.str.contains(r"(?i)^\W*\d|^true$|^false$").any())
+
+
+def numbers_only(column: pd.Series) -> np.ndarray:
+    """The values of a column that may not be text; NaN where they are missing."""
+    numbers = as_numbers(column)
+    if numbers is None:
+        text = as_text(column).dropna()
+        odd = text[pd.to_numeric(text, errors="coerce").isna()]
+        raise ValueError(
+            f"Column {column.name!r} must hold numbers, but row {odd.index[0]} has {odd.iloc[0]!r}."
+        )
+    return finite(numbers)
+
+
 def finite(numbers: pd.Series) -> np.ndarray:
     values = numbers.to_numpy(float)
     if np.isinf(values).any():
@@ -66,17 +110,27 @@ def finite(numbers: pd.Series) -> np.ndarray:
 
 def as_levels(column: pd.Series) -> pd.Series:
     """Text in which levels that differ only in how they were typed take their commonest form."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object).infer_objects()
     if pd.api.types.is_float_dtype(column):
         column = column.convert_dtypes()  # A gap turns 1 into 1.0.
     text = as_text(column)
     spellings = text.value_counts().sort_index().sort_values(kind="stable").index
-    commonest = {_level(spelling): spelling for spelling in spellings}
-    return text.map({spelling: commonest[_level(spelling)] for spelling in spellings})
+    commonest = {level_key(spelling): spelling for spelling in spellings}
+    return text.map({spelling: commonest[level_key(spelling)] for spelling in spellings})
 
 
-def _level(spelling: str) -> str:
+def level_key(spelling: str) -> str:
     """Without letter case, doubled spaces, a full stop, or Unicode's variants of a character."""
     return " ".join(unicodedata.normalize("NFKC", spelling).casefold().split()).removesuffix(".")
+
+
+def number_key(spelling: str) -> float | str:
+    """What 4, 04 and 4.0 have in common."""
+    try:
+        return float(spelling)
+    except ValueError:
+        return level_key(spelling)
 
 
 def is_row_number(name: str, values: np.ndarray) -> bool:
@@ -84,3 +138,20 @@ def is_row_number(name: str, values: np.ndarray) -> bool:
     if not _IDENTIFIER_NAME.fullmatch(name):
         return False
     return bool((values == np.round(values)).all()) and np.unique(values).size == values.size
+
+
+def find(names: list[str], name: str, kind: str = "column") -> str:
+    """The column of that name, however it is typed, if that leaves no doubt."""
+    if name in names:
+        return name
+    alike = [other for other in names if level_key(other) == level_key(name)]
+    if len(alike) == 1:
+        return alike[0]
+    close = alike or get_close_matches(name, names, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"The {kind}s are {some(names, 12)}."
+    raise ValueError(f"There is no {kind} {name!r}. {hint}")
+
+
+def some(names: list[str], most: int = 5) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

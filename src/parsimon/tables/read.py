@@ -1,30 +1,95 @@
-"""Reading delimited text into a frame with unique column names."""
+"""A file becomes a frame with unique column names, indexed by the row numbers of the file."""
 
 import csv
-import gzip
 import zlib
-from collections import Counter
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 
-from parsimon.tables import columns
+from parsimon.tables import layout
+from parsimon.tables.delimited import Delimited
 
-_ENCODING = "utf-8-sig"
-_SEPARATORS = ",;\t"
-_HEAD_LINES = 20
+MAX_BYTES = 20_000_000_000
+MAX_CELLS = 1_000_000_000
+MAX_COLUMNS = 1_000_000
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """The table in a CSV or TSV file, gzipped or not. Its index is the row numbers of the file.
+def read_table(
+    path: Path, sheet: str | None = None, encoding: str = "utf-8", keep_empty: bool = False
+) -> pd.DataFrame:
+    """The table in a CSV or TSV file, a workbook or a Parquet file, by the end of its name.
 
-    A column without a name is called ``(column k)``.
+    With ``keep_empty``, a row of missing values stays if a later row has a value.
     """
+    with reading(path, encoding):
+        suffix, text = path.suffix.lower(), None
+        if path.exists() and not path.is_file():
+            raise ValueError(f"{path} is not a file.")
+        if sheet is not None and suffix not in WORKBOOKS:
+            raise ValueError(f"--sheet is for workbooks, and {path} is none.")
+        _check(path, path.stat().st_size, MAX_BYTES, "bytes")
+        if suffix in PARQUET:
+            table = _parquet(path)
+        elif suffix in WORKBOOKS:
+            table = layout.without_footer(_workbook(path, sheet))
+        else:
+            text = Delimited(path, encoding)
+            _check(path, text.width, MAX_COLUMNS, "columns")
+            table = text.read(MAX_CELLS // text.width + 1)
+            _check(path, len(table) * text.width, MAX_CELLS, "cells")
+            table = layout.without_footer(table)
+        if keep_empty and suffix in PARQUET:
+            return table
+        table, is_empty = _trimmed(table)
+        if keep_empty and is_empty.any():
+            is_empty &= table.index.isin(text.empty_rows() if text else [])
+        return table[~is_empty] if is_empty.any() else table
+
+
+def _trimmed(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """The table up to its last value, and which of those rows are empty."""
+    is_empty = table.iloc[:, 0].isna()
+    if is_empty.any():
+        is_empty = table.isna().all(axis=1)
+    end = len(table) - int(is_empty[::-1].cummin().sum())
+    return table.iloc[:end], is_empty.iloc[:end]
+
+
+def labels(
+    table: pd.DataFrame, names: Sequence[str], path: Path, encoding: str = "utf-8"
+) -> pd.DataFrame:
+    """These columns of the table that was read from ``path``, as they were typed there."""
+    if not names or path.suffix.lower() in WORKBOOKS + PARQUET:
+        return table[list(names)].convert_dtypes()
+    with reading(path, encoding):
+        places = table.columns.get_indexer(pd.Index(names)).tolist()
+        return (
+            Delimited(path, encoding)
+            .verbatim(places)
+            .loc[table.index]
+            .set_axis(list(names), axis=1)
+        )
+
+
+@contextmanager
+def reading(path: Path, encoding: str) -> Iterator[None]:
+    """Turn whatever reading this file raises into a message."""
     try:
-        return _read(path)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as CSV in UTF-8.") from None
+        yield
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not {encoding.upper()} text; give its --encoding, such as cp1252 or utf-16."
+        ) from None
+    except LookupError as error:
+        if type(error) is not LookupError:
+            raise
+        raise ValueError(f"There is no text encoding {encoding!r}.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
     except (pd.errors.ParserError, csv.Error) as error:
@@ -32,67 +97,48 @@ def read_table(path: Path) -> pd.DataFrame:
         raise ValueError(f"{path} is not a regular table: {cause}.") from None
 
 
-def _read(path: Path) -> pd.DataFrame:
-    if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not a file.")
-    with (gzip.open if path.suffix == ".gz" else open)(
-        path, "rt", encoding=_ENCODING, newline=""
-    ) as file:
-        head = list(islice(file, _HEAD_LINES))
-    separator, skipped, names, width = max(
-        (_layout(head, separator) for separator in _SEPARATORS),
-        key=lambda layout: (len(layout[2]) == layout[3] > 0, -layout[1], len(layout[2])),
-    )
-    if not width:
-        raise ValueError(
-            f"{path} needs a header and rows of data, in two or more columns "
-            "separated by commas, semicolons or tabs."
-        )
-
-    def parse(decimal: str) -> pd.DataFrame:
-        return pd.read_csv(
-            path,
-            sep=separator,
-            decimal=decimal,
-            encoding=_ENCODING,
-            header=None,
-            names=range(max(width, len(names))),
-            skiprows=skipped + 1,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-
-    table = parse(decimal=".")
-    # One column can settle what the others leave open: whether 3.504 is three or three thousand.
-    if any(columns.has_decimal_commas(table[k]) for k in _text_columns(table)):
-        table = parse(decimal=",")
-        for k in _text_columns(table):
-            table[k] = columns.with_decimal_points(table[k])
-    table.index += skipped + 2
-    if width == len(names) + 1 and table[width - 1].notna().any():
-        names = ["", *names]  # R leaves its row names out of the header.
-    elif table.iloc[:, len(names) :].notna().any(axis=None):
-        raise ValueError(
-            f"{path} has {len(names)} names in its header but {width} values in a row."
-        )
-    repeated = [name for name, count in Counter(names).items() if name and count > 1]
-    if repeated:
-        raise ValueError(f"{path} has more than one column named {repeated[0]!r}.")
-    table = table.iloc[:, : len(names)]
-    table.columns = pd.Index([name or f"(column {k + 1})" for k, name in enumerate(names)])
-    return table.dropna(how="all")
+def _check(path: Path, size: int, most: int, what: str) -> None:
+    if size > most:
+        raise ValueError(f"{path} has over {most:,} {what}, which is the limit.")
 
 
-def _text_columns(table: pd.DataFrame) -> list[int]:
-    return [k for k, dtype in enumerate(table.dtypes) if not pd.api.types.is_numeric_dtype(dtype)]
+def _workbook(path: Path, sheet: str | None) -> pd.DataFrame:
+    from python_calamine import CalamineError
+
+    try:
+        with pd.ExcelFile(path, engine="calamine") as book:
+            names = list(map(str, book.sheet_names))
+            asked = [n for n in names if sheet is None or n.casefold() == sheet.strip().casefold()]
+            grids = (book.parse(name, header=None, dtype=object) for name in asked)
+            found = [grid for grid in grids if len(grid) > 1 and grid.shape[1] > (len(asked) > 1)]
+    except CalamineError as error:
+        raise ValueError(f"{path} is not a workbook that can be read: {error}.") from None
+    if len(found) != 1:
+        fault = "several tables" if found else "no table" + f" in a sheet {sheet!r}" * bool(sheet)
+        raise ValueError(f"{path} has {fault}; name one of {', '.join(names)} with --sheet.")
+    grid = found[0].dropna(axis=1, how="all")
+    head = grid.head(layout.HEAD_ROWS).fillna("").to_numpy()
+    rows = [[str(cell).strip() for cell in row] for row in head]
+    at = layout.find_header(rows) or 0
+    body = grid.iloc[at + 1 :].set_axis(grid.index[at + 1 :] + 1).infer_objects()
+    return layout.named(body, rows[at], str(path))
 
 
-def _layout(head: list[str], separator: str) -> tuple[str, int, list[str], int]:
-    """The rows above the header, its names, and the width of the first row of data."""
-    rows = csv.reader(head, delimiter=separator, skipinitialspace=True)
-    for skipped, names in enumerate(rows):
-        if sum(bool(name.strip()) for name in names) >= 2:  # A title has one cell.
-            width = len(next((row for row in rows if any(row)), []))
-            return separator, skipped, [name.strip() for name in names], width
-    return separator, len(head), [], 0
+def need_pyarrow() -> None:
+    if not find_spec("pyarrow"):
+        raise ValueError("Parquet needs pyarrow: pip install 'parsimon[parquet]'.")
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    need_pyarrow()
+    from pyarrow import ArrowException, parquet
+
+    try:
+        shape = parquet.read_metadata(path)
+        _check(path, shape.num_rows * shape.num_columns, MAX_CELLS, "cells")
+        table = pd.read_parquet(path)
+    except ArrowException as error:
+        raise ValueError(f"{path} is not a Parquet file that can be read: {error}") from None
+    table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")
+    names = [str(name).strip() for name in table.columns]
+    return layout.named(table.set_axis(range(1, len(table) + 1)), names, str(path))

@@ -143,7 +143,7 @@ def _cross_validate(
         fold, losses, converged = build(k), [], True
         for method, like in zip(methods, paths, strict=True):
             fit = method.for_folds(n_folds).in_fold(fold).path(fold.problem, like)
-            losses.append(fold.loss(fit.columns, fit.values, fit.intercept)[_match(fit, like)])
+            losses.append(method.loss(fold, fit)[_match(fit, like)])
             converged &= fit.converged
         return fold.weight, losses, converged
 

@@ -28,6 +28,7 @@ def fit(
     n_steps: Annotated[
         int | None, o.parameter("Steps of a greedy path. Tuned when left out.")
     ] = None,
+    n_components: Annotated[int | None, o.parameter("For pls or pcr. Tuned when left out.")] = None,
     l1_ratio: Annotated[float | None, o.parameter("The elastic net's L1 share.")] = None,
     gamma: Annotated[float | None, o.parameter("For scad, mcp or adaptive-lasso.")] = None,
     pilot: Annotated[str | None, o.parameter("For adaptive-lasso: ols, ridge or marginal.")] = None,

@@ -1,0 +1,251 @@
+"""Autoregressive distributed lag models: regression on the past, with the lags selected."""
+
+from dataclasses import field
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from parsimon.designs import Design, Scaling
+from parsimon.estimators import columns, parameters
+from parsimon.estimators.base import PathModel, estimator
+from parsimon.estimators.registry import METHODS
+from parsimon.runtime import inputs
+from parsimon.runtime.arrays import Floats
+from parsimon.solvers.least_squares import refined
+from parsimon.solvers.orders import best_orders
+from parsimon.tables.time import even_order
+from parsimon.tuning import Criterion
+
+_CRITERIA = ("bic", "aic", "ebic")
+_SPLITS = 5
+_MOST_ORDERED, _MOST_ENTRIES = 1_000, 1_000_000_000
+
+
+@estimator
+class ADL(BaseEstimator):
+    """Predicts y from its own past and from that of the columns of X.
+
+    The first ``max_lag`` rows are left out once, so that all models are judged on the same rows.
+    The series should be stationary: difference those that trend.
+
+    Parameters
+    ----------
+    max_lag : int, default=4
+    horizon : int, default=1
+        How many steps ahead to forecast; no shorter lag is used. At 0 the model explains rather
+        than forecasts, and uses the present values of X.
+    selector : str or estimator, default="bic"
+        ``"bic"``, ``"aic"`` or ``"ebic"`` finds the best order for each series, where a lag needs
+        the one before. Any of our estimators, or its name on the command line, picks lags freely.
+        Its folds are replaced by five that test only after they train.
+    known : optional
+        The columns of X, by name or position, that are known in advance. Their lags start at 0.
+
+    Attributes
+    ----------
+    terms_ : list of str
+        All candidates, such as ``"sales[t-2]"``; ``coef_`` has an entry for each.
+    selected_ : ndarray of str
+    lags_ : dict
+        The lags that each series keeps.
+    is_stable_ : bool
+        Whether the effect of a shock to y dies out.
+    long_run_ : Series or None
+        If so, where y settles after each column rises by one for good.
+    proved_optimal_ : bool
+        For orders: whether no others score better.
+    selector_ : estimator
+        For free lags.
+    """
+
+    max_lag: int = field(default=4, kw_only=False)
+    horizon: int = 1
+    selector: Any = "bic"
+    known: Any = None
+
+    def fit(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> Self:
+        """X may be None. Rows are in time order, or ``time`` or an index of dates orders them."""
+        series, _ = _in_order(X, y, time)
+        horizon = parameters.count(self.horizon, "horizon")
+        most = parameters.count(self.max_lag, "max_lag", max(horizon, 1))
+        self._columns, (n, width) = inputs.column_names(X), series.shape
+        given = (
+            Design(series[:, 1:], series[:, 0], None, Scaling(), self._columns)
+            if width > 1
+            else None
+        )
+        self._names = [str(getattr(y, "name", None) or "y"), *(given.column_names if given else [])]
+        if len(set(self._names)) < width:
+            raise ValueError(
+                f"X has the target {self._names[0]!r}, or a name twice; y's lags are added."
+            )
+        first = np.array([max(horizon, 1)] + [horizon] * (width - 1))
+        if self.known is not None and given:
+            first[1:][columns.positions(self.known, "known", given)] = 0
+        if n < most + 8 or n * width * (most + 1) > _MOST_ENTRIES:
+            raise ValueError(
+                f"max_lag={most:,} needs {most + 8:,} rows or more, and at most {_MOST_ENTRIES:,} "
+                f"lagged values; there are {n:,} rows of {width:,} series."
+            )
+        self._series = np.arange(width).repeat(most + 1 - first)
+        self._lag = np.concatenate([np.arange(start, most + 1) for start in first])
+        self.terms_ = [
+            f"{self._names[j]}[t{f'-{lag}' if lag else ''}]"
+            for j, lag in zip(self._series, self._lag, strict=True)
+        ]
+        lagged = self._lagged(series)
+        self.coef_, self.intercept_, found = self._select(lagged, series[most:, 0])
+        for name in ("selector_", "proved_optimal_"):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(found)
+        self._sd, self._tail, self.n_features_in_ = (
+            lagged.std(axis=0),
+            series[-most:].copy(),
+            width - 1,
+        )
+        self._describe()
+        return self
+
+    def _lagged(self, series: Floats) -> Floats:
+        most = self._lag.max()
+        pairs = zip(self._series, self._lag, strict=True)
+        return np.array([series[most - lag : len(series) - lag, j] for j, lag in pairs]).T
+
+    def _select(self, lagged: Floats, y: Floats) -> tuple[Floats, float, dict[str, Any]]:
+        selector = self.selector
+        if isinstance(selector, str) and selector in _CRITERIA:
+            return self._by_orders(Design(lagged, y, None, Scaling()))
+        if not isinstance(selector, PathModel):
+            selector = METHODS[
+                parameters.choice(selector, "selector", [*_CRITERIA, *METHODS])
+            ].make()
+        model = clone(selector)
+        if model._family() != "gaussian" or getattr(model, "interactions", None):
+            raise ValueError("selector must be a least-squares method without interactions.")
+        if not model._is_fixed():
+            model.set_params(cv=self._splitter(y.size))
+        model.fit(pd.DataFrame(lagged, columns=self.terms_), y)
+        return model.coef_, model.intercept_, {"selector_": model}
+
+    def _splitter(self, n: int, first_share: float = 1 / 6) -> TimeSeriesSplit:
+        gap = max(self.horizon - 1, 0)
+        size = int((n - gap - 2) * (1 - first_share)) // _SPLITS
+        if size < 1:
+            raise ValueError(f"{n} rows are too few to validate in time order; lower max_lag.")
+        return TimeSeriesSplit(_SPLITS, test_size=size, gap=gap)
+
+    def _by_orders(self, design: Design) -> tuple[Floats, float, dict[str, Any]]:
+        if self._lag.size > _MOST_ORDERED:
+            raise ValueError(
+                f"Orders are searched among at most {_MOST_ORDERED:,} lags, not "
+                f'{self._lag.size:,}; use a selector such as "lasso".'
+            )
+        lengths, criterion = np.bincount(self._series), Criterion(self.selector, design)
+
+        def score(mse: Floats, size: Floats) -> Floats:
+            # Near one lag for each row, every criterion would reward interpolating.
+            return np.where(size <= design.y.size / 2, criterion.score(mse, size), np.inf)
+
+        orders, is_proved = best_orders(design.problem, lengths.tolist(), score)
+        place = np.arange(self._lag.size) - (lengths.cumsum() - lengths)[self._series]
+        kept = np.flatnonzero((place < orders[self._series]) & (design.problem.norm > 0))
+        coef, fit = np.zeros(place.size), refined(design, kept)[0] if kept.size else np.empty(0)
+        _, coef[kept], intercept = design.problem.to_user_units(kept, fit)
+        return coef, float(intercept), {"proved_optimal_": is_proved}
+
+    def _describe(self) -> None:
+        is_kept, is_own = self.coef_ != 0, self._series == 0
+        self.selected_ = np.array(self.terms_, object)[is_kept]
+        self.lags_ = {
+            name: self._lag[is_kept & (self._series == j)].tolist()
+            for j, name in enumerate(self._names)
+        }
+        polynomial = np.bincount(np.append(0, self._lag[is_own]), np.append(1, -self.coef_[is_own]))
+        self.persistence_ = float(np.abs(np.roots(polynomial)).max(initial=0.0))
+        self.is_stable_ = self.persistence_ < 1 - 1e-9
+        sums = pd.Series(np.bincount(self._series, self.coef_)[1:], self._names[1:])
+        self.long_run_ = sums / polynomial.sum() if self.is_stable_ else None
+
+    def summary(self) -> pd.DataFrame:
+        """The intercept and the kept lags, by series."""
+        check_is_fitted(self)
+        kept = self.coef_.nonzero()[0]
+        table = {
+            "coefficient": [self.intercept_, *self.coef_[kept]],
+            "per_sd": [np.nan, *(self.coef_ * self._sd)[kept]],
+        }
+        return pd.DataFrame(table, index=["(intercept)", *self.selected_])
+
+    def _new_series(self, X: Any, y: Any, time: Any) -> tuple[Floats, Any]:
+        check_is_fitted(self)
+        if X is not None or self.n_features_in_:
+            inputs.new_matrix(X, self.n_features_in_, self._columns)
+        return _in_order(X, y, time)
+
+    def predict(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> Floats:
+        """For each row, the forecast made ``horizon`` steps before it; NaN for the earliest."""
+        series, order = self._new_series(X, y, time)
+        forecasts = np.full(len(series), np.nan)
+        if len(series) > len(self._tail):
+            forecasts[order[len(self._tail) :]] = (
+                self._lagged(series) @ self.coef_ + self.intercept_
+            )
+        return forecasts
+
+    def forecast(self, future: Any = None) -> Floats:
+        """y at the ``horizon`` steps after the last row that was fitted.
+
+        ``future`` has the columns of X at those steps; only those that are known are read.
+        """
+        check_is_fitted(self)
+        steps, kept = max(self.horizon, 1), self.coef_.nonzero()[0]
+        ahead = np.full((steps, self._tail.shape[1]), np.nan)
+        if future is not None:
+            if self._columns is not None and hasattr(future, "columns"):
+                future = pd.DataFrame(future).reindex(columns=self._columns)
+            values = check_array(future, dtype=float, ensure_all_finite="allow-nan")[:steps]
+            ahead[: len(values), 1:] = values
+        lagged = self._lagged(np.vstack([self._tail, ahead]))[:, kept]
+        if (is_unknown := np.isnan(lagged).any(axis=0)).any():
+            name = self._names[self._series[kept[is_unknown.argmax()]]]
+            raise ValueError(f"The forecast needs {name!r} at the next {steps} steps, as future.")
+        return lagged @ self.coef_[kept] + self.intercept_
+
+    def backtest(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> pd.DataFrame:
+        """Forecasts for the later half of the rows, each from lags selected and fitted before it.
+
+        Beside ``actual`` and ``forecast`` are the ``last`` value known then, and the past ``mean``.
+        The index is the position in X.
+        """
+        (series, order), most, parts = self._new_series(X, y, time), len(self._tail), []
+        lagged, target = self._lagged(series), series[most:, 0]
+        for train, test in self._splitter(target.size, first_share=0.5).split(target):
+            coef, intercept, _ = self._select(lagged[train], target[train])
+            table = {"actual": target[test], "forecast": lagged[test] @ coef + intercept}
+            table |= {"last": lagged[test, 0], "mean": target[train].mean()}
+            parts.append(pd.DataFrame(table, order[most + test]))
+        return pd.concat(parts)
+
+
+def _in_order(X: Any, y: Any, time: Any) -> tuple[Floats, Any]:
+    """y and then the columns of X, in time order; and where those rows came from."""
+    target = inputs.vector(y, "y")
+    series = target[:, None]
+    if X is not None:
+        matrix = check_array(X, dtype=float, input_name="X", ensure_min_features=0)
+        series = np.column_stack([inputs.target(target, len(matrix)), matrix])
+    for index in (getattr(data, "index", None) for data in (y, X)):
+        if time is None and isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
+            time = index
+    if time is None:
+        return series, np.arange(target.size)
+    if len(time) != target.size:
+        raise ValueError(f"time must have one value for each of the {target.size} rows.")
+    order = even_order(pd.Series(time, name=getattr(time, "name", None) or "time"))
+    return series[order], order

@@ -1,0 +1,98 @@
+"""``parsimon reduce``: a few new columns in place of many."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+import parsimon
+from parsimon.cli import options as o
+
+if TYPE_CHECKING:
+    from pandas import Series
+
+    from parsimon import Reduction
+
+_SHOWN = 6  # components
+
+
+def reduce(
+    file: o.File,
+    method: Literal["pca", "fa", "ica", "lpp", "tsne", "pls"] = "pca",
+    n_components: Annotated[int | None, o.parameter("Chosen when left out.")] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="What pls predicts. It is not reduced.")
+    ] = None,
+    color: Annotated[
+        str | None, typer.Option(metavar="COL", help="Colour the rows by it. It is not reduced.")
+    ] = None,
+    output: o.Output = None,
+    factor: o.Factor = None,
+    ignore: o.Ignore = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = "utf-8",
+    plot: o.Plot = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Replace many columns by a few components."""
+    options = dict(locals())
+    from parsimon.cli import answers, files
+    from parsimon.cli.terminal import gathering_warnings, stage
+    from parsimon.tables import columns, encode
+
+    if method == "pls" and target is None:
+        raise ValueError("--method pls needs --target.")
+    files.check_outputs([file], output=output, plot=plot)
+    table = files.read(options)
+    names, predicted = list(table.columns), target if method == "pls" else None
+    aside = list(dict.fromkeys(columns.find(names, name) for name in (target, color) if name))
+    left_out = [*(ignore or []), *(aside[1:] if predicted else aside)]
+    data = encode(table, predicted, factor or [], left_out)
+    with gathering_warnings() as caught, stage("Reducing", compiles=True):
+        y = data.y if predicted else None
+        found = parsimon.reduce(data.X, method, n_components, y=y, random_state=seed)
+    if found.loadings is not None:
+        found.loadings.index = data.terms
+    table = table.iloc[data.rows]
+    if output:
+        kept = [name for name in names if name in data.identifiers + aside]
+        files.write_beside(found.scores, table, kept, options)
+    if plot:
+        files.save_picture(plot, _panels(found, table[aside[-1]] if aside else None))
+
+    answer: dict[str, Any] = {"method": method, "rows_used": len(table), "rule": found.rule}
+    answer |= {"n_components": found.n_components, "notes": data.notes, "warnings": caught}
+    if found.loadings is not None and found.explained is not None:
+        answer["explained"] = found.explained.to_dict()
+        answer["loadings"] = answers.records(found.loadings.rename_axis("term"))
+    (answers.print_json if as_json else _print)(answer)
+
+
+def _panels(found: "Reduction", color: "Series | None") -> list[Any]:
+    from parsimon import plot
+    from parsimon.tables import columns
+
+    if color is not None and color.dtype.kind not in "fiu":
+        color = columns.as_levels(color)
+    linear = [(plot.scree, found), (plot.loadings, found)] * (found.loadings is not None)
+    return [*linear, (partial(plot.scores, color=color), found)]
+
+
+def _print(answer: dict[str, Any]) -> None:
+    from parsimon.cli import answers
+
+    with answers.framed(answer):
+        answers.say(
+            f"Components by {answer['method']} from {answer['rows_used']:,} rows: "
+            f"{answer['n_components']:,}, {answer['rule']}.",
+            "bold",
+        )
+        if "loadings" not in answer:
+            answers.say("t-SNE has no loadings. Write its scores with --output, or use --plot.")
+            return
+        names = list(answer["explained"])[:_SHOWN]
+        rows = sorted(answer["loadings"], key=lambda row: -max(abs(row[name]) for name in names))
+        cells = [[row["term"], *(f"{row[name]:.2f}" for name in names)] for row in rows]
+        shares = ["(variance)", *(f"{answer['explained'][name]:.1%}" for name in names)]
+        answers.tabulate(["loading", *names], cells, "weaker columns", shares)

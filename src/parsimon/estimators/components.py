@@ -1,0 +1,168 @@
+"""Regression on components: PLS and PCR."""
+
+from collections.abc import Sequence
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from parsimon.designs import Design
+from parsimon.estimators import parameters
+from parsimon.estimators.base import PathModel, estimator
+from parsimon.runtime import inputs
+from parsimon.runtime.arrays import Floats, Matrix, signs
+from parsimon.solvers.components import PartialLeastSquares, PrincipalComponents
+from parsimon.solvers.methods import Method
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FIRST_TRY, _MOST_TRIED = 20, 1_280
+
+
+@estimator
+class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
+    n_components: int | None = field(default=None, kw_only=False)
+    _kind: ClassVar[type[PartialLeastSquares | PrincipalComponents]]
+
+    def _is_fixed(self) -> bool:
+        return self.n_components is not None
+
+    def _methods(self, design: Design) -> Sequence[Method]:
+        n_responses = design.X.shape[1] - design.n_features
+        if self.n_components is None:
+            return [self._kind(limit=_FIRST_TRY, most=_MOST_TRIED, n_responses=n_responses)]
+        count = parameters.count(self.n_components, "n_components")
+        return [self._kind(limit=count, n_responses=n_responses)]
+
+    def _criterion(self, design: Design) -> str:
+        if self._kind is PrincipalComponents and design.X.shape[1] == design.n_features:
+            return super()._criterion(design)
+        # The other criteria need degrees of freedom, which are more than the components.
+        return parameters.choice(self.criterion, "criterion", ("cv", "cv1se", "loo"))
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Self:
+        """As for any estimator, but y may have a column for each of several responses."""
+        if y is None or np.asarray(y).ndim != 2:
+            return super().fit(X, y, sample_weight, groups, offset)
+        Y, predictors = check_array(y, dtype=float, input_name="y"), inputs.matrix(X)
+        n, p = predictors.shape
+        if len(Y) != n:
+            raise ValueError(f"y must have a row for each of the {n} rows of X, not {len(Y)}.")
+        both = sparse.hstack([predictors, Y]) if sparse.issparse(X) else np.hstack([predictors, Y])
+        settings = self.standardize, self.fit_intercept, "gaussian", offset, groups
+        design = parameters.design(both, np.zeros(n), sample_weight, *settings)
+        design.n_features, design.names = p, inputs.column_names(X)
+        self._fit(design)
+        self._note_columns(X, p)
+        self._responses = inputs.column_names(y)
+        return self
+
+    def _record(self, method: Method, design: Design) -> None:
+        (paths, components), self.path_.details = self.path_.details, None
+        problem, p, k = design.problem, design.n_features, self.point_
+        rotations, loadings, weights, slopes, variances = (part[:k] for part in components())
+        sign = signs(loadings)[:, None]
+        self.x_rotations_, self.x_loadings_ = (rotations * sign).T, (loadings * sign).T
+        self.x_weights_, self.y_loadings_ = (weights * sign).T, (slopes * sign).T
+        self.explained_variance_, squares = variances, problem.norm**2
+        self.explained_variance_ratio_ = (
+            variances * (loadings**2).sum(axis=1) / (squares[:p].sum() or 1)
+        )
+        total = squares[p:].sum() + problem.null_mse
+        self.y_explained_ratio_ = variances * (slopes**2).sum(axis=1) / (total or 1.0)
+        self._projection = self.x_rotations_ * problem.inverse_scale[:p, None]
+        self._center, self._n_features_out = problem.center[:p], k
+        self.x_scores_ = self._project(design.X if p == squares.size else design.X[:, :p])
+        self.__dict__.pop("paths_", None)
+        if p < squares.size:
+            self.paths_ = [path.label(design) for path in paths]
+            self.coef_ = np.array([path.point(k) for path in paths])
+            self.intercept_ = np.array([path.intercept[k] for path in paths])  # type: ignore[assignment]
+
+    def _project(self, X: Matrix) -> Floats:
+        return np.asarray(X @ self._projection) - self._center @ self._projection
+
+    def transform(self, X: Any) -> Floats:
+        """The scores of these rows."""
+        check_is_fitted(self)
+        return self._project(validate_data(self, X, reset=False, accept_sparse=["csr", "csc"]))
+
+    def _linear(self, X: Matrix) -> Floats:
+        return np.asarray(X @ self.coef_.T) + self.intercept_
+
+    def summary(self) -> "pd.DataFrame":
+        """As for any estimator; with several responses, a column of coefficients for each."""
+        import pandas as pd
+
+        if not hasattr(self, "paths_"):
+            return super().summary()
+        terms = ["(intercept)", *self.path_.names(range(self.n_features_in_))]
+        return pd.DataFrame(np.vstack([self.intercept_, self.coef_.T]), terms, self._responses)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+@estimator
+class PLS(_Projecting):
+    """Partial least squares: regression on the combinations of columns that covary most with y.
+
+    It suits many collinear columns that all carry some signal, such as spectra, and drops none.
+    With several responses it is NIPALS, and standardizes them as it does the columns.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Tuned when left out. Fewer are used once the signal or the rank runs out.
+    criterion : {"cv", "cv1se", "loo"}, default="cv"
+        Other parameters are as in `ElasticNet`.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_responses, n_features)
+        In the user's units.
+    path_ : CoefPath
+        Point k has k components. With several responses, ``paths_`` has the path of each.
+    x_scores_ : ndarray of shape (n_rows, n_components_)
+        The standardized columns times ``x_rotations_``; ``transform`` gives those of new rows.
+    x_rotations_, x_loadings_, x_weights_ : ndarray of shape (n_features, n_components_)
+        Each component's largest loading is positive.
+    y_loadings_ : ndarray of shape (n_responses, n_components_)
+    explained_variance_ratio_, y_explained_ratio_ : ndarray of shape (n_components_,)
+        Each component's share of the variance of the standardized columns, and of y.
+    vip_ : ndarray of shape (n_features,)
+        Variable importance in projection. Its mean square is 1.
+    """
+
+    _kind = PartialLeastSquares
+
+    def _record(self, method: Method, design: Design) -> None:
+        super()._record(method, design)
+        shares = self.y_explained_ratio_ / (self.y_explained_ratio_.sum() or 1.0)
+        self.vip_ = np.sqrt(design.n_features * self.x_weights_**2 @ shares)
+
+
+@estimator
+class PCR(_Projecting):
+    """Least squares on the leading principal components, which are found anew in each fold.
+
+    They ignore y, so it may need many where `PLS` needs few. Parameters and attributes are that
+    class's, without ``vip_``; for one response every criterion applies.
+    """
+
+    _kind = PrincipalComponents

@@ -1,0 +1,121 @@
+"""Text with commas, semicolons or tabs, gzipped or not."""
+
+import csv
+import gzip
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import pandas as pd
+
+from parsimon.tables import columns, layout
+
+_SEPARATORS = ",;\t"
+_LONGEST_LINE = 50_000_000
+
+
+class _Head(NamedTuple):
+    separator: str
+    skipped: int  # rows above the header
+    names: list[str]
+    width: int  # of the first row of data
+
+    @classmethod
+    def of(cls, lines: list[str], separator: str) -> "_Head":
+        cells = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [[cell.strip() for cell in row] for row in cells]
+        except csv.Error:  # With the wrong separator a whole line is one cell, and may be too long.
+            rows = []
+        if (at := layout.find_header(rows)) is None:
+            return cls(separator, len(lines), [], 0)
+        return cls(separator, at, rows[at], len(next(filter(any, rows[at + 1 :]), [])))
+
+    @property
+    def merit(self) -> tuple[bool, int, int]:
+        is_regular = self.width > 0 and self.width - len(self.names) in (0, 1)
+        return is_regular, -self.skipped, len(self.names)
+
+
+@dataclass
+class Delimited:
+    """Frames from it have the row numbers of the file as their index."""
+
+    path: Path
+    encoding: str
+
+    def __post_init__(self) -> None:
+        with self._open() as file:
+            lines = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), layout.HEAD_ROWS))
+        if any(len(line) == _LONGEST_LINE for line in lines):
+            raise ValueError(f"{self.path} has a line of over {_LONGEST_LINE:,} characters.")
+        lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
+        self.head = max((_Head.of(lines, mark) for mark in _SEPARATORS), key=lambda h: h.merit)
+        if not self.head.names and len(lines) > 1:
+            self.head = _Head("\t", 0, [lines[0].strip().strip('"')], 1)
+        if not self.head.width:
+            raise ValueError(
+                f"{self.path} needs a header and rows of data, separated by commas, semicolons "
+                "or tabs."
+            )
+        self.width, self.decimal = max(self.head.width, len(self.head.names)), "."
+
+    def _open(self) -> IO[str]:
+        opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
+        return opener(self.path, "rt", encoding=self.encoding, newline="")
+
+    def _parse(self, **options: Any) -> Any:
+        return pd.read_csv(
+            self.path,
+            sep=self.head.separator,
+            decimal=self.decimal,
+            encoding=self.encoding,
+            header=None,
+            names=range(self.width),
+            skiprows=self.head.skipped + 1,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+            **options,
+        )
+
+    def _finish(self, body: pd.DataFrame) -> pd.DataFrame:
+        if not isinstance(body.index, pd.RangeIndex):  # pandas took extra cells for row names.
+            raise ValueError(f"{self.path} has more values in a row than names in its header.")
+        for k in _text_columns(body) if self.decimal == "," else ():
+            body[k] = columns.with_decimal_points(body[k])
+        body.index += self.head.skipped + 2
+        return layout.named(body, self.head.names, str(self.path))
+
+    def read(self, n_rows: int) -> pd.DataFrame:
+        body = self._parse(nrows=n_rows)
+        # One column can settle what others leave open: whether 3.504 is three or three thousand.
+        plain = layout.without_footer(body)
+        if any(columns.has_decimal_commas(plain[k]) for k in _text_columns(plain)):
+            self.decimal = ","
+            body = self._parse(nrows=n_rows)
+        return self._finish(body)
+
+    def pieces(self, n_rows: int) -> Iterator[pd.DataFrame]:
+        """The rows, so many at a time. `read` must have settled the decimal mark."""
+        with self._parse(chunksize=n_rows) as chunks:
+            yield from map(self._finish, chunks)
+
+    def verbatim(self, places: list[int]) -> pd.DataFrame:
+        """These columns as they were typed, so that 007 does not become 7."""
+        text = self._parse(usecols=places, dtype=str, na_filter=False)[places]
+        return text.set_axis(text.index + self.head.skipped + 2)
+
+    def empty_rows(self) -> list[int]:
+        """The rows that are not even separators."""
+        with self._open() as file:
+            rows = enumerate(csv.reader(file, delimiter=self.head.separator), 1)
+            return [
+                k for k, row in rows if len(row) < min(self.width, 2) and not "".join(row).strip()
+            ]
+
+
+def _text_columns(table: pd.DataFrame) -> list[int]:
+    return [k for k, dtype in enumerate(table.dtypes) if dtype.kind not in "fiub"]

@@ -1,0 +1,43 @@
+"""Writing a table as CSV in which text stays text."""
+
+import csv
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import pandas as pd
+
+from parsimon.runtime.files import replacing
+from parsimon.runtime.text import plain
+
+_FORMULA = r"^(?![+-]\d+(?:\.\d+)?\Z)(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])"
+
+
+def write_csv(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
+    """To a file, or else to standard output. What a spreadsheet would run gets a leading quote."""
+    with _stream(path) as file:
+        for k, table in enumerate(pieces):
+            for j, dtype in enumerate(table.dtypes):
+                if dtype.kind not in "fiub":
+                    table = table.copy(deep=False)
+                    table.isetitem(j, _inert(table.iloc[:, j], file).to_numpy())
+            header = k == 0 and list(_inert(pd.Series(table.columns), file))
+            table.to_csv(
+                file, index=False, header=header, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+            )
+
+
+@contextmanager
+def _stream(path: Path | None) -> Iterator[IO[str]]:
+    if path is None:
+        yield sys.stdout
+        return
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def _inert(text: pd.Series, file: IO[str]) -> pd.Series:
+    text = text.astype("string").fillna("").astype(object).str.replace(_FORMULA, r"'\1", regex=True)
+    return text.map(plain) if file.isatty() else text
