@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import check_array
@@ -169,8 +170,11 @@ class ADL(BaseEstimator):
         polynomial = np.bincount(np.append(0, self._lag[is_own]), np.append(1, -self.coef_[is_own]))
         self.persistence_ = float(np.abs(np.roots(polynomial)).max(initial=0.0))
         self.is_stable_ = self.persistence_ < 1 - 1e-9
-        sums = pd.Series(np.bincount(self._series, self.coef_)[1:], self._names[1:])
-        self.long_run_ = sums / polynomial.sum() if self.is_stable_ else None
+
+    @property
+    def long_run_(self) -> pd.Series | None:
+        sums = np.bincount(self._series, self.coef_)
+        return pd.Series(sums[1:] / (1 - sums[0]), self._names[1:]) if self.is_stable_ else None
 
     def summary(self) -> pd.DataFrame:
         """The intercept and the kept lags, by series."""
@@ -238,8 +242,10 @@ def _in_order(X: Any, y: Any, time: Any) -> tuple[Floats, Any]:
     target = inputs.vector(y, "y")
     series = target[:, None]
     if X is not None:
-        matrix = check_array(X, dtype=float, input_name="X", ensure_min_features=0)
+        matrix = inputs.matrix(X.toarray() if sparse.issparse(X) else X)
         series = np.column_stack([inputs.target(target, len(matrix)), matrix])
+        if not np.isfinite(matrix).all():
+            raise ValueError("Input X contains NaN or infinity; lags need unbroken series.")
     for index in (getattr(data, "index", None) for data in (y, X)):
         if time is None and isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
             time = index

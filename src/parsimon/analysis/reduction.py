@@ -16,6 +16,7 @@ from parsimon.estimators.components import PLS
 from parsimon.estimators.locality import LPP
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats, signs
+from parsimon.runtime.products import thin_product
 
 PREFIXES = {"pca": "PC", "fa": "F", "ica": "IC", "lpp": "LPP", "tsne": "TSNE", "pls": "PLS"}
 
@@ -158,7 +159,7 @@ def _spectral(Z: Floats, method: str, count: int | None, random_state: Any) -> _
         options = {"tol": 3e-9 * rows.size, "max_iter": 20_000, "svd_method": "lapack"}
         model = FactorAnalysis(k, rotation="varimax", **options).fit(rows)
         return _Found(model.transform(Z * n**0.5), model.components_, rule, values)
-    scores = Z @ (pca.components_[:k].T * n**0.5)
+    scores = thin_product(Z, pca.components_[:k].T * n**0.5)
     if method == "pca":
         return _Found(scores, root[:k], rule, values)
     ica = FastICA(whiten=False, tol=1e-8, max_iter=2_000, random_state=random_state)

@@ -118,8 +118,8 @@ def print_lags(answer: dict[str, Any]) -> None:
     target, held_out = answer["target"], answer["held_out"]
     with answers.framed(answer):
         answers.say(
-            f"Selection by {answer['selector']} keeps {len(answer['selected']):,} lags for {target} "
-            f"at horizon {answer['horizon']}, from {answer['rows_used']:,} rows.",
+            f"Selection by {answer['selector']} keeps {len(answer['selected']):,} lags for "
+            f"{target} at horizon {answer['horizon']}, from {answer['rows_used']:,} rows.",
             "bold",
         )
         answers.tabulate_model(answer)

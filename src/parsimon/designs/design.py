@@ -210,7 +210,7 @@ class Design:
         parts, (n, p) = splits.parts, self.X.shape
         if parts is None or self.family is not Family.GAUSSIAN:
             return lambda k: self._fold(*splits[k], by_auc=by_auc)
-        if self._is_reduced and len(parts) <= 32 and len(parts) * p**2 <= max(self.size // 8, 1e6):
+        if self._is_reduced and len(parts) <= 32 and len(parts) * p**2 <= max(self.size // 8, 3e6):
             return self._folds_by_adding(splits, parts)
         # Working sets overlap from fold to fold, so all of G pays sooner than for one fit.
         if not self._is_sparse and len(parts) >= 5 and p <= min(2 * n, _MOST_REDUCED):
@@ -222,10 +222,10 @@ class Design:
         if key not in self._sums:
             self._sums[key] = self._reduce([(part, self._weights_of(part)) for part in parts])
         moments = self._sums[key]
-        self._total = Moments.merge(moments)
+        self._total = total = Moments.merge(moments)
 
         def fold(k: int) -> Fold:
-            train = Moments.merge(moments[:k] + moments[k + 1 :])
+            train = total.less(moments[k]) or Moments.merge(moments[:k] + moments[k + 1 :])
             problem = self._grouped(MomentProblem(train, self.scaling))
             return Fold(problem, moments[k].weight, moments[k].mse, lambda: splits[k][0])
 
@@ -245,7 +245,8 @@ class Design:
         ) -> Iterator[tuple[slice, Floats]]:
             X = self.X[:, index] if self._is_sparse else self.X
             for span in threads.spans(rows.size, 1 + rows.size * sum(slopes.shape) // 10**6):
-                tile = X[rows[span]] if self._is_sparse else X[np.ix_(rows[span], index)]
+                is_whole = X.shape[1] == index.size
+                tile = X[rows[span]] if is_whole else X[np.ix_(rows[span], index)]
                 eta = tile @ slopes.T + intercepts
                 yield span, eta if self.offset is None else eta + self.offset[rows[span], None]
 

@@ -67,10 +67,24 @@ class Moments:
         means += np.array([part.offset for part in parts])
         offset = weights @ means / weight
         between = (means - offset) * np.sqrt(weights)[:, None]
-        scatter = between.T @ between
-        for part in parts:
+        scatter = parts[0].scatter + parts[1].scatter
+        for part in parts[2:]:
             scatter += part.scatter
+        add_product(between.T, between, scatter)
         return cls(sum(part.n_rows for part in parts), weight, origin, offset, scatter)
+
+    def less(self, part: Self) -> "Moments | None":
+        """The moments of the other rows; None if subtracting would lose their digits."""
+        weight = self.weight - part.weight
+        if weight < _LEAST_LEFT * self.weight:
+            return None
+        gap = part.origin - self.origin + part.offset - self.offset
+        between, scatter = gap[None] * (part.weight * self.weight / weight), self.scatter - part.scatter
+        add_product(-gap[:, None], between, scatter)
+        if (scatter.diagonal() < _LEAST_LEFT * self.scatter.diagonal()).any():
+            return None
+        offset = self.offset - gap * (part.weight / weight)
+        return Moments(self.n_rows - part.n_rows, weight, self.origin, offset, scatter)
 
     def mse(self, index: Ints, slopes: Floats, intercepts: Floats) -> Floats:
         """The mean squared error on these rows of each model, given in the units of X."""
@@ -90,6 +104,15 @@ def _scatter(sums: Floats, offset: Floats) -> Floats:
         for j in range(i + 1):
             scatter[i, j] = sums[i, j] - sums[size, i] * offset[j]
     return mirror(scatter)
+
+
+@kernel
+def _scaled(rows: Floats, left: Floats, right: Floats) -> Floats:
+    out = np.empty((left.size, right.size))
+    for i in range(left.size):
+        for j in range(right.size):
+            out[i, j] = rows[i, j] * right[j] * left[i]
+    return out
 
 
 def _fill_tile(X: Matrix, y: Floats, rows: Ints, root: Floats, origin: Floats, out: Floats) -> None:
@@ -160,17 +183,19 @@ class MomentProblem(Problem):
         part = Moments(whole.n_rows, whole.weight, *parts)
         return MomentProblem(part, self.scaling.within(index), removed)
 
+    def gram(self, index: Ints) -> Floats:
+        rows = self.gram_rows(index)
+        return rows if index.size == self.n_columns else rows[:, index]
+
     def gram_rows(self, index: Ints) -> Floats:
         p, moments = self.n_columns, self._moments
-        rows = moments.scatter.take(index, axis=0)
+        is_shared = index.size == p and self._removed is None and self.scaling.fit_intercept
+        rows = moments.scatter[:p] if is_shared else moments.scatter.take(index, axis=0)
         if self._removed is not None:
             add_product(-self._removed[:, index].T, self._removed, rows)
-        rows = rows[:, :p]
         if not self.scaling.fit_intercept:
-            rows += moments.weight * self._mean[index, None] * self._mean[:p]
-        rows = rows * (self.inverse_scale / moments.weight)
-        rows *= self.inverse_scale[index, None]
-        return rows
+            rows += moments.weight * self._mean[index, None] * self._mean
+        return _scaled(rows, self.inverse_scale[index], self.inverse_scale / moments.weight)
 
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
         corr = self.target - combine(blocks, coef, self.column_cost)

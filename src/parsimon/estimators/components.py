@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.base import PathModel, estimator
-from parsimon.runtime import inputs
+from parsimon.runtime import inputs, threads
 from parsimon.runtime.arrays import Floats, Matrix, signs
+from parsimon.runtime.products import thin_product
 from parsimon.solvers.components import PartialLeastSquares, PrincipalComponents
 from parsimon.solvers.methods import Method
 
@@ -70,6 +71,10 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         self._responses = inputs.column_names(y)
         return self
 
+    def _fit(self, design: Design) -> None:
+        with threads.serial_blas:  # Its products are too thin to gain from threads.
+            super()._fit(design)
+
     def _record(self, method: Method, design: Design) -> None:
         (paths, components), self.path_.details = self.path_.details, None
         problem, p, k = design.problem, design.n_features, self.point_
@@ -93,12 +98,14 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
             self.intercept_ = np.array([path.intercept[k] for path in paths])  # type: ignore[assignment]
 
     def _project(self, X: Matrix) -> Floats:
-        return np.asarray(X @ self._projection) - self._center @ self._projection
+        if sparse.issparse(X):
+            return np.asarray(X @ self._projection) - self._center @ self._projection
+        return thin_product(X, self._projection) - self._center @ self._projection
 
     def transform(self, X: Any) -> Floats:
         """The scores of these rows."""
         check_is_fitted(self)
-        return self._project(validate_data(self, X, reset=False, accept_sparse=["csr", "csc"]))
+        return self._project(validate_data(self, X, reset=False, dtype=float, accept_sparse=["csr", "csc"]))
 
     def _linear(self, X: Matrix) -> Floats:
         return np.asarray(X @ self.coef_.T) + self.intercept_

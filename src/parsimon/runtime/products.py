@@ -13,6 +13,7 @@ from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
+from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, aligned
 from parsimon.runtime.jit import kernel
 
@@ -47,6 +48,15 @@ def add_product(a: Floats, b: Floats, out: Floats, lower: bool = False, rows: In
         _compiled()(a, b, rows, out, whole, lower, *_blocking(a, whole))
     if whole < b.shape[1]:
         out[:, whole:] += a @ (b[rows, whole:] if rows.size else b[:, whole:])
+
+
+def thin_product(a: Floats, b: Floats) -> Floats:
+    """``a @ b`` on threads, for a ``b`` of few columns."""
+    right, out = padded(*b.shape), padded(len(a), b.shape[1])
+    right[:, : b.shape[1]] = b
+    spans = threads.spans(len(a), threads.count(a.size), HEIGHT)
+    threads.run(lambda span: add_product(a[span], right, out[span]), spans, a.size)
+    return out[:, : b.shape[1]]
 
 
 def _blocking(a: Floats, n_columns: int) -> tuple[int, int]:

@@ -71,7 +71,7 @@ def run(function: Callable[[Item], Result], items: Sequence[Item], work: float) 
             finally:
                 list(pending)  # After an error or Ctrl-C, leave the others nothing to start.
 
-    with _serial_blas:
+    with serial_blas:
         helpers = [_pool(os.getpid()).submit(drain) for _ in range(n_threads - 1)]
         drain()
         for helper in helpers:
@@ -106,4 +106,5 @@ class _SerialBlas:
                 self._limiter.restore_original_limits()
 
 
-_serial_blas = _SerialBlas()
+serial_blas = _SerialBlas()
+"""After a threaded call BLAS's workers spin for a while, on the cores that ours need next."""
