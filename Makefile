@@ -7,7 +7,7 @@ PIP := -m pip install --quiet --disable-pip-version-check
 .PHONY: demo test bench
 
 demo: .venv/package .venv/kernels
-	$(BIN)/parsimon fit examples/auto_mpg.csv --target mpg --criterion cv1se
+	$(BIN)/parsimon select examples/auto_mpg.csv --target mpg
 
 test: .venv/tools .venv/kernels
 	$(BIN)/ruff check

@@ -37,7 +37,9 @@ def run(monkeypatch, capsys, tmp_path):
     def run(content, *options, command="fit"):
         path = tmp_path / ("table.csv.gz" if content[:2] == b"\x1f\x8b" else "table.csv")
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        monkeypatch.setattr(sys, "argv", ["parsimon", command, str(path), *options])
+        monkeypatch.setattr(
+            sys, "argv", ["parsimon", *np.atleast_1d(command).tolist(), str(path), *options]
+        )
         with pytest.raises(SystemExit) as stop:
             main()
         return stop.value.code or 0, *capsys.readouterr()

@@ -11,7 +11,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from oracles import AUTO_MPG, TESTS, draw, real_data
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
 
 import parsimon as ps
 from parsimon.estimators.registry import METHODS
@@ -51,14 +53,20 @@ def cars():
 def test_it_equals_the_estimator_on_a_table_prepared_by_hand(answer, options, model):
     X = cars().drop(columns="name")
     y, origin = X.pop("mpg"), X.pop("origin")
-    X = X.fillna(X.median()).assign(**{f"origin={o}": origin == o for o in ("europe", "japan")})
+    raw = X.assign(**{f"origin={o}": origin == o for o in ("europe", "japan")})
+    X = raw.fillna(raw.median())
     expected = dict(model.fit(X, y).summary()["coefficient"])
     result = answer(CARS, *options)
     assert result["intercept"] == pytest.approx(expected.pop("(intercept)"))
     assert result["coefficients"] == pytest.approx(expected)
     assert set(result["selected"]) == {term.split("=")[0] for term in expected}
     assert result["rows_used"] == 398
-    predicted = cross_val_predict(model, X, y, cv=KFold(10, shuffle=True, random_state=0))
+    predicted = cross_val_predict(
+        make_pipeline(SimpleImputer(strategy="median"), model),
+        raw,
+        y,
+        cv=KFold(10, shuffle=True, random_state=0),
+    )
     assert_allclose(result["held_out"]["rmse"], np.sqrt(np.mean((predicted - y) ** 2)))
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from parsimon import plot as plot
+    from parsimon.analysis.comparison import compare as compare
     from parsimon.analysis.dropping import drop_test as drop_test
     from parsimon.analysis.forest import forest_importance as forest_importance
     from parsimon.analysis.intervals import intervals as intervals
@@ -39,6 +40,9 @@ if TYPE_CHECKING:
     from parsimon.estimators.square_root import SqrtLasso as SqrtLasso
     from parsimon.estimators.subsets import BestSubset as BestSubset
     from parsimon.estimators.subsets import Stepwise as Stepwise
+    from parsimon.selection.select import select as select
+    from parsimon.selection.selection import Selection as Selection
+    from parsimon.selection.selection import load as load
     from parsimon.solvers.path import CoefPath as CoefPath
     from parsimon.tuning import Tuning as Tuning
 
@@ -46,6 +50,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that importing the package costs no Numba or scikit-learn.
 _MODULES = {
+    "analysis.comparison": ["compare"],
     "analysis.dropping": ["drop_test"],
     "analysis.forest": ["forest_importance"],
     "analysis.intervals": ["intervals"],
@@ -65,6 +70,8 @@ _MODULES = {
     "estimators.linear": ["ElasticNet", "Lasso", "Ridge"],
     "estimators.paths": ["lars_path", "lasso_path"],
     "estimators.subsets": ["BestSubset", "Stepwise"],
+    "selection.select": ["select"],
+    "selection.selection": ["Selection", "load"],
     "solvers.path": ["CoefPath"],
     "tuning": ["Tuning"],
 }

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import parsimon
-from parsimon.cli.commands import fit, lags, reduce, sureness
+from parsimon.cli.commands import fit, lags, reduce, select, sureness
 from parsimon.runtime.text import plain
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -31,6 +31,8 @@ def _parsimon(
 
 
 for _command in (
+    select.select,
+    select.predict,
     fit.fit,
     sureness.intervals,
     sureness.drop,

@@ -6,21 +6,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from parsimon.report.words import SCALES
 from parsimon.runtime.text import plain
 
 _MOST_ROWS = 60
-SCALES = {"gaussian": "coefficient", "binomial": "log odds", "poisson": "log mean"}
+
+
+def print_notes(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(plain(line), file=sys.stderr)
 
 
 def print_json(answer: dict[str, Any]) -> None:
-    for line in answer["notes"] + answer["warnings"]:
-        print(plain(line), file=sys.stderr)
+    print_notes(answer["notes"] + answer["warnings"])
     print(json.dumps(answer, indent=2, allow_nan=False))
 
 
@@ -36,17 +38,6 @@ def framed(answer: dict[str, Any]) -> Iterator[None]:
         print("Warning:", plain(warning), file=sys.stderr)
 
 
-def records(value: Any) -> Any:
-    """A table as a list of rows, with null for what JSON cannot hold."""
-    if not isinstance(value, pd.DataFrame):
-        return value
-    table = value.reset_index(drop=value.index.name is None)
-    return json.loads(
-        json.dumps(table.to_dict("records"), default=np.ndarray.tolist),
-        parse_constant=lambda _: None,
-    )
-
-
 def cells(row: dict[str, Any], keys: Iterable[str], digits: int = 6) -> list[str]:
     return [
         f"{value:.{digits}g}" if isinstance(value, float) else "-" if value is None else str(value)
@@ -58,13 +49,16 @@ def tabulate_records(rows: list[dict[str, Any]], name: str, keys: list[str], res
     tabulate([name, *keys], [cells(row, [name, *keys], 4) for row in rows], rest)
 
 
-def tabulate_model(answer: dict[str, Any]) -> None:
-    terms = [
-        (term, f"{value:.6g}", f"{answer['per_sd'][term]:.3g}")
+def tabulate_model(answer: dict[str, Any], frequencies: Sequence[float | None] = ()) -> None:
+    rows = [
+        [term, f"{value:.6g}", f"{answer['per_sd'][term]:.3g}"]
         for term, value in answer["coefficients"].items()
     ]
     titles = ["term", SCALES[answer.get("family", "gaussian")], "per sd"]
-    tabulate(titles, terms, "weaker terms", ("(intercept)", f"{answer['intercept']:.6g}", ""))
+    if any(share is not None for share in frequencies):
+        titles.append("kept in resamples")
+        rows = [[*row, f"{share:.0%}"] for row, share in zip(rows, frequencies, strict=True)]
+    tabulate(titles, rows, "weaker terms", ("(intercept)", f"{answer['intercept']:.6g}"))
 
 
 def _console() -> Console:

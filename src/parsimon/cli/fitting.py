@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 import parsimon
-from parsimon.cli import answers, files
+from parsimon.cli import files
 from parsimon.cli.terminal import gathering_warnings, stage
 from parsimon.estimators.registry import METHODS, SETTINGS
+from parsimon.runtime.records import records
+from parsimon.selection import saved
 from parsimon.tables import Encoded
 
 _COMPLEXITY = ("alpha", "size", "n_steps", "n_components")
@@ -16,7 +18,7 @@ _COMPLEXITY = ("alpha", "size", "n_steps", "n_components")
 def fit_file(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
     """What ``--json`` prints. ``settings`` are the estimator's parameters that the user gave."""
     method, picture = options["method"], options["plot"]
-    files.check_outputs([options["file"]], plot=picture)
+    files.check_outputs([options["file"]], plot=picture, save=options["save"])
     data = files.read_encoded(options)
 
     # Only now, so that a wrong file or column fails before scikit-learn loads.
@@ -33,7 +35,7 @@ def fit_file(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any
             # Ten refits take as long again.
             model.time_limit = settings.get("time_limit", DEFAULT_SECONDS) / 10
         with stage("Measuring held-out error", compiles=True):
-            held_out = held_out_error(model, data.X, data.y, settings["random_state"])
+            held_out = held_out_error(model, data, settings["random_state"])
     model.path_.feature_names = np.array(data.terms, object)
     details |= _details(model)
     if reason := model.path_.stop_reason:
@@ -44,27 +46,42 @@ def fit_file(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any
     summary = model.summary().iloc[1:]
     if summary.index.has_duplicates:
         raise ValueError("A column has the name of a product of two others; rename it.")
-    source = dict(zip(data.terms, data.sources, strict=True))
-    selected = dict.fromkeys(data.sources[j] for j in model._support.nonzero()[0])
-    kept = [source[term] for term in summary.index if source.get(term) in selected]
-    return {
+    record = saved.model_record(
+        data,
+        list(summary.index),
+        summary["coefficient"],
+        summary["per_sd"],
+        model.intercept_,
+        _products(model),
+    )
+    # A sampled fit has a coefficient for every column, and keeps only those that it is sure of.
+    kept = dict.fromkeys(data.sources[j] for j in model._support.nonzero()[0])
+    answer = {
         "method": method,
-        "target": data.target,
-        "family": data.family,
-        **({"classes": data.classes} if data.classes else {}),
+        **record,
+        "selected": list(dict.fromkeys([*(n for n in record["selected"] if n in kept), *kept])),
         **{name: getattr(model, f"{name}_") for name in SETTINGS if _reports(model, name)},
         "criterion": model.tuning_.criterion if hasattr(model, "tuning_") else None,
         "rows_used": data.y.size,
-        "columns_offered": len(set(data.sources)),
-        "selected": list(dict.fromkeys([*kept, *selected])),
-        "coefficients": summary["coefficient"].to_dict(),
-        "per_sd": summary["per_sd"].to_dict(),
-        "intercept": model.intercept_,
-        **{key: answers.records(value) for key, value in details.items()},
+        "columns_offered": len(data.recipe),
+        **{key: records(value) for key, value in details.items()},
         "held_out": held_out,
         "notes": data.notes,
         "warnings": caught,
     }
+    if options["save"]:
+        saved.write(answer, options["save"])
+    return answer
+
+
+def _products(model: Any) -> dict[str, list[dict[str, Any]]]:
+    """Each product that is used, as its two terms and their centres."""
+    path, found = model.path_, {}
+    for term in path.columns[(path.values[model.point_] != 0) & (path.columns >= path.n_features)]:
+        pair = path.interactions.pairs[term - path.n_features]
+        parts = zip(path.names(pair), path.interactions.center[pair].tolist(), strict=True)
+        found[path.names([term])[0]] = [{"term": name, "center": center} for name, center in parts]
+    return found
 
 
 def _has(model: Any, parameter: str) -> bool:
@@ -135,11 +152,8 @@ def _details(model: Any) -> dict[str, Any]:
         details["frequencies"] = model.frequencies()
     if hasattr(model, "lower_"):
         details["intervals"] = model.summary().iloc[1:, 2:].rename_axis("term")
-    path = model.path_
-    if products := path.interactions:
-        used = path.columns[path.values[model.point_] != 0] - path.n_features
-        factors = np.unique(products.pairs[used[used >= 0]])
-        details["centers"] = dict(zip(path.names(factors), products.center[factors], strict=True))
+    if products := _products(model):
+        details["centers"] = {p["term"]: p["center"] for parts in products.values() for p in parts}
     return details
 
 

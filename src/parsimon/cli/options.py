@@ -32,6 +32,7 @@ Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the answer to a .png, .svg or .pdf file.")
 ]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the rows as CSV.")]
+Save = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model as JSON.")]
 Time = Annotated[str | None, typer.Option(metavar="COL", help="The column that orders the rows.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For folds and resamples.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

@@ -1,12 +1,12 @@
 """How X is held: dense, sparse or as moments. A solver sees only `Problem` and `Block`."""
 
 from parsimon.designs.design import Design, Fold
-from parsimon.designs.families import FAMILIES, Family
 from parsimon.designs.glm import GlmProblem
 from parsimon.designs.interactions import Interactions
 from parsimon.designs.moments import MomentProblem
 from parsimon.designs.problem import Block, Packed, Problem, Scaling
 from parsimon.designs.rows import RowProblem
+from parsimon.runtime.families import FAMILIES, Family
 
 __all__ = [
     "FAMILIES",

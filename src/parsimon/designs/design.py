@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite
 
 from parsimon.designs.dense import DenseProblem
-from parsimon.designs.families import Family, misranked
 from parsimon.designs.glm import GlmProblem
 from parsimon.designs.grouped import GroupedProblem
+from parsimon.designs.held_out import HeldOut
 from parsimon.designs.interactions import Interactions
 from parsimon.designs.moments import MomentProblem, Moments
 from parsimon.designs.problem import NotFiniteError, Problem, Scaling
@@ -21,6 +21,7 @@ from parsimon.designs.rows import RowProblem
 from parsimon.designs.sparse import FILLED, SparseProblem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.families import Family
 
 Result = TypeVar("Result")
 
@@ -83,7 +84,7 @@ class Design:
             assert_all_finite(X, input_name="X")
         self._is_sparse = not isinstance(X, np.ndarray)
         self.size = X.nnz if self._is_sparse else X.size
-        self._is_reduced = family is Family.GAUSSIAN and _should_reduce(n, p, self.size)
+        self.is_reduced = family is Family.GAUSSIAN and _should_reduce(n, p, self.size)
         self._total: Moments | None = None
         self._problem: Problem | None = None
         self._sums: dict[bytes, list[Moments]] = {}  # shared with every `twin`
@@ -94,10 +95,12 @@ class Design:
         twin.scaling, twin.groups, twin._problem = scaling, None, None
         return twin
 
-    def weighted(self, weights: Floats) -> "Design":
-        """This design under other weights."""
-        design = Design(self.X, self.y, None, self.scaling, self.names, self.family, self.offset)
-        design.weights, design.rows = weights, weights.nonzero()[0]
+    def weighted(self, weights: Floats | None, X: Matrix = None) -> "Design":
+        """This design under other weights, and perhaps with other values in X."""
+        X = self.X if X is None else X
+        design = Design(X, self.y, None, self.scaling, self.names, self.family, self.offset)
+        if weights is not None:
+            design.weights, design.rows = weights, weights.nonzero()[0]
         design.groups, design.row_groups = self.groups, self.row_groups
         return design
 
@@ -113,7 +116,7 @@ class Design:
         return self._problem
 
     def _all_moments(self) -> Moments | None:
-        if self._total is None and self._is_reduced:
+        if self._total is None and self.is_reduced:
             if b"" not in self._sums:
                 self._sums[b""] = [self._moments(self.rows, self._weights_of(self.rows))]
             self._total = self._sums[b""][0]
@@ -210,7 +213,7 @@ class Design:
         parts, (n, p) = splits.parts, self.X.shape
         if parts is None or self.family is not Family.GAUSSIAN:
             return lambda k: self._fold(*splits[k], by_auc=by_auc)
-        if self._is_reduced and len(parts) <= 32 and len(parts) * p**2 <= max(self.size // 8, 3e6):
+        if self.is_reduced and len(parts) <= 32 and len(parts) * p**2 <= max(self.size // 8, 3e6):
             return self._folds_by_adding(splits, parts)
         # Working sets overlap from fold to fold, so all of G pays sooner than for one fit.
         if not self._is_sparse and len(parts) >= 5 and p <= min(2 * n, _MOST_REDUCED):
@@ -218,10 +221,7 @@ class Design:
         return lambda k: self._fold(*splits[k], self._total)
 
     def _folds_by_adding(self, splits: Splits, parts: Sequence[Ints]) -> Callable[[int], Fold]:
-        key = b"|".join(part.tobytes() for part in parts)
-        if key not in self._sums:
-            self._sums[key] = self._reduce([(part, self._weights_of(part)) for part in parts])
-        moments = self._sums[key]
+        moments = self.moments_of(parts)
         self._total = total = Moments.merge(moments)
 
         def fold(k: int) -> Fold:
@@ -235,38 +235,26 @@ class Design:
         self, train: Ints, test: Ints, total: Moments | None = None, by_auc: bool = False
     ) -> Fold:
         """With ``total``, the two sides together are all rows."""
-        rows, weights = self._weighting(test)
-        weights = np.ones(rows.size) if weights is None else weights
-        rest = total and MomentProblem.without(total, self.X, self.y, rows, weights, self.scaling)
+        held = self.held_out(test)
+        rest = total and MomentProblem.without(
+            total, self.X, self.y, held.rows, held.weights, self.scaling
+        )
         problem = self._grouped(rest) if rest else self.on(train)
-
-        def predictions(
-            index: Ints, slopes: Floats, intercepts: Floats
-        ) -> Iterator[tuple[slice, Floats]]:
-            X = self.X[:, index] if self._is_sparse else self.X
-            for span in threads.spans(rows.size, 1 + rows.size * sum(slopes.shape) // 10**6):
-                is_whole = X.shape[1] == index.size
-                tile = X[rows[span]] if is_whole else X[np.ix_(rows[span], index)]
-                eta = tile @ slopes.T + intercepts
-                yield span, eta if self.offset is None else eta + self.offset[rows[span], None]
-
-        def deviance(*models: Any) -> Floats:
-            errors = (
-                weights[span] @ self.family.deviance(self.y[rows[span], None], eta)
-                for span, eta in predictions(*models)
-            )
-            return np.asarray(sum(errors) / weights.sum())
-
-        def misranking(*models: Any) -> Floats:
-            return misranked(
-                self.y[rows], np.vstack([eta for _, eta in predictions(*models)]), weights
-            )
-
         if by_auc:  # Rows of one class have no pairs to rank, and so no say.
-            return Fold(
-                problem, float(weights.sum() * np.ptp(self.y[rows])), misranking, lambda: train
-            )
-        return Fold(problem, float(weights.sum()), deviance, lambda: train)
+            weight = float(held.weight * np.ptp(self.y[held.rows]))
+            return Fold(problem, weight, held.misranking, lambda: train)
+        return Fold(problem, held.weight, held.deviance, lambda: train)
+
+    def held_out(self, named: Ints) -> HeldOut:
+        rows, weights = self._weighting(named)
+        return HeldOut(self, rows, np.ones(rows.size) if weights is None else weights)
+
+    def moments_of(self, parts: Sequence[Ints]) -> list[Moments]:
+        """Those of each set of increasing rows, in one pass."""
+        key = b"|".join(part.tobytes() for part in parts)
+        if key not in self._sums:
+            self._sums[key] = self._reduce([(part, self._weights_of(part)) for part in parts])
+        return self._sums[key]
 
     def _weights_of(self, rows: Ints) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
@@ -289,7 +277,7 @@ class Design:
             return on_rows(y)
 
         with self._naming_nan():
-            if moments or self._is_reduced:
+            if moments or self.is_reduced:
                 return self._grouped(
                     MomentProblem(moments or self._moments(rows, weights), self.scaling)
                 )

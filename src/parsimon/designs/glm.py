@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import logit
 
-from parsimon.designs.families import Family
 from parsimon.designs.problem import Block, Packed, Problem
 from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.families import Family
 
 
 class GlmProblem(Problem):

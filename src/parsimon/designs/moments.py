@@ -79,7 +79,10 @@ class Moments:
         if weight < _LEAST_LEFT * self.weight:
             return None
         gap = part.origin - self.origin + part.offset - self.offset
-        between, scatter = gap[None] * (part.weight * self.weight / weight), self.scatter - part.scatter
+        between, scatter = (
+            gap[None] * (part.weight * self.weight / weight),
+            self.scatter - part.scatter,
+        )
         add_product(-gap[:, None], between, scatter)
         if (scatter.diagonal() < _LEAST_LEFT * self.scatter.diagonal()).any():
             return None

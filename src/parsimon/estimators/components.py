@@ -105,7 +105,9 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
     def transform(self, X: Any) -> Floats:
         """The scores of these rows."""
         check_is_fitted(self)
-        return self._project(validate_data(self, X, reset=False, dtype=float, accept_sparse=["csr", "csc"]))
+        return self._project(
+            validate_data(self, X, reset=False, dtype=float, accept_sparse=["csr", "csc"])
+        )
 
     def _linear(self, X: Matrix) -> Floats:
         return np.asarray(X @ self.coef_.T) + self.intercept_

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -58,7 +57,7 @@ def name_rows(ax: Axes, names: Iterable[str], from_zero: bool = True) -> None:
         ax.axvline(0, color="black", linewidth=0.6)
 
 
-def parameter_axis(ax: Axes, parameter: str, grid: np.ndarray) -> None:
+def parameter_axis(ax: Axes, parameter: str, grid: Any) -> None:
     """Lay out x so that models grow to the right."""
     ax.set_xlabel(_TITLES[parameter])
     if parameter != "alpha":

@@ -38,6 +38,7 @@ class Bar:
             self._bar = Progress(console=Console(stderr=True), transient=True)
             self._bar.add_task(self.label, total=1)
             self._bar.start()
+            self._bar.console.show_cursor()  # A process that is killed could not show it again.
         self._bar.update(self._bar.task_ids[0], completed=self.share)
 
     def close(self) -> None:

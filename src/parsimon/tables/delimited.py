@@ -3,6 +3,7 @@
 import csv
 import gzip
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -64,48 +65,59 @@ class Delimited:
 
     def _open(self) -> IO[str]:
         opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
-        return opener(self.path, "rt", encoding=self.encoding, newline="")
+        return opener(self.path, "rt", encoding=self.encoding)
 
-    def _parse(self, **options: Any) -> Any:
+    @contextmanager
+    def _body(self) -> Iterator[IO[str]]:
+        """The file from below its header. pandas would skip rows wrongly if lines end in CR."""
+        with self._open() as file:
+            rows = csv.reader(file, delimiter=self.head.separator, skipinitialspace=True)
+            next(islice(rows, self.head.skipped, None), None)
+            yield file
+
+    def _whole(self, **options: Any) -> pd.DataFrame:
+        with self._body() as file:
+            return pd.DataFrame(self._parse(file, **options))
+
+    def _parse(self, file: IO[str], **options: Any) -> Any:
         return pd.read_csv(
-            self.path,
+            file,
             sep=self.head.separator,
             decimal=self.decimal,
-            encoding=self.encoding,
             header=None,
             names=range(self.width),
-            skiprows=self.head.skipped + 1,
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
             **options,
         )
 
-    def _finish(self, body: pd.DataFrame) -> pd.DataFrame:
+    def _finish(self, body: pd.DataFrame, is_last: bool = True) -> pd.DataFrame:
         if not isinstance(body.index, pd.RangeIndex):  # pandas took extra cells for row names.
             raise ValueError(f"{self.path} has more values in a row than names in its header.")
+        body.index += self.head.skipped + 2
+        body = layout.without_footer(body) if is_last else body
         for k in _text_columns(body) if self.decimal == "," else ():
             body[k] = columns.with_decimal_points(body[k])
-        body.index += self.head.skipped + 2
         return layout.named(body, self.head.names, str(self.path))
 
     def read(self, n_rows: int) -> pd.DataFrame:
-        body = self._parse(nrows=n_rows)
+        body = self._whole(nrows=n_rows)
         # One column can settle what others leave open: whether 3.504 is three or three thousand.
         plain = layout.without_footer(body)
         if any(columns.has_decimal_commas(plain[k]) for k in _text_columns(plain)):
             self.decimal = ","
-            body = self._parse(nrows=n_rows)
+            body = self._whole(nrows=n_rows)
         return self._finish(body)
 
     def pieces(self, n_rows: int) -> Iterator[pd.DataFrame]:
         """The rows, so many at a time. `read` must have settled the decimal mark."""
-        with self._parse(chunksize=n_rows) as chunks:
+        with self._body() as file, self._parse(file, chunksize=n_rows) as chunks:
             yield from map(self._finish, chunks)
 
     def verbatim(self, places: list[int]) -> pd.DataFrame:
         """These columns as they were typed, so that 007 does not become 7."""
-        text = self._parse(usecols=places, dtype=str, na_filter=False)[places]
+        text = self._whole(usecols=places, dtype=str, na_filter=False)[places]
         return text.set_axis(text.index + self.head.skipped + 2)
 
     def empty_rows(self) -> list[int]:

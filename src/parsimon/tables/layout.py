@@ -54,7 +54,9 @@ def without_footer(table: pd.DataFrame) -> pd.DataFrame:
     for row, label in zip(tail[::-1], table.index[::-1], strict=False):
         cells = [str(cell).strip() for cell in row[pd.notna(row)]]
         is_remark = pd.notna(row[0]) and len(cells) <= (2 if row.size > 4 else row.size // 3)
-        is_remark = is_remark and not any(map(_NUMBER.fullmatch, cells)) and " " in cells[0]
+        is_remark = is_remark and (
+            ": " in cells[0] or (" " in cells[0] and not any(map(_NUMBER.fullmatch, cells)))
+        )
         is_total = bool(cells and _SUMMARY.fullmatch(cells[0]))
         if is_total:  # It could also be a level of a factor.
             is_total = (table.iloc[:end, pd.notna(row).argmax()] == cells[0]).sum() <= 1

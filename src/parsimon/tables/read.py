@@ -2,11 +2,13 @@
 
 import csv
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from parsimon.tables import layout
@@ -43,13 +45,27 @@ def read_table(
             _check(path, text.width, MAX_COLUMNS, "columns")
             table = text.read(MAX_CELLS // text.width + 1)
             _check(path, len(table) * text.width, MAX_CELLS, "cells")
-            table = layout.without_footer(table)
         if keep_empty and suffix in PARQUET:
             return table
         table, is_empty = _trimmed(table)
         if keep_empty and is_empty.any():
             is_empty &= table.index.isin(text.empty_rows() if text else [])
         return table[~is_empty] if is_empty.any() else table
+
+
+def frame_of(table: Any) -> pd.DataFrame:
+    """A pandas or polars frame, or an array, as a pandas frame with unique text for names."""
+    if hasattr(table, "columns") and not isinstance(table, pd.DataFrame):
+        table = pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
+    elif not isinstance(table, pd.DataFrame | np.ndarray | Mapping):
+        raise ValueError(f"The table must be a frame, not {type(table).__name__}.")
+    table = pd.DataFrame(table)
+    names = pd.Index([str(name).strip() for name in table.columns])
+    if names.has_duplicates:
+        raise ValueError(
+            f"The table has more than one column named {names[names.duplicated()][0]!r}."
+        )
+    return table.set_axis(names, axis=1)
 
 
 def _trimmed(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
@@ -109,7 +125,7 @@ def _workbook(path: Path, sheet: str | None) -> pd.DataFrame:
         with pd.ExcelFile(path, engine="calamine") as book:
             names = list(map(str, book.sheet_names))
             asked = [n for n in names if sheet is None or n.casefold() == sheet.strip().casefold()]
-            grids = (book.parse(name, header=None, dtype=object) for name in asked)
+            grids = (pd.read_excel(book, name, header=None, dtype=object) for name in asked)
             found = [grid for grid in grids if len(grid) > 1 and grid.shape[1] > (len(asked) > 1)]
     except CalamineError as error:
         raise ValueError(f"{path} is not a workbook that can be read: {error}.") from None

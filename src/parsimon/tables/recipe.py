@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.tables import columns
 
 MISSING_LEVEL = "(missing)"
+UNSEEN = "has levels not seen before"
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,8 @@ def assemble(recipe: Sequence[Step], values: Sequence[np.ndarray], n_rows: int) 
     widths = [len(step.levels) if isinstance(step, Factor) else 1 for step in recipe]
     starts, steps = np.cumsum([0, *widths]), zip(recipe, values, strict=True)
     if starts[-1] > 10 * len(recipe) + 100:
+        from scipy import sparse
+
         blocks = [
             sparse.csc_array(
                 (np.ones(n_rows), (np.arange(n_rows), part + 1)), (n_rows, len(step.levels) + 1)
@@ -92,9 +94,7 @@ def apply(recipe: Sequence[Step], table: pd.DataFrame) -> tuple[Matrix, list[str
             values.append(codes)
             if unknown:
                 shown = columns.some(list(map(repr, unknown)))
-                notes.append(
-                    f"{step.name} has levels not seen before, taken as {step.base}: {shown}."
-                )
+                notes.append(f"{step.name} {UNSEEN}, taken as {step.base}: {shown}.")
             continue
         numbers = columns.numbers_only(column)
         if count := np.isnan(numbers).sum():

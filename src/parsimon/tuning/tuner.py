@@ -155,12 +155,15 @@ def _cross_validate(
     weights, losses, converged = zip(*results, strict=True)
     if not any(weights):
         raise ValueError('criterion="auc" needs a fold whose held-out rows have both classes.')
-    share = np.array(weights) / sum(weights)
-    scores, errors = [], []
-    for loss in map(np.array, zip(*losses, strict=True)):
-        scores.append(share @ loss)
-        errors.append(np.sqrt(share @ (loss - scores[-1]) ** 2 / max(n_folds - 1, 1)))
-    return paths, scores, errors, all(converged)
+    found = [mean_and_se(np.array(loss), np.array(weights)) for loss in zip(*losses, strict=True)]
+    return paths, [score for score, _ in found], [se for _, se in found], all(converged)
+
+
+def mean_and_se(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Over folds, which are the first axis."""
+    share = weights / weights.sum()
+    mean = share @ values
+    return mean, np.sqrt(share @ (values - mean) ** 2 / max(len(values) - 1, 1))
 
 
 def _match(fit: CoefPath, like: CoefPath) -> Ints | slice:

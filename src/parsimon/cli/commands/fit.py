@@ -8,7 +8,7 @@ from parsimon.cli import options as o
 from parsimon.estimators.registry import METHODS
 
 # The other options are parameters of the estimator.
-_OWN = "file target method family positive factor ignore sheet encoding plot seed as_json"
+_OWN = "file target method family positive factor ignore sheet encoding plot save seed as_json"
 
 
 def fit(
@@ -57,6 +57,7 @@ def fit(
     sheet: o.Sheet = None,
     encoding: o.Encoding = "utf-8",
     plot: o.Plot = None,
+    save: o.Save = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:

@@ -39,6 +39,7 @@ def reduce(
     options = dict(locals())
     from parsimon.cli import answers, files
     from parsimon.cli.terminal import gathering_warnings, stage
+    from parsimon.runtime.records import records
     from parsimon.tables import columns, encode
 
     if method == "pls" and target is None:
@@ -65,7 +66,7 @@ def reduce(
     answer |= {"n_components": found.n_components, "notes": data.notes, "warnings": caught}
     if found.loadings is not None and found.explained is not None:
         answer["explained"] = found.explained.to_dict()
-        answer["loadings"] = answers.records(found.loadings.rename_axis("term"))
+        answer["loadings"] = records(found.loadings.rename_axis("term"))
     (answers.print_json if as_json else _print)(answer)
 
 

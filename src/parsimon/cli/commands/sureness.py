@@ -139,6 +139,7 @@ def _run(
     """``name`` is the key of the table in JSON, and the function that draws it."""
     from parsimon.cli import answers, files
     from parsimon.cli.terminal import gathering_warnings, stage
+    from parsimon.runtime.records import records
 
     picture: Path | None = options["plot"]
     files.check_outputs([options["file"]], plot=picture)
@@ -147,7 +148,7 @@ def _run(
         table, title = analyse(data)
     if picture:
         files.save_picture(picture, [(getattr(parsimon.plot, name), table)])
-    rows = answers.records(table.rename_axis("term"))
+    rows = records(table.rename_axis("term"))
     answer: dict[Any, Any] = {
         "target": data.target,
         "rows_used": data.y.size,

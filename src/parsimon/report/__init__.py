@@ -1,0 +1,1 @@
+"""An answer in words and as a page, from plain data."""

@@ -1,0 +1,126 @@
+"""`select`: from a table to a `Selection`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from parsimon.designs import FAMILIES
+from parsimon.estimators import parameters
+from parsimon.runtime import progress, threads
+from parsimon.selection.candidates import Candidates
+from parsimon.selection.findings import findings
+from parsimon.selection.procedure import Procedure
+from parsimon.selection.sample import Sample, TableSample, check_size
+from parsimon.selection.selection import Selection
+from parsimon.tables import Encoded, columns, encode, frame_of, read_table
+from parsimon.tables.time import instants
+
+
+def select(
+    table: Any,
+    target: str,
+    *,
+    keep: Any = (),
+    ignore: Any = (),
+    factors: Any = (),
+    weights: str | None = None,
+    groups: str | None = None,
+    time: str | None = None,
+    family: str | None = None,
+    positive: str | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = -1,
+) -> Selection:
+    """Which columns of a table matter for ``target``, what the model is, and how sure that is.
+
+    Parameters
+    ----------
+    table : pandas or polars frame, or the path of a file
+        It may have text, missing values and identifiers.
+    keep, ignore, factors : column name or list of them
+        Columns to have in any model, to leave out, and to treat as levels.
+    weights : column name, optional
+        How much each row counts in the fit. The evidence still comes from the rows there are.
+    groups : column name, optional
+        Rows with one value in it, such as a patient's, are never split between folds.
+    time : column name, optional
+        Models are then tested only on rows later than those they were fitted to.
+    family : {"gaussian", "binomial", "poisson"}, optional
+        By default binomial for a target with two values, else Gaussian.
+    positive : str, optional
+        The class to predict, against all the rest.
+    """
+    table = read_table(Path(table)) if isinstance(table, str | os.PathLike) else frame_of(table)
+    given = {"weights": weights, "groups": groups, "time": time}
+    names = list(table.columns)
+    roles = {
+        role: columns.find(names, str(name)) for role, name in given.items() if name is not None
+    }
+    if "groups" in roles and "time" in roles:
+        raise ValueError("Give groups or time, not both: folds follow one or the other.")
+    if family is not None:
+        parameters.choice(family, "family", FAMILIES)
+    keep, ignore, factors = map(_names, (keep, ignore, factors))
+    data = encode(
+        table, str(target), factors, [*ignore, *roles.values()], family, positive and str(positive)
+    )
+    seed = int(check_random_state(random_state).randint(2**31))
+    with threads.limit(parameters.n_jobs(n_jobs)), progress.shown():
+        sample = _sample(
+            data, {role: table[name].iloc[data.rows] for role, name in roles.items()}, seed
+        )
+        return conclude(sample, data, keep, seed)
+
+
+def conclude(sample: Sample, data: Encoded, keep: list[str], seed: int) -> Selection:
+    label = np.arange(len(data.recipe)).repeat([len(step.terms) for step in data.recipe])
+    is_kept = np.zeros(len(data.recipe), bool)
+    for name in keep:
+        is_kept[label[data.positions(name)]] = True
+    procedure = Procedure(sample, Candidates(label, is_kept, sample.n_rows, sample.evidence))
+    if procedure.problem.null_mse == 0:
+        raise ValueError(
+            f"The target {data.target!r} has one value, so there is nothing to predict."
+        )
+    if is_kept[label].sum() > sample.n_rows / 2:
+        raise ValueError(f"keep has {is_kept[label].sum():,} terms, over half as many as the rows.")
+    answer = findings(procedure, data, seed)
+    forced = [step.name for step, is_on in zip(data.recipe, is_kept, strict=True) if is_on]
+    answer |= {"forced": forced, "notes": data.notes, "warnings": procedure.warnings()}
+    return Selection(answer)
+
+
+def _names(given: Any) -> list[str]:
+    return [
+        str(name) for name in ([given] if np.isscalar(given) else [] if given is None else given)
+    ]
+
+
+def _sample(data: Encoded, roles: dict[str, pd.Series], seed: int) -> TableSample:
+    weights, labels = None, None
+    for role, column in roles.items():
+        if role == "time":
+            labels = pd.factorize(instants(column), sort=True)[0]
+            data.notes.append(f"Models are tested only on rows later in {column.name}.")
+            continue
+        values = (
+            pd.Series(columns.numbers_only(column), column.index)
+            if role == "weights"
+            else columns.as_levels(column)
+        )
+        if (is_bad := values.isna() | (role == "weights" and values < 0)).any():
+            fault = "missing or negative" if role == "weights" else "missing"
+            raise ValueError(f"The {role} in {column.name!r} are {fault} in row {is_bad.idxmax()}.")
+        if role == "weights":
+            weights = values.to_numpy() / (values[values > 0].mean() if values.any() else 1.0)
+            data.notes.append(f"Rows are weighted by {column.name}.")
+        else:
+            labels = pd.factorize(values)[0]
+            data.notes.append(f"Rows with the same {column.name} stay together in every test.")
+    design = parameters.design(data.X, data.y, weights, True, True, data.family, groups=labels)
+    check_size(design, "times" if "time" in roles else "groups" if "groups" in roles else "rows")
+    return TableSample(design, data.gaps, "time" in roles, seed)

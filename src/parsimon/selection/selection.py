@@ -1,0 +1,136 @@
+"""An answer that predicts, reports and saves itself."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from parsimon.report import words
+from parsimon.runtime.families import FAMILIES
+from parsimon.runtime.files import replacing
+from parsimon.runtime.text import plain
+from parsimon.selection import saved
+from parsimon.tables import frame_of, read_table, recipe
+
+_SHARED = ("rows_used", "columns_offered", "notes", "warnings", "look_alikes", "comparison")
+
+
+class Selection:
+    """What `select` returns and `load` reads back.
+
+    Attributes
+    ----------
+    selected : list of str
+        The kept columns, strongest first.
+    coefficients : Series
+        By term, in the user's units. A factor has a term ``column=level`` for each but one level.
+    intercept : float
+    method, target, family : str
+    held_out : dict
+        The error of the whole procedure on rows that it never saw, beside that of the mean.
+    answer : dict
+        Everything, as ``--json`` prints it.
+    """
+
+    def __init__(self, answer: dict[str, Any]) -> None:
+        self.answer, self.selected, self.intercept = answer, answer["selected"], answer["intercept"]
+        self.method, self.target, self.family = answer["method"], answer["target"], answer["family"]
+        self.coefficients = pd.Series(answer["coefficients"], dtype=float, name="coefficient")
+        self.held_out = answer["held_out"]
+
+    @property
+    def frequency(self) -> pd.Series:
+        """The share of bootstrap samples in which each kept column is kept again."""
+        return pd.Series(self.answer.get("frequency", {}), dtype=float, name="frequency")
+
+    @property
+    def stand_ins(self) -> dict[str, dict[str, float]]:
+        """For a kept column, the columns that could replace it, with their correlations."""
+        return dict(self.answer.get("stand_ins", {}))
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        """The candidates, as in `compare`."""
+        names = ["method", "error", "se", "size", "stability", "seconds"]
+        return pd.DataFrame(self.answer.get("comparison"), columns=names).set_index("method")
+
+    @property
+    def dense(self) -> "Selection | None":
+        """A model with many columns, if one predicts clearly better."""
+        shared = {key: self.answer[key] for key in _SHARED if key in self.answer}
+        return Selection(self.answer["dense"] | shared) if "dense" in self.answer else None
+
+    def predictions(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        """What the command writes, and notes of what had to be filled in."""
+        steps, products = saved.recipe_of(self.answer), self.answer["products"]
+        X, notes = recipe.apply(steps, table)
+        terms = pd.Index(recipe.terms_of(steps), dtype=object)
+        eta = X @ self.coefficients.reindex(terms, fill_value=0.0).to_numpy() + self.intercept
+        for term in products.keys() & set(self.coefficients.index):
+            parts = [X @ (terms == part["term"]) - part["center"] for part in products[term]]
+            eta += self.coefficients[term] * np.prod(parts, axis=0)
+        mean = FAMILIES[self.family].mean(eta)
+        if self.family != "binomial":
+            return pd.DataFrame({"prediction": mean}, table.index), notes
+        labels = np.array(self.answer["classes"], object)[(eta > 0).astype(int)]
+        return pd.DataFrame({"prediction": labels, "probability": mean}, table.index), notes
+
+    def predict(self, table: Any) -> np.ndarray:
+        """For each row of a frame or a file, the mean of the target, or its likelier class.
+
+        Only the kept columns are needed, by name. A missing number is the median that the fit saw.
+        A level that it never saw counts as the commonest, with a warning.
+        """
+        return self._predicted(table)["prediction"].to_numpy()
+
+    def predict_proba(self, table: Any) -> np.ndarray:
+        """For each row, the chance of each of the two ``answer["classes"]``."""
+        if self.family != "binomial":
+            raise ValueError(f"{self.target!r} was not fitted as two classes; use predict.")
+        chance = self._predicted(table)["probability"].to_numpy()
+        return np.column_stack([1 - chance, chance])
+
+    def _predicted(self, table: Any) -> pd.DataFrame:
+        is_path = isinstance(table, str | os.PathLike)
+        found, notes = self.predictions(
+            read_table(Path(table), keep_empty=True) if is_path else frame_of(table)
+        )
+        for note in notes:
+            if recipe.UNSEEN in note:
+                warnings.warn(note, stacklevel=3)
+        return found
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> str:
+        """One HTML page that needs nothing else; it is also written to ``path``, if given."""
+        from parsimon.report.page import page
+
+        text = page(self.answer)
+        if path is not None:
+            with replacing(path) as draft:
+                draft.write_text(text, "utf-8")
+        return text
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write plain JSON, which `load` and ``parsimon predict`` read."""
+        saved.write(self.answer, path)
+
+    def __repr__(self) -> str:
+        lines = [
+            words.headline(self.answer),
+            *words.verdicts(self.answer),
+            *words.cautions(self.answer),
+        ]
+        return "\n".join(map(plain, lines))
+
+    def _repr_html_(self) -> str:
+        from parsimon.report.page import fragment
+
+        return fragment(self.answer)
+
+
+def load(path: str | os.PathLike[str]) -> Selection:
+    """A model that `Selection.save` or ``--save`` wrote. No code in the file is ever run."""
+    return Selection(saved.read(path))
