@@ -18,12 +18,14 @@ test: .venv/tools .venv/kernels
 
 # These two variables pin OpenBLAS to an older kernel on some machines.
 bench: BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
-bench: .venv/package .venv/kernels .peers/r/installed .peers/adelie/installed .peers/python/installed
+bench: .venv/tools .venv/kernels .peers/r/installed .peers/adelie/installed .peers/python/installed
 	$(BENCH) benchmarks.speed
 	$(BENCH) benchmarks.sampling
 	$(BENCH) benchmarks.beside
 	$(BENCH) benchmarks.resources
 	$(BENCH) benchmarks.calibration
+	$(BENCH) benchmarks.answers
+	$(BENCH) benchmarks.scale
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -51,4 +53,4 @@ $(BIN)/python:
 	-$(PYTHON) -m venv .peers/adelie && .peers/adelie/bin/python $(PIP) adelie && touch $@
 
 .peers/python/installed:
-	-$(PYTHON) -m venv .peers/python && .peers/python/bin/python $(PIP) skglm pyprimal ikpls && touch $@
+	-$(PYTHON) -m venv .peers/python && .peers/python/bin/python $(PIP) skglm pyprimal ikpls dask-glm && touch $@

@@ -35,8 +35,10 @@ def solver(request):
 @pytest.fixture
 def run(monkeypatch, capsys, tmp_path):
     def run(content, *options, command="fit"):
-        path = tmp_path / ("table.csv.gz" if content[:2] == b"\x1f\x8b" else "table.csv")
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        path = content
+        if isinstance(content, str | bytes):
+            path = tmp_path / ("table.csv.gz" if content[:2] == b"\x1f\x8b" else "table.csv")
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
         monkeypatch.setattr(
             sys, "argv", ["parsimon", *np.atleast_1d(command).tolist(), str(path), *options]
         )

@@ -15,7 +15,7 @@ from parsimon.estimators import parameters
 from parsimon.estimators.base import PathModel
 from parsimon.estimators.linear import Ridge
 from parsimon.estimators.registry import METHODS
-from parsimon.runtime import progress, threads
+from parsimon.runtime import inputs, progress, threads
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.tables import encode, frame_of
 from parsimon.tables.encode import imputed_from
@@ -65,6 +65,7 @@ def compare(
         with its ``se`` over folds. ``size`` is the mean number of columns kept, ``stability`` the
         mean share of them that two folds agree on, and ``seconds`` the time of one fit.
     """
+    inputs.refuse_lazy(X)
     gaps, sources = dict[int, Ints](), None
     if hasattr(X, "columns") or (isinstance(X, np.ndarray) and X.ndim == 2 and pd.isna(X).any()):
         data = encode(frame_of(X), None)

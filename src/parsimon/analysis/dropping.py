@@ -118,6 +118,7 @@ def drop_test(
 def _prepare(
     X: Any, y: Any, estimator: Any, weights: Any, groups: Any
 ) -> tuple[Design, learners.Learner]:
+    inputs.refuse_lazy(X)
     if estimator is None:
         design = parameters.design(X, y, weights, True, True, groups=groups)
         if design.rows.size >= 2 * design.n_features + 4:

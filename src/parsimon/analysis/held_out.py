@@ -3,13 +3,17 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from parsimon.analysis.comparison import trials
-from parsimon.designs import Family
+from parsimon.designs import FAMILIES, Family, Scaling
+from parsimon.designs.streamed import MOST_COLUMNS, StreamedDesign
 from parsimon.estimators import parameters
+from parsimon.estimators.chunked import streamed_design
 from parsimon.runtime.families import misranked
 from parsimon.tables import Encoded
 from parsimon.tuning import Folds
+from parsimon.tuning.tuner import mean_and_se
 
 
 def held_out_error(estimator: Any, data: Encoded, seed: int) -> dict[str, float]:
@@ -31,6 +35,34 @@ def held_out_error(estimator: Any, data: Encoded, seed: int) -> dict[str, float]
     if aucs:
         found |= {"auc": float(np.mean(aucs)), "accuracy": float(np.mean((eta > 0) == y))}
     return found
+
+
+def streamed_design_of(data: Encoded) -> StreamedDesign:
+    n, p = data.X.shape
+    if p > MOST_COLUMNS or n <= 2 * p + 2:
+        raise ValueError(
+            f"A streamed table needs twice as many rows as terms, and at most {MOST_COLUMNS:,} "
+            f"terms; this one has {n:,} and {p:,}. Read it whole, with --no-stream."
+        )
+    return streamed_design(data.X, {"y": data.y}, Scaling(), None, FAMILIES[data.family])
+
+
+def streamed_error(estimator: Any, design: StreamedDesign, seed: int) -> dict[str, float]:
+    """`held_out_error` from blocks: each fit is tuned on the folds that it is not tested on.
+
+    Least squares reads no row again. Other families do, so only three folds are tested.
+    """
+    count, errors, weights = len(Folds.make(design, 10, seed)), [], []
+    for k in range(count if design.family is Family.GAUSSIAN else min(count, 3)):
+        is_test, model = (np.arange(count) == k).astype(np.int64), clone(estimator)
+        model._fit(part := design.part(1 - is_test))
+        weight, loss = design.test(is_test)
+        slopes = np.array([model.coef_, np.zeros(design.n_features)])
+        levels = np.array([model.intercept_, part.problem.y_center])
+        errors.append(loss(np.arange(design.n_features), slopes, levels))
+        weights.append(weight)
+    (error, baseline), (se, _) = mean_and_se(np.array(errors), np.array(weights))
+    return described(design.family, error, se, baseline, len(errors))
 
 
 def described(family: Family, error: Any, se: Any, baseline: Any, n_folds: int) -> dict[str, float]:

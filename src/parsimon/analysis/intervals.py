@@ -84,8 +84,8 @@ def intervals(
     with threads.limit(parameters.n_jobs(n_jobs)), progress.shown():
         problem = design.problem
         check_frequencies(problem, "intervals", "leave them out")
-        if design.rows.size < 3:
-            raise ValueError(f"Intervals need at least 3 rows, not {design.rows.size}.")
+        if design.n_rows < 3:
+            raise ValueError(f"Intervals need at least 3 rows, not {design.n_rows}.")
         if method == "bootstrap":
             count = parameters.count(n_resamples, "n_resamples", 20, MOST_RESAMPLES)
             found = _bootstrap(design, tail, alpha, threshold, count, random_state)

@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from parsimon.cli import streaming
 from parsimon.cli.terminal import stage
 from parsimon.runtime.files import replacing
 from parsimon.tables import Encoded, encode, read_table
-from parsimon.tables.read import labels
-from parsimon.tables.write import write_csv
+from parsimon.tables.read import PARQUET, labels
+from parsimon.tables.write import beside, write_csv
 
 Panel = tuple[Callable[..., Any], Any]
 """A function of `parsimon.plot`, and what it is to draw."""
@@ -25,6 +26,8 @@ def read(options: dict[str, Any], keep_empty: bool = False) -> pd.DataFrame:
 
 def read_encoded(options: dict[str, Any]) -> Encoded:
     """The table that a command's options describe."""
+    if streaming.is_wanted(options):
+        return streaming.read_encoded(options)
     lists = options["factor"] or [], options["ignore"] or []
     return encode(
         read(options), options["target"], *lists, options.get("family"), options["positive"]
@@ -45,7 +48,8 @@ def check_outputs(inputs: Sequence[Path], **outputs: Path | None) -> None:
             raise ValueError(f"--{option} needs a file, and {str(path)!r} is a folder.")
         for other, role in taken:
             is_linked = path.exists() and other.exists() and path.samefile(other)
-            if is_linked or path.resolve() == other.resolve():
+            is_inside = path.resolve().is_relative_to(other.resolve())
+            if is_linked or (is_inside and (path.suffix.lower() in PARQUET or not other.is_dir())):
                 raise ValueError(f"--{option} would overwrite {str(other)!r}, which is {role}.")
         taken.append((path, f"also --{option}"))
 
@@ -56,12 +60,6 @@ def write_beside(
     """Write results after these columns of the table, or if there are none its row numbers."""
     typed = labels(table, names, options["file"], options["encoding"])
     write_csv([beside(results, typed)], options["output"])
-
-
-def beside(results: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
-    known = known if known.shape[1] else known.assign(row=known.index)
-    known = known.rename(columns=lambda name: f"{name} (input)" if name in results else name)
-    return pd.concat([known, results.set_axis(known.index)], axis=1)
 
 
 def save_picture(file: Path, panels: Sequence[Panel]) -> None:

@@ -22,20 +22,26 @@ def fit_file(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any
     data = files.read_encoded(options)
 
     # Only now, so that a wrong file or column fails before scikit-learn loads.
-    from parsimon.analysis.held_out import held_out_error
+    from parsimon.analysis.held_out import held_out_error, streamed_design_of, streamed_error
 
     model = configure(method, settings, data)
+    design, seed = streamed_design_of(data) if data.is_streamed else None, settings["random_state"]
     with gathering_warnings() as caught:
         with stage("Fitting", compiles=True):
             details = _key_regressors(data) if method == "key-regressors" else {}
-            model.fit(data.X, data.y)
+            if design:
+                model._fit(design)
+            else:
+                model.fit(data.X, data.y)
         if not getattr(model, "proved_optimal_", True) or "time_limit" in settings:
             from parsimon.solvers.subsets.best import DEFAULT_SECONDS
 
             # Ten refits take as long again.
             model.time_limit = settings.get("time_limit", DEFAULT_SECONDS) / 10
         with stage("Measuring held-out error", compiles=True):
-            held_out = held_out_error(model, data, settings["random_state"])
+            held_out = (
+                streamed_error(model, design, seed) if design else held_out_error(model, data, seed)
+            )
     model.path_.feature_names = np.array(data.terms, object)
     details |= _details(model)
     if reason := model.path_.stop_reason:
@@ -62,7 +68,7 @@ def fit_file(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any
         "selected": list(dict.fromkeys([*(n for n in record["selected"] if n in kept), *kept])),
         **{name: getattr(model, f"{name}_") for name in SETTINGS if _reports(model, name)},
         "criterion": model.tuning_.criterion if hasattr(model, "tuning_") else None,
-        "rows_used": data.y.size,
+        "rows_used": int(data.y.size),
         "columns_offered": len(data.recipe),
         **{key: records(value) for key, value in details.items()},
         "held_out": held_out,
@@ -127,7 +133,9 @@ def configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
                 "target as a number with --family gaussian."
             )
         settings["family"] = data.family
-    if _has(model, "feature_groups") and method != "ridge":  # Ridge keeps every column anyway.
+    # Ridge keeps every column anyway, and a streamed fit has groups only for least squares.
+    has_groups = method != "ridge" and not (data.is_streamed and data.family != "gaussian")
+    if _has(model, "feature_groups") and has_groups:
         settings["feature_groups"] = data.sources
     elif len(set(data.sources)) < len(data.sources) and not method.startswith(
         ("ridge", "key", "pls", "pcr")

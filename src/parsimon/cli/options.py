@@ -33,6 +33,12 @@ Plot = Annotated[
 ]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the rows as CSV.")]
 Save = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model as JSON.")]
+Stream = Annotated[
+    bool | None, typer.Option(help="Read the table in pieces. By default, if it is over 1 GB.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Stream it on your Dask cluster.")
+]
 Time = Annotated[str | None, typer.Option(metavar="COL", help="The column that orders the rows.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For folds and resamples.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

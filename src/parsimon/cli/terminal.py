@@ -25,17 +25,17 @@ class _Lines(progress.Bar):
 
 
 @contextmanager
-def stage(label: str, compiles: bool = False, writes: bool = False) -> Iterator[None]:
+def stage(label: str, compiles: bool = False) -> Iterator[None]:
     """Show the progress of the work inside: a bar on a terminal, else a line now and then.
 
-    Ctrl-C ends the process at once, unless the work ``writes`` a draft that must be removed.
+    Ctrl-C ends the process at once, so the work must write no file.
     """
     with ExitStack() as stack:
         bar = progress.Bar(label) if progress.has_screen() else _Lines(label)
         stack.enter_context(closing(bar))
-        if not writes:  # Python would see Ctrl-C only after a long parse or product has returned.
-            stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        # Python would see Ctrl-C only after a long parse or product has returned.
+        stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         stack.enter_context(progress.reporting_to(bar))
         if compiles:
             from parsimon.runtime.jit import on_compile

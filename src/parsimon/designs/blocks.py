@@ -16,7 +16,7 @@ Loss = Callable[[Ints, Floats, Floats], Floats]
 class Blocks(Protocol):
     """``counts`` says how often each block is taken."""
 
-    def problem(self, counts: Ints) -> Problem: ...
+    def problem_of(self, counts: Ints) -> Problem: ...
 
     def test(self, counts: Ints) -> tuple[float, Loss]:
         """The weight of those rows, and the function that gives the error on them."""
@@ -30,7 +30,7 @@ class RowBlocks:
     def rows(self, counts: Ints) -> Ints:
         return self.design.rows.repeat(counts[self._block])
 
-    def problem(self, counts: Ints) -> Problem:
+    def problem_of(self, counts: Ints) -> Problem:
         return self.design.on(self.rows(counts))
 
     def test(self, counts: Ints) -> tuple[float, Loss]:
@@ -44,14 +44,14 @@ class MomentBlocks:
     def __init__(self, moments: Sequence[Moments]) -> None:
         self._moments = moments
 
-    def _merged(self, counts: Ints) -> Moments:
+    def merged(self, counts: Ints) -> Moments:
         return Moments.merge(
             [self._moments[k] for k in np.arange(counts.size).repeat(counts).tolist()]
         )
 
-    def problem(self, counts: Ints) -> Problem:
-        return MomentProblem(self._merged(counts), Scaling())
+    def problem_of(self, counts: Ints) -> Problem:
+        return MomentProblem(self.merged(counts), Scaling())
 
     def test(self, counts: Ints) -> tuple[float, Loss]:
-        moments = self._merged(counts)
+        moments = self.merged(counts)
         return moments.weight, moments.mse

@@ -1,10 +1,10 @@
-"""A float64 array in either order, read where it lies."""
+"""An array in either order, read where it lies. A memory map may have any type and strides."""
 
 from typing import Self
 
 import numpy as np
 
-from parsimon.designs.gather import gather, gather_by_column
+from parsimon.designs.gather import gather, gather_by_column, is_by_row
 from parsimon.designs.problem import Block, Packed
 from parsimon.designs.rows import RowProblem
 from parsimon.runtime import threads
@@ -23,7 +23,7 @@ class DenseProblem(RowProblem):
     def _column_sums(self, share: Floats, y: Floats, sums: Floats) -> None:
         X, rows = self.X, self.rows
         sums[0, :-1] = X[rows[share.argmax()]]
-        add_up, stored = (_sums_by_row, X) if X.flags.c_contiguous else (_sums_by_column, X.T)
+        add_up, stored = (_sums_by_row, X) if is_by_row(X) else (_sums_by_column, X.T)
 
         def reduce(span: slice) -> None:
             add_up(read_only(stored), rows, share, share * y, span.start, span.stop, sums)
@@ -34,23 +34,34 @@ class DenseProblem(RowProblem):
     def _raw_product(self, vectors: Floats) -> Floats:
         X, count = self.X, len(vectors)
         out = np.empty((count, X.shape[1]))
-        used = vectors.T[self.rows].T if self.n_rows < len(X) and X.flags.c_contiguous else vectors
+        used = vectors.T[self.rows].T if self.n_rows < len(X) and is_by_row(X) else vectors
+
+        is_plain = X.dtype == float and X.itemsize in X.strides
+
+        def plain(part: Floats) -> Floats:
+            return part if is_plain else np.ascontiguousarray(part, float)
+
+        def strips(span: slice, copied_rows: int) -> list[slice]:
+            width = min(_STRIP, max(100_000 // copied_rows // WIDTH, 1) * WIDTH)
+            return [
+                slice(k, min(k + width, span.stop)) for k in range(span.start, span.stop, width)
+            ]
 
         def by_row(span: slice) -> None:
             out[:, span] = 0.0
-            add_product(used, X[:, span], out[:, span], rows=self.rows)
+            for strip in [span] if is_plain else strips(span, len(X)):
+                add_product(used, plain(X[:, strip]), out[:, strip], rows=self.rows)
             out[:, span] *= self.inverse_scale[span]
 
         def by_column(span: slice) -> None:
             right = _as_columns(vectors)
-            for start in range(span.start, span.stop, _STRIP):
-                strip = slice(start, min(start + _STRIP, span.stop))
-                product = padded(strip.stop - start, count)
-                add_product(X.T[strip], right, product)
+            for strip in strips(span, 1 if is_plain else len(X)):
+                product = padded(strip.stop - strip.start, count)
+                add_product(plain(X.T[strip]), right, product)
                 np.multiply(product[:, :count].T, self.inverse_scale[strip], out=out[:, strip])
 
         spans = threads.spans(X.shape[1], threads.count(X.size), WIDTH)
-        threads.run(by_row if X.flags.c_contiguous else by_column, spans, X.size)
+        threads.run(by_row if is_by_row(X) else by_column, spans, X.size)
         return out
 
     def dense_columns(self, index: Ints) -> Floats:

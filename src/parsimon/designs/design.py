@@ -62,6 +62,8 @@ class Design:
     The first ``n_features`` columns are the user's, with their ``names`` if they have any.
     """
 
+    classes: np.ndarray | None = None  # the labels that 0 and 1 stand for
+
     def __init__(
         self,
         X: Matrix,
@@ -80,11 +82,15 @@ class Design:
         self.groups: Ints | None = None  # each column's, if penalties take some together
         self.row_groups: Ints | None = None  # each row's, if some must stay together
         self.rows = np.arange(n) if weights is None else weights.nonzero()[0]
-        if self.rows.size < n:  # The sums that reveal a NaN skip these rows; products do not.
+        self.n_rows, self.has_offset = self.rows.size, offset is not None
+        self._is_sparse = sparse.issparse(X)
+        self._is_here = self._is_sparse or isinstance(X, np.ndarray)
+        if self.n_rows < n and self._is_here:  # Sums would reveal a NaN, but skip these rows.
             assert_all_finite(X, input_name="X")
-        self._is_sparse = not isinstance(X, np.ndarray)
         self.size = X.nnz if self._is_sparse else X.size
-        self.is_reduced = family is Family.GAUSSIAN and _should_reduce(n, p, self.size)
+        self.is_reduced = (
+            self._is_here and family is Family.GAUSSIAN and _should_reduce(n, p, self.size)
+        )
         self._total: Moments | None = None
         self._problem: Problem | None = None
         self._sums: dict[bytes, list[Moments]] = {}  # shared with every `twin`
@@ -98,9 +104,10 @@ class Design:
     def weighted(self, weights: Floats | None, X: Matrix = None) -> "Design":
         """This design under other weights, and perhaps with other values in X."""
         X = self.X if X is None else X
-        design = Design(X, self.y, None, self.scaling, self.names, self.family, self.offset)
+        design = type(self)(X, self.y, None, self.scaling, self.names, self.family, self.offset)
         if weights is not None:
             design.weights, design.rows = weights, weights.nonzero()[0]
+            design.n_rows = design.rows.size
         design.groups, design.row_groups = self.groups, self.row_groups
         return design
 
@@ -144,6 +151,10 @@ class Design:
         if self.row_groups is None:
             return np.arange(self.rows.size)
         return np.unique(self.row_groups[self.rows], return_inverse=True)[1]
+
+    @property
+    def n_obs(self) -> float:
+        return self.n_rows if self.weights is None else float(self.weights.sum())
 
     @property
     def y_sd(self) -> float:
@@ -200,7 +211,7 @@ class Design:
             if self._is_sparse:
                 Z = X[rows][:, columns].toarray()
             else:
-                Z = X[rows] if index is None else X[np.ix_(rows, index)]
+                Z = np.asarray(X[rows] if index is None else X[np.ix_(rows, index)], float)
             Z -= problem.center[columns]
             Z *= problem.inverse_scale[columns]
             Z *= root[:, None]
@@ -216,7 +227,7 @@ class Design:
         if self.is_reduced and len(parts) <= 32 and len(parts) * p**2 <= max(self.size // 8, 3e6):
             return self._folds_by_adding(splits, parts)
         # Working sets overlap from fold to fold, so all of G pays sooner than for one fit.
-        if not self._is_sparse and len(parts) >= 5 and p <= min(2 * n, _MOST_REDUCED):
+        if isinstance(self.X, np.ndarray) and len(parts) >= 5 and p <= min(2 * n, _MOST_REDUCED):
             self._total = self._moments(self.rows, self._weights_of(self.rows))
         return lambda k: self._fold(*splits[k], self._total)
 
@@ -302,7 +313,8 @@ class Design:
         try:
             yield
         except NotFiniteError:
-            assert_all_finite(self.X, input_name="X")
+            if self._is_here:
+                assert_all_finite(self.X, input_name="X")
             raise
 
     def _grouped(self, problem: Problem) -> Problem:

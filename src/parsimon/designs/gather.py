@@ -6,11 +6,15 @@ from parsimon.runtime.arrays import Floats, Ints, read_only
 from parsimon.runtime.jit import kernel
 
 
+def is_by_row(X: Floats) -> bool:
+    return X.flags.c_contiguous or (not X.flags.f_contiguous and X.strides[0] > X.strides[1])
+
+
 def gather(
     X: Floats, rows: Ints, columns: Ints, shift: Floats, scale: Floats, root: Floats, out: Floats
 ) -> None:
     """``out[:, :len(columns)] = (X[rows][:, columns] - shift) * scale * root[:, None]``."""
-    by_row = X.flags.c_contiguous
+    by_row = is_by_row(X)
     _gather(read_only(X if by_row else X.T), by_row, rows, columns, shift, scale, root, out)
 
 
@@ -51,7 +55,7 @@ def gather_by_column(
     out: Floats,
 ) -> None:
     """The transpose of `gather`, for a ``span`` of the rows."""
-    by_row = X.flags.c_contiguous
+    by_row = is_by_row(X)
     stored = read_only(X if by_row else X.T)
     _gather_by_column(stored, by_row, rows, columns, shift, scale, root, span.start, span.stop, out)
 

@@ -116,7 +116,7 @@ class Problem(ABC):
         square = variance if scaling.fit_intercept else variance + mean**2
         center = mean if scaling.fit_intercept else np.zeros(p + 1)
         self.center, self.y_center = center[:p], float(center[p])
-        self.sd = np.sqrt(variance[:p])
+        self.sd, self.y_mean = np.sqrt(variance[:p]), float(mean[p])
         if scaling.standardize:
             self.inverse_scale = 1 / np.where(self.sd, self.sd, np.inf)
         else:
@@ -155,6 +155,10 @@ class Problem(ABC):
 
         The columns of ``coef`` are those of ``blocks``, side by side.
         """
+
+    def scan(self, blocks: Sequence[Block], coef: Floats, least: Floats) -> tuple[Floats, Floats]:
+        """`correlate`, but outside ``blocks`` a size below a row's ``least`` may become zero."""
+        return self.correlate(blocks, coef)
 
     @abstractmethod
     def gram_rows(self, index: Ints) -> Floats:

@@ -53,9 +53,9 @@ class RowProblem(Problem):
         that value, the variance, and the covariance with the centred ``y``.
         """
 
-    @abstractmethod
     def _raw_product(self, vectors: Floats) -> Floats:
-        """``vectors @ X * inverse_scale``, over all rows of X."""
+        """``vectors @ X * inverse_scale``, over all rows of X, for `transpose_times`."""
+        raise NotImplementedError
 
     @abstractmethod
     def dense_columns(self, index: Ints) -> Floats:

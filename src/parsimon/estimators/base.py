@@ -1,7 +1,7 @@
 """What every estimator shares: fitting, tuning, predicting, selecting and the summary."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
 
@@ -18,6 +18,8 @@ from parsimon.designs import Design, Family
 from parsimon.estimators import parameters
 from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix
+from parsimon.runtime.chunks import is_lazy, map_rows, not_in_memory
+from parsimon.runtime.products import times
 from parsimon.solvers.groups import whole
 from parsimon.solvers.methods import Method
 from parsimon.tuning import CRITERIA, Folds, Tuning, tune
@@ -102,7 +104,7 @@ class PathModel(RegressorMixin, BaseEstimator):
         self._fit(design)
         self._note_columns(X, design.n_features)
         if self._is_classifier():
-            self.classes_ = parameters.classes(y)
+            self.classes_ = design.classes
         return self
 
     def _fit(self, design: Design) -> None:
@@ -144,22 +146,25 @@ class PathModel(RegressorMixin, BaseEstimator):
         if criterion == "loo" and (cv is not None or design.row_groups is not None):
             criterion = "cv"  # Single rows would ignore the user's folds, or split their groups.
         if cv is None:
-            cv = design.rows.size if criterion == "loo" else DEFAULT_FOLDS
+            cv = design.n_rows if criterion == "loo" else DEFAULT_FOLDS
         return criterion, lambda: Folds.make(design, cv, self.random_state)
 
     def _note_columns(self, X: Any, n_columns: int) -> None:
-        if type(X) is np.ndarray:  # scikit-learn's search for names costs as much as a small fit.
+        if type(X) is np.ndarray or (
+            is_lazy(X) and not hasattr(X, "columns")
+        ):  # scikit-learn's search for names costs as much as a small fit.
             self.n_features_in_ = n_columns
             self.__dict__.pop("feature_names_in_", None)
         else:
-            validate_data(self, X, skip_check_array=True)
+            validate_data(self, X._meta if is_lazy(X) else X, skip_check_array=True)
 
     def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
         """The mean of y, or the likelier class. A frame must have the fitted columns, in order."""
-        eta = self.linear_predictor(X, offset)
+        check_is_fitted(self)
         if self._is_classifier():
-            return np.asarray(self.classes_[(eta > 0).astype(int)])
-        return self.path_.family.mean(eta)
+            classes = np.asarray(self.classes_)
+            return self._mapped(lambda eta: classes[(eta > 0).astype(int)], X, offset)
+        return self._mapped(self.path_.family.mean, X, offset)
 
     @available_if(_is_classifier)
     def decision_function(self, X: Any, offset: ArrayLike | None = None) -> Floats:
@@ -169,7 +174,7 @@ class PathModel(RegressorMixin, BaseEstimator):
     @available_if(_is_classifier)
     def predict_proba(self, X: Any, offset: ArrayLike | None = None) -> Floats:
         """The chance of each class."""
-        return Family.BINOMIAL.mean(self.linear_predictor(X, offset)[:, None] * [-1, 1])
+        return self._mapped(lambda eta: Family.BINOMIAL.mean(eta[:, None] * [-1, 1]), X, offset)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: Any = None, offset: Any = None) -> float:
         """R², or for classes the accuracy."""
@@ -178,9 +183,31 @@ class PathModel(RegressorMixin, BaseEstimator):
 
     def linear_predictor(self, X: Any, offset: ArrayLike | None = None) -> Floats:
         """The intercept and the terms added up, before any link."""
+        return self._mapped(lambda eta: eta, X, offset)
+
+    def _mapped(self, link: Callable[[Floats], Any], X: Any, offset: Any) -> Any:
+        """``link`` of the linear predictor; lazily, if X is a Dask array or frame."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"])
-        return (self._linear(X).T + self.path_.offsets(offset, X.shape[0])).T
+        if not is_lazy(X):
+            X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"])
+            return link((self._linear(X).T + self.path_.offsets(offset, X.shape[0])).T)
+        self._check_lazy(X)
+        self.path_.offsets(None if offset is None else 0.0, 1)
+        is_used = np.atleast_2d(self.coef_).any(axis=0) | (np.arange(self.n_features_in_) == 0)
+        slopes, level, path = self.coef_.T[is_used], self.intercept_, self.path_
+        if path.interactions:
+            raise not_in_memory("A model with interactions")
+
+        def predict(rows: Floats, offset: Any) -> Any:
+            return link(((rows @ slopes + level).T + (0.0 if offset is None else offset)).T)
+
+        return map_rows(
+            predict, X, is_used.nonzero()[0], predict(np.empty((0, len(slopes))), None), offset
+        )
+
+    def _check_lazy(self, X: Any) -> None:
+        like = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[-1]))
+        validate_data(self, like, reset=False, skip_check_array=True)
 
     def _linear(self, X: Matrix) -> Floats:
         kept, level = self._terms.nonzero()[0], self.intercept_
@@ -188,7 +215,7 @@ class PathModel(RegressorMixin, BaseEstimator):
             return np.asarray(products.terms(X, kept) @ self._terms[kept]) + level
         if 20 * kept.size < self.coef_.size:
             return np.asarray(X[:, kept] @ self.coef_[kept]) + level
-        return np.asarray(X @ self.coef_) + level
+        return times(X, self.coef_) + level
 
     def summary(self) -> "pd.DataFrame":
         """The intercept and the kept columns, strongest first.
@@ -232,6 +259,14 @@ class PathEstimator(SelectorMixin, PathModel):
         """The kept columns: names for a frame, else positions."""
         kept, names = self._get_support_mask().nonzero()[0], self.path_.feature_names
         return kept if names is None else names[kept]
+
+    def transform(self, X: Any) -> Any:
+        """The kept columns of X; lazily, if it is a Dask array or frame."""
+        if not is_lazy(X):
+            return super().transform(X)
+        kept = self._get_support_mask().nonzero()[0]
+        self._check_lazy(X)
+        return X[list(X.columns[kept])] if hasattr(X, "columns") else X[:, kept]
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)

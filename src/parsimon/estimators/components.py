@@ -16,7 +16,8 @@ from parsimon.estimators import parameters
 from parsimon.estimators.base import PathModel, estimator
 from parsimon.runtime import inputs, threads
 from parsimon.runtime.arrays import Floats, Matrix, signs
-from parsimon.runtime.products import thin_product
+from parsimon.runtime.chunks import is_lazy, map_rows
+from parsimon.runtime.products import thin_product, times
 from parsimon.solvers.components import PartialLeastSquares, PrincipalComponents
 from parsimon.solvers.methods import Method
 
@@ -56,7 +57,7 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         offset: ArrayLike | None = None,
     ) -> Self:
         """As for any estimator, but y may have a column for each of several responses."""
-        if y is None or np.asarray(y).ndim != 2:
+        if y is None or (np.ndim(y) if is_lazy(y) else np.asarray(y).ndim) != 2:
             return super().fit(X, y, sample_weight, groups, offset)
         Y, predictors = check_array(y, dtype=float, input_name="y"), inputs.matrix(X)
         n, p = predictors.shape
@@ -90,27 +91,30 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         self.y_explained_ratio_ = variances * (slopes**2).sum(axis=1) / (total or 1.0)
         self._projection = self.x_rotations_ * problem.inverse_scale[:p, None]
         self._center, self._n_features_out = problem.center[:p], k
-        self.x_scores_ = self._project(design.X if p == squares.size else design.X[:, :p])
-        self.__dict__.pop("paths_", None)
+        for name in ("paths_", "x_scores_"):
+            self.__dict__.pop(name, None)
+        if isinstance(design.X, np.ndarray) or sparse.issparse(design.X):
+            self.x_scores_ = self._project(design.X if p == squares.size else design.X[:, :p])
         if p < squares.size:
             self.paths_ = [path.label(design) for path in paths]
             self.coef_ = np.array([path.point(k) for path in paths])
             self.intercept_ = np.array([path.intercept[k] for path in paths])  # type: ignore[assignment]
 
     def _project(self, X: Matrix) -> Floats:
-        if sparse.issparse(X):
-            return np.asarray(X @ self._projection) - self._center @ self._projection
         return thin_product(X, self._projection) - self._center @ self._projection
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> Any:
         """The scores of these rows."""
         check_is_fitted(self)
-        return self._project(
-            validate_data(self, X, reset=False, dtype=float, accept_sparse=["csr", "csc"])
-        )
+        if is_lazy(X):
+            self._check_lazy(X)
+            matrix, like = self._projection, np.empty((0, self._n_features_out))
+            shift, columns = self._center @ matrix, np.arange(len(matrix))
+            return map_rows(lambda rows, _: rows @ matrix - shift, X, columns, like)
+        return self._project(validate_data(self, X, reset=False, accept_sparse=["csr", "csc"]))
 
     def _linear(self, X: Matrix) -> Floats:
-        return np.asarray(X @ self.coef_.T) + self.intercept_
+        return times(X, self.coef_.T) + self.intercept_
 
     def summary(self) -> "pd.DataFrame":
         """As for any estimator; with several responses, a column of coefficients for each."""

@@ -53,6 +53,7 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         count = parameters.count(self.n_components, "n_components", 1)
+        inputs.refuse_lazy(X)
         X = inputs.matrix(validate_data(self, X, dtype=float, ensure_min_samples=2))
         problem = Design(X, np.zeros(len(X)), None, Scaling()).on_rows()
         Z, scale = (
@@ -95,4 +96,5 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Floats:
         check_is_fitted(self)
+        inputs.refuse_lazy(X)
         return np.asarray((validate_data(self, X, reset=False) - self.mean_) @ self.components_.T)

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils import column_or_1d
 
 from parsimon.designs import FAMILIES, Design, Family, Scaling
+from parsimon.designs.distant import Columns, DistantDesign
+from parsimon.estimators import chunked
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats
+from parsimon.runtime.chunks import as_array, is_lazy
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalty import Effort
 
@@ -96,13 +99,28 @@ def design(
     offset: Any = None,
     groups: Any = None,
 ) -> Design:
-    """For the binomial family the second of `classes` counts as one."""
-    names, X = inputs.column_names(X), inputs.matrix(X)
+    """For the binomial family the second of the classes counts as one."""
     scaling = Scaling(flag(standardize, "standardize"), flag(fit_intercept, "fit_intercept"))
-    n, family = X.shape[0], FAMILIES[choice(family, "family", FAMILIES)]
+    names, family, classes = (
+        inputs.column_names(X),
+        FAMILIES[choice(family, "family", FAMILIES)],
+        None,
+    )
+    if offset is not None and family is Family.GAUSSIAN:
+        raise ValueError(
+            "offset is for the Poisson and binomial families; here, subtract it from y."
+        )
+    X = as_array(X) if is_lazy(X) else X
+    if chunked.is_streamed(X, family):
+        vectors = {"y": y, "sample_weight": sample_weight, "offset": offset}
+        streamed = chunked.streamed_design(X, vectors, scaling, names, family)
+        streamed.row_groups = inputs.row_groups(groups, X.shape[0])
+        return streamed
+    kind, X = (DistantDesign, Columns(X)) if is_lazy(X) else (Design, inputs.matrix(X))
+    n = X.shape[0]
     if family is Family.BINOMIAL and y is not None:
-        labels = column_or_1d(y, warn=True)
-        y = (labels == classes(labels)[1]).astype(float)
+        classes = inputs.classes(y := column_or_1d(y, warn=True))
+        y = (y == classes[1]).astype(float)
     y, weights = inputs.target(y, n), inputs.row_weights(sample_weight, n)
     present = y if weights is None or family is Family.GAUSSIAN else y[weights > 0]
     if family is Family.BINOMIAL and present.min() == present.max():
@@ -112,32 +130,10 @@ def design(
             "are all zero, so no rate can be estimated" if y.min() >= 0 else "must not be negative"
         )
         raise ValueError(f"The counts in y {fault}.")
-    if offset is not None and family is Family.GAUSSIAN:
-        raise ValueError(
-            "offset is for the Poisson and binomial families; here, subtract it from y."
-        )
     offset = None if offset is None else inputs.offsets(offset, n)
-    design = Design(X, y, weights, scaling, names, family, offset)
-    design.row_groups = inputs.row_groups(groups, n)
+    design = kind(X, y, weights, scaling, names, family, offset)
+    design.row_groups, design.classes = inputs.row_groups(groups, n), classes
     return design
-
-
-def classes(y: Any) -> np.ndarray:
-    """The two labels of y, in order."""
-    y = np.asarray(y).ravel()
-    if y.dtype.kind == "f":
-        assert_all_finite(y, input_name="y")
-    try:
-        labels = np.unique(y)
-    except TypeError:
-        raise ValueError("y has missing labels, or mixes text with numbers.") from None
-    if labels.size == 1:
-        raise ValueError(f"y has only one class, {labels.tolist()[0]!r}, and two are needed.")
-    if labels.size != 2:
-        is_continuous = y.dtype.kind == "f" and (labels % 1).any()
-        what = "is continuous" if is_continuous else f"has {labels.size:,} classes"
-        raise ValueError(f"Only binary classification is supported, but y {what}.")
-    return labels
 
 
 def effort(tol: Any, max_iter: Any, solver: Any) -> Effort:

@@ -44,7 +44,7 @@ class _Subsets(PathEstimator):
 
     def _criterion(self, design: Design) -> str:
         criterion = parameters.choice(self.criterion, "criterion", ("auto", *CRITERIA))
-        n = design.rows.size if design.weights is None else design.weights.sum()
+        n = design.n_obs
         return criterion if criterion != "auto" else "ebic" if design.X.shape[1] > n else "bic"
 
     def _search(self, design: Design, first: int) -> dict[str, Any]:
@@ -125,7 +125,7 @@ class BestSubset(_Subsets):
         if self.time_limit is not None:
             seconds = parameters.positive(self.time_limit, "time_limit")
             deadline = time.monotonic() + seconds
-        fields = self._search(design, 64 if design.X.shape[1] < design.rows.size else 16)
+        fields = self._search(design, 64 if design.X.shape[1] < design.n_rows else 16)
         if "most" in fields:
             seconds /= 2  # The folds share as much again.
         wants_table = self.n_best is not None

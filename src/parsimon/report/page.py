@@ -81,7 +81,9 @@ def _curves(ax: Any, answer: words.Answer) -> None:
     )
     for (kind, curve), colour in zip(answer["curves"].items(), canvas.COLOURS, strict=False):
         errors = [max(error, 0) ** power for error in curve["error"]]
-        ax.plot(curve["size"], errors, ".-", color=colour, label=canvas.label(words.title(kind)))
+        best = dict(sorted(zip(curve["size"], errors, strict=False), reverse=True))
+        name = words.title(kind).replace("$", "")
+        ax.plot(list(best), list(best.values()), ".-", color=colour, label=canvas.label(name))
         ceiling = max(ceiling, *errors[:1], 0)
     ax.axvline(kept, color="black", linestyle="--", linewidth=0.8, label="chosen")
     ax.set_xlim(-0.3, min(ax.get_xlim()[1], 2 * kept + 12))

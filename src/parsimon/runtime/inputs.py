@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 
 from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.chunks import is_lazy, not_in_memory
 
 
 def _is_plain(array: Any, ndim: int) -> bool:
@@ -21,8 +22,20 @@ def _is_plain(array: Any, ndim: int) -> bool:
     )
 
 
+def refuse_lazy(X: Any) -> None:
+    if is_lazy(X):
+        raise not_in_memory("This method")
+
+
 def matrix(X: Any) -> Matrix:
-    """A contiguous float64 array or a canonical CSC array; not yet checked for NaN."""
+    """A contiguous float64 array, a memory map as it is, or a canonical CSC array.
+
+    It is not yet checked for NaN.
+    """
+    refuse_lazy(X)
+    is_map = isinstance(X, np.memmap) and X.ndim == 2 and X.size > 0
+    if is_map and X.dtype.isnative and (X.dtype.kind in "iu" or X.dtype.char in "fd"):
+        return np.asarray(X)
     if not _is_plain(X, 2):
         X = check_array(
             X, accept_sparse="csc", dtype=np.float64, ensure_all_finite=False, input_name="X"
@@ -118,3 +131,26 @@ def row_groups(groups: Any, n_rows: int) -> Ints | None:
         return np.unique(labels, return_inverse=True)[1]
     except TypeError:
         raise ValueError("groups has missing labels, or mixes text with numbers.") from None
+
+
+def labels(y: Any) -> np.ndarray:
+    """The values of y, in order."""
+    y = np.asarray(y).ravel()
+    if y.dtype.kind == "f":
+        assert_all_finite(y, input_name="y")
+    try:
+        return np.unique(y)
+    except TypeError:
+        raise ValueError("y has missing labels, or mixes text with numbers.") from None
+
+
+def classes(y: Any) -> np.ndarray:
+    """The two labels of y, in order."""
+    found = labels(y)
+    if found.size == 1:
+        raise ValueError(f"y has only one class, {found.tolist()[0]!r}, and two are needed.")
+    if found.size != 2:
+        is_continuous = found.dtype.kind == "f" and (found % 1).any()
+        what = "is continuous" if is_continuous else f"has {found.size:,} classes"
+        raise ValueError(f"Only binary classification is supported, but y {what}.")
+    return found

@@ -14,7 +14,7 @@ from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import Floats, Ints, aligned
+from parsimon.runtime.arrays import Floats, Ints, Matrix, aligned
 from parsimon.runtime.jit import kernel
 
 # A tile of the result should nearly fill the vector registers.
@@ -50,8 +50,17 @@ def add_product(a: Floats, b: Floats, out: Floats, lower: bool = False, rows: In
         out[:, whole:] += a @ (b[rows, whole:] if rows.size else b[:, whole:])
 
 
-def thin_product(a: Floats, b: Floats) -> Floats:
-    """``a @ b`` on threads, for a ``b`` of few columns."""
+def times(a: Matrix, b: Floats) -> Floats:
+    """``a @ b`` for any matrix. One of another type is converted a tile at a time, not whole."""
+    if not isinstance(a, np.ndarray) or a.dtype == float:
+        return np.asarray(a @ b)
+    return np.concatenate([a[span] @ b for span in threads.spans(len(a), a.size // 200_000)])
+
+
+def thin_product(a: Matrix, b: Floats) -> Floats:
+    """`times` on threads, for a ``b`` of few columns."""
+    if not isinstance(a, np.ndarray) or a.dtype != float:
+        return times(a, b)
     right, out = padded(*b.shape), padded(len(a), b.shape[1])
     right[:, : b.shape[1]] = b
     spans = threads.spans(len(a), threads.count(a.size), HEIGHT)

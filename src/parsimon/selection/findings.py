@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 from parsimon.analysis import comparison
 from parsimon.analysis.held_out import described
 from parsimon.designs import FAMILIES, Family, Problem
+from parsimon.designs.streamed_glm import StreamedGlm
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Floats
 from parsimon.runtime.families import misranked
@@ -32,7 +33,8 @@ def findings(procedure: Procedure, data: Encoded, seed: int) -> dict[str, Any]:
     pick, family = procedure.choose(procedure.everything), FAMILIES[data.family]
     answer = _model(procedure, pick, data)
     with progress.part(0.3):
-        frequency = procedure.frequency(pick, N_RESAMPLES, seed)
+        is_slow = isinstance(procedure.problem, StreamedGlm)  # Each resample costs passes.
+        frequency = procedure.frequency(pick, N_RESAMPLES // (5 if is_slow else 1), seed)
 
     # Each outer fold repeats the whole choice without its own rows.
     outer, label = procedure.outer, procedure.candidates.label

@@ -21,7 +21,7 @@ FoldSet = frozenset[int]
 STRICT = -1  # the point of the subset path that its own test picks
 # A rival must save so many times what a useless column gains on its own rows: once, and again for
 # each column that it adds. Larger subsets have failed their test on these very rows, and need more.
-_ODDS, _PRICE = {SUBSET: 18, RELAXED: 8, LASSO: 8}, 0.2
+_ODDS, _PRICE = {SUBSET: 30, RELAXED: 14, LASSO: 14}, 0.1
 _MATERIAL = 0.005  # the share of the error that is worth more columns
 
 
@@ -51,7 +51,7 @@ class Procedure:
     def __init__(self, sample: Sample, candidates: Candidates) -> None:
         self.sample, self.candidates = sample, candidates
         self.everything = frozenset(sample.fold.tolist())
-        self.problem = sample.blocks.problem(self.counts(self.everything))
+        self.problem = sample.blocks.problem_of(self.counts(self.everything))
         self.kinds = candidates.kinds(self.problem)
         self.is_binomial = getattr(self.problem, "family", None) is Family.BINOMIAL
         self.work = 20 * self.problem.n_columns * self.problem.column_cost
@@ -79,7 +79,7 @@ class Procedure:
         def run(k: int) -> tuple[FoldSet, Trained]:
             train, counts = jobs[k][0], self.counts(jobs[k][0])
             blocks = self.sample.taught_by(counts) if k else self.sample.blocks
-            fits = self.candidates.fit(blocks.problem(counts) if k else self.problem, self.kinds)
+            fits = self.candidates.fit(blocks.problem_of(counts) if k else self.problem, self.kinds)
             errors = {}
             for test in jobs[k][1]:
                 self._weights[test], loss = blocks.test(self.counts(frozenset([test])))
@@ -151,7 +151,7 @@ class Procedure:
 
         def vote(k: int) -> Ints:
             drawn = np.random.default_rng([seed, k]).integers(n_blocks, size=n_blocks)
-            problem = self.sample.blocks.problem(np.bincount(drawn, minlength=n_blocks))
+            problem = self.sample.blocks.problem_of(np.bincount(drawn, minlength=n_blocks))
             fits = self.candidates.fit(problem, [kind], stop=pick.point)
             path, point = Trained(fits, {}).locate(pick._replace(kind=kind))
             return np.unique(label[path.columns[path.values[point] != 0]])

@@ -7,18 +7,36 @@ import numpy as np
 
 from parsimon.designs import Design, Family
 from parsimon.designs.blocks import Blocks, MomentBlocks, RowBlocks
+from parsimon.designs.streamed import StreamedDesign
 from parsimon.runtime.arrays import Ints
 from parsimon.tables.encode import imputed_from
 from parsimon.tuning import Folds
+from parsimon.tuning.folds import PERIOD
 
 _MANY_ROWS = 5_000
 
 
-def plan(n_units: int, n_rows: int, n_terms: int) -> tuple[int, int]:
+def _plan(n_units: int, n_rows: int, n_terms: int) -> tuple[int, int]:
     """The numbers of folds and of blocks. On large tables five folds are precise enough."""
     n_folds = min(n_units, 10 if n_rows < _MANY_ROWS and n_rows * n_terms < 2e6 else 5)
     most = 500 if n_rows < _MANY_ROWS else int(np.clip(3e7 // n_terms**2, 20, 100))
     return n_folds, min(n_units, most)
+
+
+def _deal(design: Design, n_terms: int, is_ordered: bool, random_state: Any) -> tuple[Ints, Ints]:
+    """Each row's block, and each block's fold."""
+    unit = design.units
+    n_folds, n_blocks = _plan(n_units := int(unit.max()) + 1, design.n_rows, n_terms)
+    if is_ordered:
+        return unit * n_blocks // n_units, np.arange(n_blocks) * min(10, n_blocks) // n_blocks
+    block, sizes = np.empty(design.n_rows, np.int64), list[int]()
+    parts = Folds.make(design, n_folds, random_state).parts or []
+    for places in map(design.rows.searchsorted, parts):
+        within = np.unique(unit[places], return_inverse=True)[1]
+        sizes.append(min(within.max() + 1, -(-n_blocks // len(parts))))
+        order = np.random.default_rng(len(sizes)).permutation(within.max() + 1)
+        block[places] = sum(sizes[:-1]) + order[within] % sizes[-1]
+    return block, np.arange(len(parts)).repeat(sizes)
 
 
 @dataclass
@@ -36,28 +54,23 @@ class Sample:
         return self.blocks
 
 
+def streamed_sample(design: StreamedDesign, random_state: Any) -> Sample:
+    skeleton = design.skeleton(PERIOD if design.n_rows > PERIOD else None)
+    check_size(skeleton, "rows")
+    block, fold = _deal(skeleton, design.n_features, False, random_state)
+    design.deal(block.astype(np.uint16))
+    return Sample(design, fold, False, design.n_rows, 1.0)
+
+
 class TableSample(Sample):
     """A design in memory, whose ``row_groups`` are times if it ``is_ordered``."""
 
     def __init__(
         self, design: Design, gaps: dict[int, Ints], is_ordered: bool, random_state: Any
     ) -> None:
-        unit, (n, p) = design.units, (design.rows.size, design.n_features)
-        n_units = int(unit.max()) + 1
-        n_folds, n_blocks = plan(n_units, n, p)
-        block, n_folds = np.empty(design.y.size, np.int64), 10 if is_ordered else n_folds
-        if is_ordered:
-            block[design.rows] = unit * n_blocks // n_units
-            fold = np.arange(n_blocks) * min(n_folds, n_blocks) // n_blocks
-        else:
-            parts, sizes = Folds.make(design, n_folds, random_state).parts or [], []
-            for part in parts:
-                within = np.unique(unit[design.rows.searchsorted(part)], return_inverse=True)[1]
-                sizes.append(min(within.max() + 1, -(-n_blocks // len(parts))))
-                order = np.random.default_rng(len(sizes)).permutation(within.max() + 1)
-                block[part] = sum(sizes[:-1]) + order[within] % sizes[-1]
-            fold = np.arange(len(parts)).repeat(sizes)
-        self.design, self._gaps, self._block = design, gaps, block[design.rows]
+        unit, n = design.units, design.n_rows
+        self._block, fold = _deal(design, design.n_features, is_ordered, random_state)
+        self.design, self._gaps = design, gaps
         self.by_row = RowBlocks(design, self._block)
         blocks: Blocks = self.by_row
         if design.is_reduced and n >= _MANY_ROWS:

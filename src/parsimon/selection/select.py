@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
+from parsimon.analysis.held_out import streamed_design_of
 from parsimon.designs import FAMILIES
 from parsimon.estimators import parameters
 from parsimon.runtime import progress, threads
+from parsimon.runtime.chunks import is_lazy, not_in_memory
 from parsimon.selection.candidates import Candidates
 from parsimon.selection.findings import findings
 from parsimon.selection.procedure import Procedure
-from parsimon.selection.sample import Sample, TableSample, check_size
+from parsimon.selection.sample import Sample, TableSample, check_size, streamed_sample
 from parsimon.selection.selection import Selection
 from parsimon.tables import Encoded, columns, encode, frame_of, read_table
+from parsimon.tables.streamed import encode_lazily
 from parsimon.tables.time import instants
 
 
@@ -39,7 +42,7 @@ def select(
 
     Parameters
     ----------
-    table : pandas or polars frame, or the path of a file
+    table : pandas, polars or Dask frame, or the path of a file
         It may have text, missing values and identifiers.
     keep, ignore, factors : column name or list of them
         Columns to have in any model, to leave out, and to treat as levels.
@@ -54,29 +57,31 @@ def select(
     positive : str, optional
         The class to predict, against all the rest.
     """
-    table = read_table(Path(table)) if isinstance(table, str | os.PathLike) else frame_of(table)
     given = {"weights": weights, "groups": groups, "time": time}
-    names = list(table.columns)
-    roles = {
-        role: columns.find(names, str(name)) for role, name in given.items() if name is not None
-    }
+    roles = {role: str(name) for role, name in given.items() if name is not None}
     if "groups" in roles and "time" in roles:
         raise ValueError("Give groups or time, not both: folds follow one or the other.")
     if family is not None:
         parameters.choice(family, "family", FAMILIES)
     keep, ignore, factors = map(_names, (keep, ignore, factors))
-    data = encode(
-        table, str(target), factors, [*ignore, *roles.values()], family, positive and str(positive)
-    )
+    positive = None if positive is None else str(positive)
+    reading = str(target), factors, [*ignore, *roles.values()], family, positive
     seed = int(check_random_state(random_state).randint(2**31))
     with threads.limit(parameters.n_jobs(n_jobs)), progress.shown():
-        sample = _sample(
-            data, {role: table[name].iloc[data.rows] for role, name in roles.items()}, seed
-        )
-        return conclude(sample, data, keep, seed)
+        if is_lazy(table) or isinstance(table, Encoded):
+            if roles:
+                raise not_in_memory(f"select with {next(iter(roles))}")
+            data = encode_lazily(table.to_delayed(), *reading) if is_lazy(table) else table
+            return _conclude(streamed_sample(streamed_design_of(data), seed), data, keep, seed)
+        table = read_table(Path(table)) if isinstance(table, str | os.PathLike) else frame_of(table)
+        data, names = encode(table, *reading), list(table.columns)
+        found = {
+            role: table[columns.find(names, name)].iloc[data.rows] for role, name in roles.items()
+        }
+        return _conclude(_sample(data, found, seed), data, keep, seed)
 
 
-def conclude(sample: Sample, data: Encoded, keep: list[str], seed: int) -> Selection:
+def _conclude(sample: Sample, data: Encoded, keep: list[str], seed: int) -> Selection:
     label = np.arange(len(data.recipe)).repeat([len(step.terms) for step in data.recipe])
     is_kept = np.zeros(len(data.recipe), bool)
     for name in keep:

@@ -13,7 +13,7 @@ from parsimon.runtime.families import FAMILIES
 from parsimon.runtime.files import replacing
 from parsimon.runtime.text import plain
 from parsimon.selection import saved
-from parsimon.tables import frame_of, read_table, recipe
+from parsimon.tables import columns, frame_of, read_table, recipe
 
 _SHARED = ("rows_used", "columns_offered", "notes", "warnings", "look_alikes", "comparison")
 
@@ -77,6 +77,11 @@ class Selection:
             return pd.DataFrame({"prediction": mean}, table.index), notes
         labels = np.array(self.answer["classes"], object)[(eta > 0).astype(int)]
         return pd.DataFrame({"prediction": labels, "probability": mean}, table.index), notes
+
+    def identifiers_in(self, table: pd.DataFrame) -> list[str]:
+        """The table's columns that labelled the rows when the model was fitted."""
+        known = set(map(columns.level_key, self.answer["identifiers"]))
+        return [name for name in table.columns if columns.level_key(name) in known]
 
     def predict(self, table: Any) -> np.ndarray:
         """For each row of a frame or a file, the mean of the target, or its likelier class.

@@ -8,7 +8,7 @@ from parsimon.designs import GlmProblem, Problem
 from parsimon.runtime.arrays import Ints
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.certificate import ROUNDING
-from parsimon.solvers.glm.held import GlmSet
+from parsimon.solvers.glm.streamed import glm_set
 from parsimon.solvers.groups import lengths
 from parsimon.solvers.penalty import Effort, Penalty
 from parsimon.solvers.shapes import Shape
@@ -33,7 +33,7 @@ class NullFit:
         problem, effort = self._problem, Effort()
         penalty = self._penalty._replace(shape=Shape(), favour=None)
         if isinstance(problem, GlmProblem):
-            held = GlmSet(problem, penalty, effort, free)
+            held = glm_set(problem, penalty, effort, free)
             coef, _ = held.solve(self.coef, self.level, np.zeros(1))
             self.corr, self.level = held.measure(coef)[0][0], held.levels[0]
         else:

@@ -106,7 +106,7 @@ class CoefPath:
         """Note which terms are the user's columns, and their names."""
         self.n_features, self.feature_names = design.n_features, design.names
         self.interactions, self.family = design.interactions, design.family
-        self.has_offset = design.offset is not None
+        self.has_offset = design.has_offset
         return self
 
     def __len__(self) -> int:

@@ -152,12 +152,18 @@ class Walk(ABC):
     def _check(self, attempt: Attempt) -> tuple[Floats, Floats, Floats, int, Bools]:
         """The correlations of all columns, the errors, and what `certify` makes of them."""
         held, alphas, coef, _ = attempt
-        corr, mse = self._problem.correlate(held.blocks, coef)
+        corr, mse = self._problem.scan(held.blocks, coef, alphas * self._least_of_note)
         return (
             corr,
             mse,
             *certify(self._problem, self._penalty, alphas, held.index, coef, corr, mse),
         )
+
+    @cached_property
+    def _least_of_note(self) -> float:
+        """At an alpha of one, the correlation below which no column is near its bound."""
+        penalty, share = self._penalty, self._margin - 0.36
+        return 0.0 if penalty.favour else share * penalty.l1 * penalty.factor.min()
 
     def _is_over(self, stretch: Stretch) -> bool:
         """Whether there is no point in going on."""

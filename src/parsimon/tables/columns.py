@@ -115,9 +115,14 @@ def as_levels(column: pd.Series) -> pd.Series:
     if pd.api.types.is_float_dtype(column):
         column = column.convert_dtypes()  # A gap turns 1 into 1.0.
     text = as_text(column)
-    spellings = text.value_counts().sort_index().sort_values(kind="stable").index
+    return text.map(respelt(text.value_counts()))
+
+
+def respelt(counts: pd.Series) -> dict[str, str]:
+    """For each spelling that was counted, the commonest of its level."""
+    spellings = counts.sort_index().sort_values(kind="stable").index
     commonest = {level_key(spelling): spelling for spelling in spellings}
-    return text.map({spelling: commonest[level_key(spelling)] for spelling in spellings})
+    return {spelling: commonest[level_key(spelling)] for spelling in spellings}
 
 
 def level_key(spelling: str) -> str:
@@ -131,6 +136,11 @@ def number_key(spelling: str) -> float | str:
         return float(spelling)
     except ValueError:
         return level_key(spelling)
+
+
+def is_label(levels: pd.Series) -> bool:
+    """Levels that are mostly seen once say nothing about new rows."""
+    return levels.nunique() > max(2, levels.count() / 2)
 
 
 def is_row_number(name: str, values: np.ndarray) -> bool:

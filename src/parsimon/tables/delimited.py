@@ -2,9 +2,11 @@
 
 import csv
 import gzip
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -40,12 +42,22 @@ class _Head(NamedTuple):
         return is_regular, -self.skipped, len(self.names)
 
 
+class Span(NamedTuple):
+    """Whole lines of a file, by byte."""
+
+    start: int
+    stop: int
+    first_row: int
+    is_last: bool
+
+
 @dataclass
 class Delimited:
     """Frames from it have the row numbers of the file as their index."""
 
     path: Path
     encoding: str
+    span: Span | None = None  # the only part to read
 
     def __post_init__(self) -> None:
         with self._open() as file:
@@ -63,7 +75,17 @@ class Delimited:
             )
         self.width, self.decimal = max(self.head.width, len(self.head.names)), "."
 
+    @property
+    def _first_row(self) -> int:
+        return self.span.first_row if self.span and self.span.start else self.head.skipped + 2
+
     def _open(self) -> IO[str]:
+        if self.span:
+            with self.path.open("rb") as file:
+                file.seek(self.span.start)
+                return TextIOWrapper(
+                    BytesIO(file.read(self.span.stop - self.span.start)), self.encoding
+                )
         opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
         return opener(self.path, "rt", encoding=self.encoding)
 
@@ -72,8 +94,15 @@ class Delimited:
         """The file from below its header. pandas would skip rows wrongly if lines end in CR."""
         with self._open() as file:
             rows = csv.reader(file, delimiter=self.head.separator, skipinitialspace=True)
-            next(islice(rows, self.head.skipped, None), None)
-            yield file
+            if not (self.span and self.span.start):
+                next(islice(rows, self.head.skipped, None), None)
+            try:
+                yield file
+            except pd.errors.ParserError as error:  # pandas counts from where it began.
+                counted = re.sub(
+                    r"(?<=line )\d+", lambda k: str(int(k[0]) + self._first_row - 1), str(error)
+                )
+                raise pd.errors.ParserError(counted) from None
 
     def _whole(self, **options: Any) -> pd.DataFrame:
         with self._body() as file:
@@ -92,17 +121,19 @@ class Delimited:
             **options,
         )
 
-    def _finish(self, body: pd.DataFrame, is_last: bool = True) -> pd.DataFrame:
+    def _finish(self, body: pd.DataFrame) -> pd.DataFrame:
         if not isinstance(body.index, pd.RangeIndex):  # pandas took extra cells for row names.
             raise ValueError(f"{self.path} has more values in a row than names in its header.")
-        body.index += self.head.skipped + 2
-        body = layout.without_footer(body) if is_last else body
+        body.index += self._first_row
+        body = body if self.span and not self.span.is_last else layout.without_footer(body)
         for k in _text_columns(body) if self.decimal == "," else ():
             body[k] = columns.with_decimal_points(body[k])
         return layout.named(body, self.head.names, str(self.path))
 
-    def read(self, n_rows: int) -> pd.DataFrame:
+    def read(self, n_rows: int | None) -> pd.DataFrame:
         body = self._whole(nrows=n_rows)
+        if self.span:
+            return self._finish(body)
         # One column can settle what others leave open: whether 3.504 is three or three thousand.
         plain = layout.without_footer(body)
         if any(columns.has_decimal_commas(plain[k]) for k in _text_columns(plain)):
@@ -110,20 +141,18 @@ class Delimited:
             body = self._whole(nrows=n_rows)
         return self._finish(body)
 
-    def pieces(self, n_rows: int) -> Iterator[pd.DataFrame]:
-        """The rows, so many at a time. `read` must have settled the decimal mark."""
-        with self._body() as file, self._parse(file, chunksize=n_rows) as chunks:
-            yield from map(self._finish, chunks)
-
     def verbatim(self, places: list[int]) -> pd.DataFrame:
         """These columns as they were typed, so that 007 does not become 7."""
         text = self._whole(usecols=places, dtype=str, na_filter=False)[places]
-        return text.set_axis(text.index + self.head.skipped + 2)
+        return text.set_axis(text.index + self._first_row)
 
     def empty_rows(self) -> list[int]:
         """The rows that are not even separators."""
         with self._open() as file:
-            rows = enumerate(csv.reader(file, delimiter=self.head.separator), 1)
+            rows = enumerate(
+                csv.reader(file, delimiter=self.head.separator),
+                self.span.first_row if self.span else 1,
+            )
             return [
                 k for k, row in rows if len(row) < min(self.width, 2) and not "".join(row).strip()
             ]

@@ -9,6 +9,7 @@ import pandas as pd
 from parsimon.tables import columns
 
 HEAD_ROWS = 40
+DIGITS = re.compile(r"(\d+)")
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?")
 _SUMMARY = re.compile(r"(?i)(grand |sub)?totals?:?|(sum|mean|average):?")
 _FOOTER_ROWS = 20

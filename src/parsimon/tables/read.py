@@ -45,21 +45,18 @@ def read_table(
             _check(path, text.width, MAX_COLUMNS, "columns")
             table = text.read(MAX_CELLS // text.width + 1)
             _check(path, len(table) * text.width, MAX_CELLS, "cells")
-        if keep_empty and suffix in PARQUET:
-            return table
-        table, is_empty = _trimmed(table)
-        if keep_empty and is_empty.any():
-            is_empty &= table.index.isin(text.empty_rows() if text else [])
-        return table[~is_empty] if is_empty.any() else table
+        return table if keep_empty and suffix in PARQUET else without_empty(table, keep_empty, text)
 
 
 def frame_of(table: Any) -> pd.DataFrame:
     """A pandas or polars frame, or an array, as a pandas frame with unique text for names."""
+    if hasattr(table, "__dask_graph__"):
+        raise ValueError("This needs a table in memory; for a Dask frame, use map_partitions.")
     if hasattr(table, "columns") and not isinstance(table, pd.DataFrame):
         table = pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
     elif not isinstance(table, pd.DataFrame | np.ndarray | Mapping):
         raise ValueError(f"The table must be a frame, not {type(table).__name__}.")
-    table = pd.DataFrame(table)
+    table = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
     names = pd.Index([str(name).strip() for name in table.columns])
     if names.has_duplicates:
         raise ValueError(
@@ -68,13 +65,15 @@ def frame_of(table: Any) -> pd.DataFrame:
     return table.set_axis(names, axis=1)
 
 
-def _trimmed(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
-    """The table up to its last value, and which of those rows are empty."""
-    is_empty = table.iloc[:, 0].isna()
-    if is_empty.any():
-        is_empty = table.isna().all(axis=1)
-    end = len(table) - int(is_empty[::-1].cummin().sum())
-    return table.iloc[:end], is_empty.iloc[:end]
+def without_empty(table: pd.DataFrame, keeps_gaps: bool, text: Delimited | None) -> pd.DataFrame:
+    """If it ``keeps_gaps``, a row of missing values goes only if it is blank or at the end."""
+    if not table.iloc[:, 0].isna().any():
+        return table
+    is_empty = table.isna().all(axis=1)
+    if keeps_gaps and is_empty.any():
+        is_end = is_empty[::-1].cummin()[::-1] & (not text or not text.span or text.span.is_last)
+        is_empty = is_end | (is_empty & table.index.isin(text.empty_rows() if text else []))
+    return table[~is_empty] if is_empty.any() else table
 
 
 def labels(
@@ -115,7 +114,7 @@ def reading(path: Path, encoding: str) -> Iterator[None]:
 
 def _check(path: Path, size: int, most: int, what: str) -> None:
     if size > most:
-        raise ValueError(f"{path} has over {most:,} {what}, which is the limit.")
+        raise ValueError(f"{path} has over {most:,} {what}, the limit for reading it whole.")
 
 
 def _workbook(path: Path, sheet: str | None) -> pd.DataFrame:
@@ -145,16 +144,29 @@ def need_pyarrow() -> None:
         raise ValueError("Parquet needs pyarrow: pip install 'parsimon[parquet]'.")
 
 
-def _parquet(path: Path) -> pd.DataFrame:
+@contextmanager
+def reading_parquet(path: Path) -> Iterator[None]:
     need_pyarrow()
-    from pyarrow import ArrowException, parquet
+    from pyarrow import ArrowException
 
     try:
+        yield
+    except (ArrowException, OSError) as error:
+        raise ValueError(f"{path} is not a Parquet file that can be read: {error}") from None
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    with reading_parquet(path):
+        from pyarrow import parquet
+
         shape = parquet.read_metadata(path)
         _check(path, shape.num_rows * shape.num_columns, MAX_CELLS, "cells")
-        table = pd.read_parquet(path)
-    except ArrowException as error:
-        raise ValueError(f"{path} is not a Parquet file that can be read: {error}") from None
-    table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")
+        return from_parquet(pd.read_parquet(path), path, 1)
+
+
+def from_parquet(table: pd.DataFrame, path: Path, first_row: int) -> pd.DataFrame:
+    """An index that says something becomes a column."""
+    is_nameless = table.index.names in ([None], ["__null_dask_index__"])
+    table = table.reset_index(drop=is_nameless and table.index.dtype.kind == "i")
     names = [str(name).strip() for name in table.columns]
-    return layout.named(table.set_axis(range(1, len(table) + 1)), names, str(path))
+    return layout.named(table.set_axis(range(first_row, first_row + len(table))), names, str(path))

@@ -41,3 +41,10 @@ def _stream(path: Path | None) -> Iterator[IO[str]]:
 def _inert(text: pd.Series, file: IO[str]) -> pd.Series:
     text = text.astype("string").fillna("").astype(object).str.replace(_FORMULA, r"'\1", regex=True)
     return text.map(plain) if file.isatty() else text
+
+
+def beside(results: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    """Results after the columns that identify their rows, or else after the row numbers."""
+    known = known if known.shape[1] else known.assign(row=known.index)
+    known = known.rename(columns=lambda name: f"{name} (input)" if name in results else name)
+    return pd.concat([known, results.set_axis(known.index)], axis=1)

@@ -8,7 +8,12 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from parsimon.designs import Design, Family
+from parsimon.designs.streamed import StreamedDesign
 from parsimon.runtime.arrays import Ints
+from parsimon.runtime.chunks import not_in_memory
+
+PERIOD = 1_000_003
+"""After so many rows the shuffle repeats, so that data in chunks need not hold a longer one."""
 
 
 class Folds:
@@ -35,6 +40,8 @@ class Folds:
 
     @classmethod
     def make(cls, design: Design, cv: Any, random_state: Any) -> Self:
+        if isinstance(design, StreamedDesign):
+            return cls._dealt(design, cv, random_state)
         if isinstance(cv, Integral):
             return cls._shuffled(design, int(cv), random_state)
         if hasattr(cv, "split") and not isinstance(cv, str):
@@ -44,6 +51,22 @@ class Folds:
                 f"cv must be a number of folds, a splitter or (train, test) pairs, not {cv!r}."
             )
         return cls._given(design, cv)
+
+    @classmethod
+    def _dealt(cls, design: StreamedDesign, cv: Any, random_state: Any) -> Self:
+        """Deal the design into the folds that it would have in memory. These only count them."""
+        if not design.is_part:
+            is_plain = isinstance(cv, Integral) and design.row_groups is None
+            skeleton = design.skeleton(PERIOD if is_plain and design.n_rows > PERIOD else None)
+            if (parts := cls.make(skeleton, cv, random_state).parts) is None:
+                raise not_in_memory("A cv whose folds do not test each row once")
+            fold = np.empty(skeleton.y.size, np.min_scalar_type(len(parts)))
+            for k, part in enumerate(parts):
+                fold[part] = k
+            design.deal(fold[skeleton.rows])
+        return cls(
+            np.empty(0, np.int64), [(np.empty(0, np.int64),) * 2] * np.count_nonzero(design.counts)
+        )
 
     @classmethod
     def _shuffled(cls, design: Design, n_folds: int, random_state: Any) -> Self:
@@ -59,10 +82,12 @@ class Folds:
             raise ValueError("Cross-validation cannot split 1 group; groups needs two labels.")
         n_folds = min(n_folds, n_units)
         fold = np.empty(n_units, np.min_scalar_type(n_folds))
-        order = check_random_state(random_state).permutation(n_units)
-        if design.family is not Family.BINOMIAL:
-            sizes = n_units // n_folds + (np.arange(n_folds) < n_units % n_folds)
+        count = min(n_units, PERIOD) if codes is None and n_folds < PERIOD else n_units
+        order = check_random_state(random_state).permutation(count)
+        if design.family is not Family.BINOMIAL or count < n_units:
+            sizes = count // n_folds + (np.arange(n_folds) < count % n_folds)
             fold[order] = np.arange(n_folds).repeat(sizes)
+            fold = np.resize(fold[:count], n_units)
         else:
             share = np.bincount(unit, design.y[rows]) / np.bincount(unit)
             n_folds = min(n_folds, int((share > 0).sum()), int((share < 1).sum()))

@@ -84,7 +84,7 @@ def tune(
     methods: Sequence[Method], design: Design, criterion: str, make_folds: Callable[[], Folds]
 ) -> Choice:
     """Choose a method and a point on its path together."""
-    if design.rows.size < 2:
+    if design.n_rows < 2:
         raise ValueError("Nothing can be tuned on 1 sample; give the parameter instead.")
 
     if criterion == "auc" and design.family is not Family.BINOMIAL:

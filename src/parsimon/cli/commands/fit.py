@@ -8,7 +8,8 @@ from parsimon.cli import options as o
 from parsimon.estimators.registry import METHODS
 
 # The other options are parameters of the estimator.
-_OWN = "file target method family positive factor ignore sheet encoding plot save seed as_json"
+_OWN = "file target method family positive factor ignore sheet encoding stream scheduler"
+_OWN += " plot save seed as_json"
 
 
 def fit(
@@ -56,6 +57,8 @@ def fit(
     ignore: o.Ignore = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = "utf-8",
+    stream: o.Stream = None,
+    scheduler: o.Scheduler = None,
     plot: o.Plot = None,
     save: o.Save = None,
     seed: o.Seed = 0,
@@ -64,7 +67,8 @@ def fit(
     """Fit one method, and print the columns it keeps and its held-out error."""
     settings = o.given(**locals())
     own = {name: settings.pop(name, None) for name in _OWN.split()}
-    from parsimon.cli import answers, fit_text, fitting
+    from parsimon.cli import answers, fit_text, fitting, streaming
 
-    answer = fitting.fit_file(own, settings | {"random_state": seed})
+    with streaming.cluster(scheduler):
+        answer = fitting.fit_file(own, settings | {"random_state": seed})
     (answers.print_json if as_json else fit_text.print_fit)(answer)

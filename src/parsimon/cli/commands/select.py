@@ -35,12 +35,14 @@ def select(
     ] = False,
     sheet: o.Sheet = None,
     encoding: o.Encoding = "utf-8",
+    stream: o.Stream = None,
+    scheduler: o.Scheduler = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Find which columns matter, what the model is, and how sure that is."""
     options = dict(locals())
-    from parsimon.cli import answers, files
+    from parsimon.cli import answers, files, streaming
     from parsimon.cli.terminal import gathering_warnings, stage
 
     files.check_outputs([file], report=report, save=save)
@@ -49,9 +51,12 @@ def select(
         "factors": factor,
         "random_state": seed,
     }
-    table = files.read(options)
-    with gathering_warnings() as caught, stage("Selecting", compiles=True):
-        found = parsimon.select(table, target, **settings)
+    with streaming.cluster(scheduler):
+        table = (
+            streaming.read_encoded(options) if streaming.is_wanted(options) else files.read(options)
+        )
+        with gathering_warnings() as caught, stage("Selecting", compiles=True):
+            found = parsimon.select(table, target, **settings)
     found.answer["warnings"] += caught
     if dense and not found.dense:
         found.answer["notes"].append(
@@ -87,17 +92,23 @@ def predict(
     output: o.Output = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = "utf-8",
+    stream: o.Stream = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Predict every row of a table with a saved model, as CSV."""
     options = dict(locals())
-    from parsimon.cli import answers, files
-    from parsimon.tables import columns
+    from parsimon.cli import answers, files, streaming
+    from parsimon.tables.write import write_csv
 
     files.check_outputs([model, file], output=output)
     found = parsimon.load(model)
+    if streaming.is_wanted(options):
+        remarks: set[str] = set()
+        with streaming.cluster(scheduler):
+            write_csv(streaming.predictions(found, options, remarks), output)
+        answers.print_notes(sorted(remarks))
+        return
     table = files.read(options, keep_empty=True)
     predictions, notes = found.predictions(table)
-    known = set(map(columns.level_key, found.answer["identifiers"]))
-    names = [name for name in table.columns if columns.level_key(name) in known]
     answers.print_notes([*table.attrs.get("notes", []), *notes])
-    files.write_beside(predictions, table, names, options)
+    files.write_beside(predictions, table, found.identifiers_in(table), options)

@@ -3,10 +3,12 @@
 import numpy as np
 
 from parsimon.designs import Family, GlmProblem
+from parsimon.designs.streamed_glm import StreamedGlm
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers import shapes
 from parsimon.solvers.certificate import certify
 from parsimon.solvers.glm.held import GlmSet, Point
+from parsimon.solvers.glm.streamed import StreamedSet, glm_set
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalty import Effort, Penalty
@@ -29,7 +31,7 @@ class GlmWalk(Walk):
     ) -> None:
         super().__init__(problem, penalty, start)
         self._effort, self._level = effort, start.level
-        self._held: GlmSet | None = None
+        self._held: GlmSet | StreamedSet | None = None
         self._settled = _QUICK
         self._past: list[Point] = []
         self._may_stop = may_stop and problem.family is Family.BINOMIAL
@@ -39,7 +41,7 @@ class GlmWalk(Walk):
     def _should_take_all(self) -> bool:
         problem = self._problem
         is_small = problem.n_columns <= 32 and problem.n_columns * problem.n_rows <= _FEW_ENTRIES
-        return is_small or super()._should_take_all()
+        return is_small or isinstance(problem, StreamedGlm) or super()._should_take_all()
 
     def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
         """Where a step costs about as much as a check, a wrong guess should spoil few points."""
@@ -54,8 +56,10 @@ class GlmWalk(Walk):
             columns = (
                 np.arange(p) if 2 * columns.size > p and self._problem.n_rows > 4 * p else columns
             )
-            held = self._held = GlmSet(self._problem, self._penalty, self._effort, columns)
-        block = block[: max(12, 2_000_000 // self._problem.n_rows)]
+            held = self._held = glm_set(self._problem, self._penalty, self._effort, columns)
+        block = block[
+            : 100 if isinstance(held, StreamedSet) else max(12, 2_000_000 // self._problem.n_rows)
+        ]
         coef, n_iter = held.solve(self._coef, self._level, block, self._settled, self._past)
         notes = zip(held.levels.tolist(), held.is_unbounded.tolist(), strict=True)
         self._notes.update(zip(block.tolist(), notes, strict=True))
