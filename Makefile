@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(shell command -v micromamba mamba conda) micromamba)
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test bench
+.PHONY: demo test docs bench
 
 demo: .venv/package .venv/kernels
 	$(BIN)/parsimon select examples/auto_mpg.csv --target mpg
@@ -15,6 +15,9 @@ test: .venv/tools .venv/kernels
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
+
+docs: .venv/manual
+	$(BIN)/mkdocs build --strict
 
 # These two variables pin OpenBLAS to an older kernel on some machines.
 bench: BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
@@ -36,6 +39,10 @@ $(BIN)/python:
 
 .venv/tools: .venv/package
 	$(BIN)/python $(PIP) --editable '.[dev]'
+	@touch $@
+
+.venv/manual: .venv/package
+	$(BIN)/python $(PIP) --editable '.[docs]'
 	@touch $@
 
 # Numba's cache does not notice an edit to a kernel that is called from another file.

@@ -53,9 +53,8 @@ def memory(cluster):
         with peaks(cluster) as peak:
             assert ps.Lasso().fit(X, y).coef_[:5].min() > 0.9
         cells = f"{X.nbytes / 1e9:.1f} | {X.nbytes / 2 / WORKER_BYTES:.0f}x"
-        print(
-            f"| {n:,} | {cells} | {time.perf_counter() - start:.1f} | {peak[0]:.0f} | {peak[1]:.0f} |"
-        )
+        cells += f" | {time.perf_counter() - start:.1f}"
+        print(f"| {n:,} | {cells} | {peak[0]:.0f} | {peak[1]:.0f} |")
 
 
 def traffic():
@@ -107,16 +106,26 @@ def beside_dask_glm():
     X, y = (array.persist() for array in tall(500_000, 50))
     ours = seconds(lambda: ps.Lasso(0.01).fit(X, y))
     with tempfile.TemporaryDirectory() as folder:
-        np.savez(file := Path(folder, "data.npz"), X=X, y=y, rows=X.chunksize[0], alpha=0.01)
+        np.savez(
+            file := Path(folder, "data.npz"),
+            X=X.compute(),
+            y=y.compute(),
+            rows=X.chunksize[0],
+            alpha=0.01,
+        )
         command = [PEERS / "python/bin/python", SCRIPTS / "time_dask_glm.py", file]
         other = float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
-    print(
-        f"| One fit, 500,000 x 50, threads | {ours:.2f} | dask-glm | {other:.2f} | {other / ours:.0f}x |"
-    )
+    cells = f"{ours:.2f} | dask-glm | {other:.2f} | {other / ours:.0f}x"
+    print(f"| One fit, 500,000 x 50, threads | {cells} |")
 
 
 if __name__ == "__main__":
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "silence_logs": 40,
+    }
     with (
         LocalCluster(n_workers=2, memory_limit=WORKER_BYTES, **options) as cluster,
         Client(cluster),

@@ -45,8 +45,8 @@ class Dealer(NamedTuple):
         if weights is not None and not weights.all():
             assert_all_finite(X, input_name="X")
             tile = tile.part(weights > 0)
-        places = self.starts[chunk.number] + np.arange(tile.y.size)
-        return tile, self.pattern[places % self.pattern.size]
+        turned = np.roll(self.pattern, -self.starts[chunk.number])
+        return tile, np.tile(turned, -(-tile.y.size // turned.size))[: tile.y.size]
 
 
 def _moments(chunk: Chunk, dealer: Dealer) -> dict[int, Moments]:

@@ -1,0 +1,46 @@
+site_name: parsimon
+site_dir: build/site
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+markdown_extensions:
+  - pymdownx.superfences
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: { warnings: false }
+            heading_level: 3
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+validation:
+  anchors: warn
+nav:
+  - index.md
+  - select.md
+  - command-line.md
+  - Methods:
+      - estimators.md
+      - penalized.md
+      - relatives.md
+      - families.md
+      - subsets.md
+      - greedy.md
+      - sureness.md
+      - reduction.md
+      - lags.md
+      - plots.md
+  - large-data.md
+  - migrating.md
+  - benchmarks.md
+  - calibration.md
+  - reference.md
+  - architecture.md
+  - contributing.md
