@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 _WORK_PER_THREAD = 100_000
 
 _n_jobs: ContextVar[int] = ContextVar("n_jobs", default=-1)
+_turn: ContextVar["threading.Lock | None"] = ContextVar("turn", default=None)
 _cpu_count = cache(joblib.cpu_count)
 _controller = cache(ThreadpoolController)
 
@@ -59,7 +60,16 @@ def run(function: Callable[[Item], Result], items: Sequence[Item], work: float) 
     """``function`` of each item, in order. Calls nested inside it stay on their thread."""
     n_threads = min(count(work), len(items))
     if n_threads <= 1:
-        return [function(item) for item in items]
+        turn = _turn.get() if work >= 2 * _WORK_PER_THREAD else None
+        if turn is None:
+            return [function(item) for item in items]
+        token = _turn.set(None)
+        turn.release()
+        try:
+            return [function(item) for item in items]
+        finally:
+            turn.acquire()
+            _turn.reset(token)
     results: list[Any] = [None] * len(items)
     pending = iter(range(len(items)))
 
@@ -78,6 +88,25 @@ def run(function: Callable[[Item], Result], items: Sequence[Item], work: float) 
             if not helper.cancel():  # One that never started was waiting behind another fit.
                 helper.result()
     return results
+
+
+def in_turns(function: Callable[[Item], Result]) -> Callable[[Item], Result]:
+    """``function``, run by one thread at a time except inside a large `run`.
+
+    NumPy lets go of the GIL in every short operation, and handing it to a waiting thread costs
+    more than they do. So work that is mostly such operations is faster if no thread waits for it.
+    """
+    turn = threading.Lock()
+
+    def in_turn(item: Item) -> Result:
+        with turn:
+            token = _turn.set(turn)
+            try:
+                return function(item)
+            finally:
+                _turn.reset(token)
+
+    return in_turn
 
 
 @cache

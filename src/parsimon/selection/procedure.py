@@ -21,7 +21,7 @@ FoldSet = frozenset[int]
 STRICT = -1  # the point of the subset path that its own test picks
 # A rival must save so many times what a useless column gains on its own rows: once, and again for
 # each column that it adds. Larger subsets have failed their test on these very rows, and need more.
-_ODDS, _PRICE = {SUBSET: 30, RELAXED: 14, LASSO: 14}, 0.1
+_ODDS, _PRICE = {SUBSET: 30, RELAXED: 14, LASSO: 14}, 0.25
 _MATERIAL = 0.005  # the share of the error that is worth more columns
 
 

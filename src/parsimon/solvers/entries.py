@@ -15,6 +15,11 @@ from parsimon.solvers.working_set import Stretch, join
 _GRID = np.geomspace(1, 1e-4, 181)[1:]
 
 
+def has_knots(problem: Problem, penalty: Penalty) -> bool:
+    is_plain = problem.groups is None and not isinstance(problem, GlmProblem)
+    return is_plain and bool((penalty.factor == 1).all())
+
+
 def first_to_enter(problem: Problem, penalty: Penalty, effort: Effort, count: int) -> Ints:
     """Up to ``count`` penalized columns, or labels of groups, in order; one that left counts.
 
@@ -29,7 +34,7 @@ def first_to_enter(problem: Problem, penalty: Penalty, effort: Effort, count: in
         entered.update((used if groups is None else groups[used]).tolist())
         return max(count - len(entered), 0)
 
-    if groups is None and not isinstance(problem, GlmProblem) and (penalty.factor == 1).all():
+    if has_knots(problem, penalty):
         points, _ = knots(problem, "lasso", MOST_STEPS, lacking)
     else:
         start = NullFit(problem, penalty)

@@ -6,9 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from parsimon.designs import Design, Family, Fold, Problem
+from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.elastic_net import automatic_grid, net_path
-from parsimon.solvers.entries import first_to_enter
+from parsimon.solvers.entries import first_to_enter, has_knots
 from parsimon.solvers.groups import whole
 from parsimon.solvers.least_squares import refine_point
 from parsimon.solvers.methods import Method
@@ -122,7 +123,8 @@ class Halved(Voting):
             return Ballot.of(columns, np.ones((1, columns.size), bool), None, True)
 
         ballots: list[Ballot] = []
-        repeat(vote, self.n_fits, max(fit_work(design), design.size), ballots.append)
+        job = threads.in_turns(vote) if has_knots(problem, penalty) else vote
+        repeat(job, self.n_fits, max(fit_work(design), design.size), ballots.append)
         path = self._elect(problem, ballots, np.ones(1))
         path.parameter, path.grid, path.alphas = "size", path.df.astype(np.int64), None
         return path
