@@ -27,7 +27,9 @@ bench: .venv/tools .venv/kernels .peers/r/installed .peers/adelie/installed .pee
 	$(BENCH) benchmarks.beside
 	$(BENCH) benchmarks.resources
 	$(BENCH) benchmarks.calibration
+	$(BENCH) benchmarks.forms
 	$(BENCH) benchmarks.answers
+	$(BENCH) benchmarks.front_door
 	$(BENCH) benchmarks.scale
 
 $(BIN)/python:

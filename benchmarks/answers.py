@@ -79,6 +79,11 @@ SCENES = {
 }
 
 
+def write_for_r(file, table):
+    table.tofile(file)
+    np.array([len(table)], np.int32).tofile(file.with_suffix(".rows"))
+
+
 def peer(tables, family, cache):
     """Its seconds, intercept and slopes for each X and y. R is slow, so its answers are kept."""
     files = []
@@ -86,7 +91,7 @@ def peer(tables, family, cache):
         table = np.column_stack([y, X])
         files.append(cache / hashlib.sha256(table.tobytes()).hexdigest()[:20])
         if not files[-1].with_suffix(".fit").exists():
-            np.savetxt(files[-1], table, delimiter=",", fmt="%.12g")
+            write_for_r(files[-1], table)
     if new := [file for file in files if file.exists()]:
         subprocess.run(
             [PEERS / "r/bin/Rscript", SCRIPTS / "answer_glmnet.R", family, *new], check=True

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import timeit
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
@@ -168,18 +169,28 @@ def race(suite, workload, contenders, limit):
             yield seconds, cell
 
 
+def floor(workload):
+    """The ms of the least that any method must do: one Gram product if tall, else one read."""
+    X, y = workload.draw()
+    is_tall = workload.n >= 8 * workload.p and not sparse.issparse(X)
+    return 1e3 * min(timeit.repeat(lambda: X.T @ (X if is_tall else y), number=1, repeat=5))
+
+
 def report(suite, workloads, contenders, limit):
-    print(f"\n### {suite.title}\n\n| Workload | {' | '.join(contenders)} | Speed-up |")
-    print("|---" + "|--:" * (len(contenders) + 1) + "|")
+    print(f"\n### {suite.title}\n\n| Workload | Limit | {' | '.join(contenders)} | Speed-up |")
+    print("|---" + "|--:" * (len(contenders) + 2) + "|")
     ratios = []
     for name in workloads:
         times, cells = zip(*race(suite, WORKLOADS[name], contenders, limit), strict=True)
         ratio = min(times[1:], default=np.inf) / times[0]
         compared = contenders[0] == "parsimon" and 0 < ratio < np.inf
         ratios += [ratio] * bool(compared)
+        cells = f"{floor(WORKLOADS[name]):.3g}", *cells
         print(f"| {name} | {' | '.join(cells)} | {f'{ratio:.1f}x' * bool(compared)} |", flush=True)
     if len(ratios) > 1:
-        print(f"| geometric mean |{' |' * len(contenders)} **{geometric_mean(ratios):.1f}x** |")
+        print(
+            f"| geometric mean |{' |' * (len(contenders) + 1)} **{geometric_mean(ratios):.1f}x** |"
+        )
 
 
 def main():

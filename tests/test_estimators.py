@@ -1,5 +1,7 @@
 """The contract with scikit-learn, and the forms that data comes in."""
 
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 
@@ -233,3 +235,24 @@ def test_constants_get_no_slope(held, estimator, p):
     for model in (estimator().fit(held(X), np.full(60, 0.1)), estimator().fit(held(X[:, 5:6]), y)):
         assert not model.coef_.any()
         assert model.intercept_ in (0.1, pytest.approx(y.mean()))
+
+
+@pytest.mark.parametrize("estimator", [*ESTIMATORS, *GLMS, partial(SAMPLER, n_draws=400)])
+@pytest.mark.filterwarnings("ignore:The best alpha is at an end", "ignore:.*draws")
+def test_threads_searches_and_pickles_give_the_plain_fit(estimator):
+    X, y = draw(60, 6)
+    y = y > np.median(y) if estimator in GLMS else y
+    expected = estimator().fit(X, y).predict(X)
+    search = GridSearchCV(make_pipeline(estimator()), {}, cv=2, error_score="raise")
+    with ThreadPoolExecutor(2) as pool:
+        for model in pool.map(lambda model: model.fit(X, y), [estimator(), search]):
+            assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), expected)
+
+
+@pytest.mark.parametrize("estimator", [*ESTIMATORS, ps.PoissonLasso])
+@pytest.mark.filterwarnings("ignore:The best alpha is at an end")
+def test_copies_a_full_set_of_indicators_and_an_exact_fit_are_survived(estimator):
+    X, _ = draw(60, 3)
+    X = np.column_stack([X, X[:, 0], np.eye(3)[np.arange(60) % 3]])
+    y = 2 * X[:, 0] + 20
+    assert estimator().fit(X, y).score(X, y) > 0.9

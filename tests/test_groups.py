@@ -132,3 +132,13 @@ def test_groups_of_one_give_the_plain_method(estimator):
 def test_what_groups_rule_out_is_named(base, settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         ps.GroupLasso(feature_groups=[[0, 1]], **settings).fit(*base)
+
+
+@pytest.mark.parametrize("model", [ps.RelaxedLasso, ps.VISA])
+def test_unpenalized_groups_that_outnumber_the_rows_stay_bounded(model):
+    rng = np.random.default_rng(31)
+    X = rng.standard_normal((100, 75))
+    X = X / 20 + X[:, :1]
+    y = X[:, 0] + rng.standard_normal(100)
+    fit = model(phi=0, feature_groups=np.arange(75) // 3, cv=2, max_iter=3_000).fit(X, y)
+    assert fit.converged_

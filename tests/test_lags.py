@@ -146,3 +146,8 @@ def test_the_command_forecasts_from_known_values_and_fills_no_hole(run):
         "'income' is missing in row 52"
         in run(table.to_csv(index=False), *options, command="lags")[2]
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_more_lags_than_rows_leave_half_of_the_rows_spare(seed):
+    assert ps.ADL(2).fit(*series(10, 12, seed)).selected_.size <= 4

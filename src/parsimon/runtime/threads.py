@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Waking a thread costs about as much as touching this many array entries.
-_WORK_PER_THREAD = 100_000
+_WORK_PER_THREAD = 300_000
 
 _n_jobs: ContextVar[int] = ContextVar("n_jobs", default=-1)
 _turn: ContextVar["threading.Lock | None"] = ContextVar("turn", default=None)
@@ -60,7 +60,7 @@ def run(function: Callable[[Item], Result], items: Sequence[Item], work: float) 
     """``function`` of each item, in order. Calls nested inside it stay on their thread."""
     n_threads = min(count(work), len(items))
     if n_threads <= 1:
-        turn = _turn.get() if work >= 2 * _WORK_PER_THREAD else None
+        turn = _turn.get() if work >= _WORK_PER_THREAD else None
         if turn is None:
             return [function(item) for item in items]
         token = _turn.set(None)

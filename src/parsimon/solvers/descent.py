@@ -77,8 +77,8 @@ class Descent:
         coef = start[index]
         for span, factor in self._penalty.stages(alphas):
             for point in range(span.start, span.stop):
-                if point >= 2:
-                    extend(alphas, path, point, self._sweep.width, coef)
+                if point >= span.start + 2:  # Under other factors the path was another curve.
+                    extend(alphas[span], path[span], point - span.start, self._sweep.width, coef)
                 n_iter[point] = (minimize or self.minimize)(
                     coef, alphas[point], factor[index], max_iter
                 )

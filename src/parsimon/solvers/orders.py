@@ -49,8 +49,7 @@ def _search(
         if run == len(lengths) - 1:
             break
         # No model below this one can fit better than with all later columns, free of charge.
-        least = np.linalg.cholesky(models + 1e-9 * np.eye(left))[:, -1, -1] ** 2 - 1e-8
-        bound = score(least, size)
+        bound = score(_least_error(models), size)
         kept, most = np.flatnonzero(bound <= to_beat), max(room // left**2, 4)
         if kept.size > most:
             promise = bound[kept] + score(models[kept, -1, -1], size[kept])
@@ -60,3 +59,10 @@ def _search(
         models, orders = models[kept], orders[kept]
     scores = score(models[:, -1, -1], size)
     return orders[scores.argmin()], float(scores.min()), is_proved
+
+
+def _least_error(models: Floats) -> Floats:
+    try:
+        return np.linalg.cholesky(models + 1e-9 * np.eye(models.shape[1]))[:, -1, -1] ** 2 - 1e-8
+    except np.linalg.LinAlgError:  # With more lags than rows only rounding is left.
+        return np.zeros(len(models))
