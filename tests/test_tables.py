@@ -108,3 +108,11 @@ def test_a_table_past_a_limit_is_refused(monkeypatch, what):
     monkeypatch.setattr(read, f"MAX_{what.upper()}", 8)
     with pytest.raises(ValueError, match=f"over 8 {what}"):
         read_table(AUTO_MPG)
+
+
+@pytest.mark.parametrize("above", [["good"] * 3, ["good", "average"] * 30])
+def test_a_level_named_like_a_summary_is_a_row(tmp_path, above):
+    pd.DataFrame({"grade": [*above, "average"], "a": 1, "b": 2}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    assert len(read_table(tmp_path / "t.csv")) == len(above) + 1

@@ -69,10 +69,10 @@ class Chunk(NamedTuple):
 
 
 class Chunks:
-    """``passes`` counts how often X has been read."""
+    """X and the vectors beside it, cut into the same chunks of rows."""
 
     def __init__(self, X: Any, vectors: dict[str, Any]) -> None:
-        self.is_lazy, self.passes, (n, p) = is_lazy(X), 0, X.shape
+        self.is_lazy, (n, p) = is_lazy(X), X.shape
         vectors = {k: as_array(v) if is_lazy(v) else np.asarray(v) for k, v in vectors.items()}
         for name, vector in vectors.items():
             if vector.shape not in ((), (n,), (n, 1)):
@@ -105,7 +105,6 @@ class Chunks:
         reads_x: bool = True,
     ) -> Result:
         """``function(chunk, shared)`` where each chunk is, combined in a fixed order."""
-        self.passes += reads_x
         count, names = len(self.lengths), list(self.vectors)
         parts = [self._pieces(self.X) if reads_x else [None] * count]
         parts += map(self._pieces, self.vectors.values())

@@ -59,7 +59,9 @@ def without_footer(table: pd.DataFrame) -> pd.DataFrame:
             ": " in cells[0] or (" " in cells[0] and not any(map(_NUMBER.fullmatch, cells)))
         )
         is_total = bool(cells and _SUMMARY.fullmatch(cells[0]))
-        if is_total:  # It could also be a level of a factor.
+        # "Average" could also be a level of a factor, which a few rows need not show twice.
+        is_total = is_total and (end > _FOOTER_ROWS or "total" in cells[0].lower())
+        if is_total:
             is_total = (table.iloc[:end, pd.notna(row).argmax()] == cells[0]).sum() <= 1
         if cells and not (is_remark or is_total):
             break
