@@ -123,7 +123,7 @@ if __name__ == "__main__":
     options = {
         "threads_per_worker": 1,
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
         "silence_logs": 40,
     }
     with (

@@ -35,7 +35,7 @@ LEAST_SQUARES = [
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", processes=True, silence_logs=50, **options) as cluster:
         yield cluster
 

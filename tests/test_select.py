@@ -212,7 +212,7 @@ def test_names_stay_text_in_the_page_and_the_terminal(run, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It sends a POSIX signal.")
 def test_ctrl_c_stops_the_command_and_leaves_no_file(tmp_path):
-    table(600, 500).to_csv(file := tmp_path / "table.csv", index=False)
+    table(900, 900).to_csv(file := tmp_path / "table.csv", index=False)
     command = [sys.executable, "-m", "parsimon", "select", file, "--target", "y"]
     with subprocess.Popen(
         [*command, "--save", tmp_path / "m.json"], stderr=subprocess.PIPE
