@@ -143,17 +143,14 @@ def trials(
     family, y = design.family, design.y
     for k in range(len(folds)):
         train, test = folds[k]
-        weights = np.bincount(train, minlength=y.size).astype(float) * (
-            1.0 if design.weights is None else design.weights
-        )
-        inner = design.weighted(weights, imputed_from(design.X, gaps, train))
+        inner = design.drawn(train, imputed_from(design.X, gaps, train))
         rows, found = inner.X[test], []
         for model in models:
             start = time.perf_counter()
             with progress.part(1 / len(folds) / len(models)), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The best alpha is at an end")
                 if model is None:
-                    level = family.link(np.average(y, weights=weights).clip(*_MEANS[family]))
+                    level = family.link(np.average(y, weights=inner.weights).clip(*_MEANS[family]))
                     eta, support = np.full(test.size, level), np.zeros(design.n_features, bool)
                 elif isinstance(model, PathModel):
                     model = clone(model)

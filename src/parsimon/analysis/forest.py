@@ -137,7 +137,7 @@ def _own_part(problem: RowProblem, Z: Floats, label: Ints) -> Floats:
 def _grow_and_shuffle(
     forest: Any, count: int, seed: int, Z: Any, moving: Any, y: Floats, label: Ints
 ) -> tuple[Floats, float]:
-    """Each tree is a forest of its own, scored and let go at once, so memory stays flat."""
+    """Trees grow a few at a time, and are scored and let go at once, so memory stays flat."""
     n, rise = y.size, np.zeros(label.max() + 1)
     predicted, times_out = np.zeros(n), np.zeros(n)
     Z *= np.float32(n**0.5)  # Trees ignore differences below 1e-7.

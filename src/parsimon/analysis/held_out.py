@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from parsimon.analysis.comparison import trials
 from parsimon.designs import FAMILIES, Family, Scaling
-from parsimon.designs.streamed import MOST_COLUMNS, StreamedDesign
+from parsimon.designs.streamed import MOST_COLUMNS, StreamedDesign, is_tall
 from parsimon.estimators import parameters
 from parsimon.estimators.chunked import streamed_design
 from parsimon.runtime.families import misranked
@@ -39,7 +39,7 @@ def held_out_error(estimator: Any, data: Encoded, seed: int) -> dict[str, float]
 
 def streamed_design_of(data: Encoded) -> StreamedDesign:
     n, p = data.X.shape
-    if p > MOST_COLUMNS or n <= 2 * p + 2:
+    if not is_tall(n, p):
         raise ValueError(
             f"A streamed table needs twice as many rows as terms, and at most {MOST_COLUMNS:,} "
             f"terms; this one has {n:,} and {p:,}. Read it whole, with --no-stream."

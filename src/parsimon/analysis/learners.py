@@ -56,9 +56,7 @@ def path_estimator(design: Design, estimator: PathModel) -> Learner:
     scaling = Scaling(estimator.standardize, estimator.fit_intercept)
 
     def predict(sample: Ints, test: Ints, gone: Ints, drops: Sequence[Ints]) -> Iterator[Floats]:
-        weights = np.bincount(sample, minlength=design.y.size).astype(float)
-        drawn = design.weighted(weights if design.weights is None else weights * design.weights)
-        rows = design.X[test]
+        drawn, rows = design.drawn(sample), design.X[test]
 
         def fit(dropped: Ints) -> PathModel:
             model = copy(estimator)

@@ -4,6 +4,7 @@ from typing import Any
 
 from parsimon.cli.answers import cells, framed, say, tabulate, tabulate_model, tabulate_records
 from parsimon.estimators.registry import METHODS, SETTINGS
+from parsimon.report.words import measure as measure_of
 
 
 def print_fit(answer: dict[str, Any]) -> None:
@@ -38,7 +39,7 @@ def _print_fit(answer: dict[str, Any]) -> None:
             if answer["proved_optimal"]
             else "This is the best subset found, but it is not proved to be the best of all."
         )
-    held_out, measure = answer["held_out"], "RMSE" if answer["family"] == "gaussian" else "deviance"
+    held_out, measure = answer["held_out"], measure_of(answer)
     say(
         f"Held-out error ({measure}, {held_out['folds']} folds): {held_out[measure.lower()]:.4g} "
         f"+/- {held_out['se']:.2g}, against {held_out['baseline_' + measure.lower()]:.4g} for the "

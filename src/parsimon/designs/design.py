@@ -111,6 +111,11 @@ class Design:
         design.groups, design.row_groups = self.groups, self.row_groups
         return design
 
+    def drawn(self, named: Ints, X: Matrix = None) -> "Design":
+        """`weighted` by how often each row is named."""
+        counts = np.bincount(named, minlength=self.y.size).astype(float)
+        return self.weighted(counts if self.weights is None else counts * self.weights, X)
+
     def on(self, named: Ints) -> Problem:
         """The problem on these rows. One that is named twice has twice its weight."""
         return self._pose(*self._weighting(named))

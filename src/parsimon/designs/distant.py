@@ -31,13 +31,9 @@ class Columns:
         self._near: dict[int, Floats] = {}
         self._lock = threading.Lock()
 
-    def each(
-        self,
-        function: Callable[[Floats, slice], Result],
-        combine: Callable[[Result, Result], Result] = add,
-    ) -> Result:
-        """``function`` of each chunk and its place among the columns."""
-        return self.chunks.reduce(_on_columns, combine, (function, self._starts))
+    def each(self, function: Callable[[Floats, slice], Result]) -> Result:
+        """The sum of ``function`` of each chunk and its place among the columns."""
+        return self.chunks.reduce(_on_columns, add, (function, self._starts))
 
     def __getitem__(self, key: tuple[slice, Ints]) -> Floats:
         (n, p), index = self.shape, key[1].tolist()

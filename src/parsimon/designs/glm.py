@@ -74,6 +74,11 @@ class GlmProblem(Problem):
         return part
 
 
+def linear_part(problem: Problem) -> Problem:
+    """Least squares on the same columns."""
+    return problem.linear if isinstance(problem, GlmProblem) else problem
+
+
 def _null_level(family: Family, mean: float, offset: Floats, share: Floats) -> float:
     """The intercept at which the mean prediction is ``mean``."""
     if family is Family.POISSON:

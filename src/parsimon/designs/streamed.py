@@ -26,6 +26,11 @@ MOST_COLUMNS = 4_000
 _TILE_ROWS = 4_096
 
 
+def is_tall(n: int, p: int) -> bool:
+    """Whether data of this shape can be held as moments."""
+    return bool(2 * p + 2 < n and p <= MOST_COLUMNS)
+
+
 class Dealer(NamedTuple):
     """Row i, counted among those of positive weight, is in block ``pattern[i % len(pattern)]``."""
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from parsimon.designs import Family, Scaling
-from parsimon.designs.streamed import MOST_COLUMNS, StreamedDesign, survey
+from parsimon.designs.streamed import MOST_COLUMNS, StreamedDesign, is_tall, survey
 from parsimon.runtime import inputs
 from parsimon.runtime.chunks import Chunks, is_lazy
 
@@ -26,7 +26,7 @@ def is_streamed(X: Any, family: Family) -> bool:
             f"Data in chunks may have {MOST_COLUMNS:,} columns and any rows, or {MOST_WIDE_ROWS:,} "
             f"rows and any columns; X is {n:,} x {p:,}."
         )
-    return bool(2 * p + 2 < n and p <= MOST_COLUMNS)
+    return is_tall(n, p)
 
 
 def streamed_design(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from parsimon.designs import Family, GlmProblem, Problem
+from parsimon.designs.glm import linear_part
 from parsimon.runtime.arrays import Bools, Ints
 from parsimon.solvers.elastic_net import net_path
 from parsimon.solvers.least_squares import error_floor
@@ -117,10 +118,6 @@ class Candidates:
             # Counts that vary more than Poisson's are judged against their own spread.
             deviance = np.where(deviance > 1, 1 + np.log(np.maximum(deviance, 1)), deviance)
         return path, int((n * deviance + hurdles).argmin())
-
-
-def linear_part(problem: Problem) -> Problem:
-    return problem.linear if isinstance(problem, GlmProblem) else problem
 
 
 def _slight(problem: Problem) -> float:

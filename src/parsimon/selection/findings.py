@@ -8,12 +8,13 @@ from scipy.stats import rankdata
 from parsimon.analysis import comparison
 from parsimon.analysis.held_out import described
 from parsimon.designs import FAMILIES, Family, Problem
+from parsimon.designs.glm import linear_part
 from parsimon.designs.streamed_glm import StreamedGlm
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Floats
 from parsimon.runtime.families import misranked
 from parsimon.runtime.records import records
-from parsimon.selection.candidates import LASSO, RELAXED, RIDGE, SUBSET, linear_part
+from parsimon.selection.candidates import LASSO, RELAXED, RIDGE, SUBSET
 from parsimon.selection.procedure import EMPTY, Pick, Procedure
 from parsimon.selection.sample import TableSample
 from parsimon.selection.saved import model_record

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from parsimon.designs import GlmProblem, Problem, RowProblem
+from parsimon.designs import Problem, RowProblem
+from parsimon.designs.glm import linear_part
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.elastic_net import walk_for
 from parsimon.solvers.least_squares import Factor
@@ -31,7 +32,7 @@ def pilot(problem: Problem, kind: str | Floats) -> Floats:
             f'pilot="ols" needs more rows than columns, in each fold too, not {problem.n_rows:,} '
             f'rows and {live.size:,} columns; use pilot="ridge".'
         )
-    linear = problem.linear if isinstance(problem, GlmProblem) else problem
+    linear = linear_part(problem)
     is_tall = live.size < min(n / 2, _MOST_DECOMPOSED)
     if kind == "ols" or (kind == "auto" and is_tall):
         factor = Factor.of(problem.gram(live))

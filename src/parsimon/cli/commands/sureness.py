@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
     from parsimon.tables import Encoded
 
-_Resamples = Annotated[int | None, o.parameter("Bootstrap samples.")]
-
 
 def intervals(
     file: o.File,
@@ -63,7 +61,7 @@ def drop(
         bool, typer.Option("--eliminate", help="Drop columns one at a time while one is droppable.")
     ] = False,
     margin: Annotated[float | None, o.parameter("The share of the error that may be lost.")] = None,
-    n_resamples: _Resamples = None,
+    n_resamples: Annotated[int | None, o.parameter("Bootstrap samples.")] = None,
     family: o.Family = None,
     positive: o.Positive = None,
     factor: o.Factor = None,
