@@ -74,6 +74,11 @@ class GlmProblem(Problem):
         return part
 
 
+def is_plain_least_squares(problem: Problem) -> bool:
+    """Without groups or a link, so that ridge has a closed form and the lasso has knots."""
+    return problem.groups is None and not isinstance(problem, GlmProblem)
+
+
 def linear_part(problem: Problem) -> Problem:
     """Least squares on the same columns."""
     return problem.linear if isinstance(problem, GlmProblem) else problem

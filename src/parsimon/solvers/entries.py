@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from parsimon.designs import GlmProblem, Problem
+from parsimon.designs import Problem
+from parsimon.designs.glm import is_plain_least_squares
 from parsimon.runtime.arrays import Ints
 from parsimon.solvers.elastic_net import walk_for
 from parsimon.solvers.groups import lengths
@@ -16,8 +17,7 @@ _GRID = np.geomspace(1, 1e-4, 181)[1:]
 
 
 def has_knots(problem: Problem, penalty: Penalty) -> bool:
-    is_plain = problem.groups is None and not isinstance(problem, GlmProblem)
-    return is_plain and bool((penalty.factor == 1).all())
+    return is_plain_least_squares(problem) and bool((penalty.factor == 1).all())
 
 
 def first_to_enter(problem: Problem, penalty: Penalty, effort: Effort, count: int) -> Ints:

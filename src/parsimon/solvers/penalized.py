@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from parsimon.designs import Design, GlmProblem, Problem
+from parsimon.designs import Design, Problem
+from parsimon.designs.glm import is_plain_least_squares
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.elastic_net import N_ALPHAS, net_path
 from parsimon.solvers.methods import Method
@@ -27,7 +28,7 @@ class Penalized(Method):
         alphas = self.alphas if like is None else like.alphas
         if self.penalty.l1 > 0:
             return net_path(problem, self.penalty, alphas, self.effort)
-        if not _is_plain(problem):
+        if not is_plain_least_squares(problem):
             if alphas is None:
                 alphas = (
                     problem.unit * ((problem.norm**2).sum() or 1.0) * np.logspace(2, -6, N_ALPHAS)
@@ -46,7 +47,11 @@ class Penalized(Method):
         return net_path(problem, self.penalty, alphas, self.effort)
 
     def leave_one_out(self, design: Design) -> tuple[CoefPath, Floats, Floats] | None:
-        if self.penalty.l1 > 0 or self.penalty.positive or not _is_plain(design.problem):
+        if (
+            self.penalty.l1 > 0
+            or self.penalty.positive
+            or not is_plain_least_squares(design.problem)
+        ):
             return None
         system = self._system(design.problem, self.alphas)
         alphas = _grid(system) if self.alphas is None else self.alphas
@@ -60,11 +65,6 @@ class Penalized(Method):
 
     def _system(self, problem: Problem, alphas: Floats | None) -> RidgeSystem | None:
         return ridge_system(problem, self.penalty.factor, np.inf if alphas is None else alphas[-1])
-
-
-def _is_plain(problem: Problem) -> bool:
-    """Whether ridge has a closed form."""
-    return problem.groups is None and not isinstance(problem, GlmProblem)
 
 
 def _grid(system: RidgeSystem | None) -> Floats:
