@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from operator import add
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.utils import assert_all_finite
@@ -14,29 +16,29 @@ from parsimon.designs.design import Design
 from parsimon.designs.held_out import HeldOut
 from parsimon.designs.problem import Block, NotFiniteError, Packed, Problem, Scaling, combine
 from parsimon.designs.rows import RowProblem
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.chunks import Chunk, Chunks, as_floats, not_in_memory
 
 Result = TypeVar("Result")
 
 _CACHED_ENTRIES = 30_000_000
+_TELLING_COLUMNS = 64  # Rows that agree in so many, and in y, are taken for copies.
 
 
 class Columns:
     """A Dask array in chunks of whole columns. ``[:, index]`` brings some here, and keeps them."""
 
     def __init__(self, X: Any) -> None:
-        self.shape, self.size, self.chunks = X.shape, int(X.size), Chunks(X.T, {})
-        self._starts = np.cumsum([0, *self.chunks.lengths])
+        self.shape, self.size = X.shape, int(X.size)
+        self.chunks = Chunks(X.T, {})
+        self.starts = np.cumsum([0, *self.chunks.lengths])
         self._near: dict[int, Floats] = {}
         self._lock = threading.Lock()
 
-    def each(self, function: Callable[[Floats, slice], Result]) -> Result:
-        """The sum of ``function`` of each chunk and its place among the columns."""
-        return self.chunks.reduce(_on_columns, add, (function, self._starts))
-
     def __getitem__(self, key: tuple[slice, Ints]) -> Floats:
-        (n, p), index = self.shape, key[1].tolist()
+        n, p = self.shape
+        index = key[1].tolist()
+        # A support has at most n columns, so a working set is a few times that.
         if len(index) > max(4 * n + 1_000, p // 10):
             raise not_in_memory(f"To work on {len(index):,} columns at once, this method")
         with self._lock:
@@ -48,9 +50,62 @@ class Columns:
             return np.array([self._near[j] for j in index]).reshape(len(index), n).T
 
 
-def _on_columns(chunk: Chunk, shared: tuple[Callable[[Floats, slice], Any], Ints]) -> Any:
-    function, starts = shared
-    return function(as_floats(chunk.X, "X").T, slice(*starts[chunk.number : chunk.number + 2]))
+def _columns_of(chunk: Chunk, starts: Ints) -> tuple[Floats, slice]:
+    """A chunk's columns, and their place among all."""
+    return as_floats(chunk.X, "X").T, slice(starts[chunk.number], starts[chunk.number + 1])
+
+
+def _inside(index: Ints, span: slice) -> tuple[Bools, Ints]:
+    """Which of these columns a chunk has, and their places in it."""
+    is_here = (index >= span.start) & (index < span.stop)
+    return is_here, index[is_here] - span.start
+
+
+class _Weighting(NamedTuple):
+    y: Floats
+    rows: Ints
+    weights: Floats | None
+
+
+@dataclass
+class _Posed:
+    """What a worker keeps of a chunk: its problem without X, which is too large to keep."""
+
+    problem: DenseProblem
+    moments: Floats  # of its columns: the means, the variances, and the covariances with y
+
+
+@np.errstate(all="ignore")
+def _pose(chunk: Chunk, shared: tuple[Ints, _Weighting, Scaling]) -> _Posed | None:
+    starts, weighting, scaling = shared
+    X, span = _columns_of(chunk, starts)
+    if X.size == 0:
+        return None
+    if weighting.rows.size < len(X):  # Sums would reveal a NaN, but skip these rows.
+        assert_all_finite(X, input_name="X")
+    try:
+        problem = DenseProblem(X, *weighting, Scaling())
+    except NotFiniteError:
+        assert_all_finite(X, input_name="X")
+        raise
+    moments = np.array([problem.center, problem.sd**2, problem.target * problem.sd])
+    if scaling != Scaling():
+        problem = DenseProblem(X, *weighting, scaling.within(np.arange(span.start, span.stop)))
+    problem.X = None
+    return _Posed(problem, moments)
+
+
+def _kept_moments(chunk: Chunk, _: None) -> list[Floats]:
+    return [] if chunk.kept is None else [chunk.kept.moments]
+
+
+def _on_problem(chunk: Chunk, shared: tuple[Ints, Callable[..., Result], Result]) -> Result:
+    starts, function, nothing = shared
+    if chunk.kept is None:
+        return nothing
+    problem = copy(chunk.kept.problem)
+    problem.X, span = _columns_of(chunk, starts)
+    return function(problem, span)
 
 
 class DistantProblem(RowProblem):
@@ -61,37 +116,25 @@ class DistantProblem(RowProblem):
     def __init__(
         self, X: Columns, y: Floats, rows: Ints, weights: Floats | None, scaling: Scaling
     ) -> None:
-        self.scaling = scaling
+        self._weighting = _Weighting(y, rows, weights)
+        self._posed = X.chunks.keeping(_pose, (X.starts, self._weighting, scaling))
         super().__init__(X, y, rows, weights, scaling)
 
     @property
     def column_cost(self) -> float:
         return self.n_rows
 
-    def _each(self, function: Callable[[DenseProblem, slice], Any]) -> Any:
-        given = *self._given, self.scaling._replace(dropped=())
-
-        def apply(X: Floats, span: slice) -> Any:
-            try:
-                with np.errstate(all="ignore"):
-                    return function(DenseProblem(X, *given), span)
-            except NotFiniteError:
-                assert_all_finite(X, input_name="X")
-                raise
-
-        return self.X.each(lambda X, span: apply(X, span) if X.size else [])
+    def _sum(self, function: Callable[[DenseProblem, slice], Result], nothing: Any) -> Result:
+        """Add up ``function`` of each chunk's problem and its place among the columns."""
+        return self._posed.reduce(_on_problem, add, (self.X.starts, function, nothing))
 
     def _column_sums(self, share: Floats, y: Floats, sums: Floats) -> None:
-        def add_up(part: DenseProblem, span: slice) -> list[Floats]:
-            if part.n_rows < len(part.X):
-                assert_all_finite(part.X, input_name="X")
-            part._column_sums(share, y, own := np.zeros((4, part.n_columns + 1)))
-            return [own[:, :-1]]
-
-        sums[:, :-1] = np.hstack(self._each(add_up))
+        origin, _, variance, covariance = sums[:, :-1]
+        moments = self._posed.reduce(_kept_moments, add, reads_x=False)
+        origin[:], variance[:], covariance[:] = np.hstack(moments)
 
     def transpose_times(self, vectors: Floats) -> Floats:
-        return np.hstack(self._each(lambda part, _: [part.transpose_times(vectors)]))
+        return np.hstack(self._sum(lambda part, _: [part.transpose_times(vectors)], []))
 
     def scan(self, blocks: Sequence[Block], coef: Floats, least: Floats) -> tuple[Floats, Floats]:
         residuals = self.y - combine(blocks, coef, self.column_cost)
@@ -100,27 +143,23 @@ class DistantProblem(RowProblem):
         def large(part: DenseProblem, span: slice) -> list[tuple[Ints, Floats]]:
             corr = part.transpose_times(residuals)
             is_sent = (np.abs(corr) - least[:, None]).max(axis=0) >= 0
-            is_sent[held[(held >= span.start) & (held < span.stop)] - span.start] = True
+            is_sent[_inside(held, span)[1]] = True
             return [(span.start + is_sent.nonzero()[0], corr[:, is_sent])]
 
         corr = np.zeros((len(coef), self.n_columns))
-        for columns, values in self._each(large):
+        for columns, values in self._sum(large, []):
             corr[:, columns] = values
         return corr, np.vecdot(residuals, residuals)
 
     def row_gram(self, index: Ints, weight: Floats) -> Floats:
-        def gram(part: DenseProblem, span: slice) -> list[Floats]:
-            is_here = (index >= span.start) & (index < span.stop)
-            return (
-                [part.row_gram(index[is_here] - span.start, weight[is_here])]
-                if is_here.any()
-                else []
-            )
+        def gram(part: DenseProblem, span: slice) -> Floats | float:
+            is_here, places = _inside(index, span)
+            return part.row_gram(places, weight[is_here]) if places.size else 0.0
 
-        return np.asarray(sum(self._each(gram), np.zeros((self.n_rows, self.n_rows))))
+        return np.zeros((self.n_rows, self.n_rows)) + self._sum(gram, 0.0)
 
     def restricted(self, index: Ints) -> DenseProblem:
-        return DenseProblem(self.X[:, index], *self._given, self.scaling.within(index))
+        return DenseProblem(self.X[:, index], *self._weighting, self.scaling.within(index))
 
     def dense_columns(self, index: Ints) -> Floats:
         return self.restricted(index).dense_columns(np.arange(index.size))
@@ -138,13 +177,14 @@ class _DistantHeldOut(HeldOut):
     def predictions(
         self, index: Ints, slopes: Floats, intercepts: Floats
     ) -> Iterator[tuple[slice, Floats]]:
-        rows, offset = self.rows, self.design.offset
+        X, rows, offset = self.design.X, self.rows, self.design.offset
 
-        def part(X: Floats, span: slice) -> Floats:
-            is_here = (index >= span.start) & (index < span.stop)
-            return X[np.ix_(rows, index[is_here] - span.start)] @ slopes[:, is_here].T
+        def predict(chunk: Chunk, starts: Ints) -> Floats:
+            columns, span = _columns_of(chunk, starts)
+            is_here, places = _inside(index, span)
+            return columns[np.ix_(rows, places)] @ slopes[:, is_here].T
 
-        eta = self.design.X.each(part) + intercepts
+        eta = X.chunks.reduce(predict, add, X.starts) + intercepts
         yield slice(None), eta if offset is None else eta + offset[rows, None]
 
 
@@ -161,8 +201,8 @@ class DistantDesign(Design):
 
     @cached_property
     def n_distinct(self) -> int:
-        """Rows that agree in y and in some columns are taken for copies."""
-        some = self.X[:, np.unique(np.linspace(0, self.n_features - 1, 64).astype(int))]
+        spaced = np.linspace(0, self.n_features - 1, _TELLING_COLUMNS).astype(int)
+        some = self.X[:, np.unique(spaced)]
         return len(np.unique(np.column_stack([some, self.y])[self.rows], axis=0))
 
     def map_rows(

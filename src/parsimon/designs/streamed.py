@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 MOST_COLUMNS = 4_000
 _TILE_ROWS = 4_096
+_ONE_BLOCK = np.zeros(1, np.uint8)
 
 
 def is_tall(n: int, p: int) -> bool:
@@ -40,10 +41,12 @@ class Dealer(NamedTuple):
 
     def deal(self, chunk: Chunk) -> tuple[Tile, np.ndarray]:
         """A chunk, checked and as numbers, without its rows of weight zero; and their blocks."""
-        X, given = as_floats(chunk.X, "X"), chunk.vectors
+        given = chunk.vectors
+        X = as_floats(chunk.X, "X")
         y = as_floats(given["y"] if self.positive is None else given["y"] == self.positive, "y")
         weights, offset = (
-            as_floats(given[k], k) if k in given else None for k in ("sample_weight", "offset")
+            as_floats(given[name], name) if name in given else None
+            for name in ("sample_weight", "offset")
         )
         assert_all_finite(y, input_name="y")
         tile = Tile(X, y, weights, offset)
@@ -56,13 +59,19 @@ class Dealer(NamedTuple):
 
 def _moments(chunk: Chunk, dealer: Dealer) -> dict[int, Moments]:
     (X, y, weights, _), block = dealer.deal(chunk)
-    order, sizes, found = block.argsort(kind="stable"), np.bincount(block), {}
-    for k, rows in enumerate(np.split(order, sizes.cumsum()[:-1])):
+    by_block = np.split(block.argsort(kind="stable"), np.bincount(block).cumsum()[:-1])
+    found = {}
+    for k, rows in enumerate(by_block):
         if rows.size:
             found[k] = Moments.of(X, y, rows, None if weights is None else weights[rows])
             if not np.isfinite(found[k].offset).all():
                 assert_all_finite(X, input_name="X")
     return found
+
+
+def _moments_of_y(chunk: Chunk, dealer: Dealer) -> dict[int, Moments]:
+    blank = chunk._replace(X=np.zeros((len(chunk.vectors["y"]), 1)))
+    return _moments(blank, dealer._replace(pattern=_ONE_BLOCK))
 
 
 def _merge(first: dict[int, Moments], second: dict[int, Moments]) -> dict[int, Moments]:
@@ -99,12 +108,14 @@ class StreamedDesign(Design):
         family: Family,
     ) -> None:
         """``lengths`` counts each chunk's rows of positive weight."""
-        self.chunks, self.X, self.scaling, self.names = chunks, chunks.X, scaling, names
-        self.n_features, self.family, self.size = chunks.X.shape[1], family, int(chunks.X.size)
+        self.chunks, self.scaling, self.names, self.family = chunks, scaling, names, family
+        self.X, self.size = chunks.X, int(chunks.X.size)
+        self.n_rows, self.n_features = int(lengths.sum()), chunks.X.shape[1]
+        self.has_offset = "offset" in chunks.vectors
         self.interactions = self.groups = self.row_groups = self._problem = None
-        self.n_rows, self.has_offset = int(lengths.sum()), "offset" in chunks.vectors
-        self._dealer = Dealer(lengths.cumsum() - lengths, np.zeros(1, np.uint8), positive)
-        self.counts, self.is_part = np.ones(1, np.int64), False
+        self._dealer = Dealer(lengths.cumsum() - lengths, _ONE_BLOCK, positive)
+        self.counts = np.ones(1, np.int64)
+        self.is_part = False
         self._dealt: list[MomentBlocks] = []  # shared with twins, until one deals anew
 
     def __getattr__(self, name: str) -> Any:
@@ -116,14 +127,17 @@ class StreamedDesign(Design):
         raise not_in_memory("interactions")
 
     def deal(self, pattern: np.ndarray) -> None:
+        """Put the rows into blocks by this pattern, as `Dealer` describes."""
         if not np.array_equal(pattern, self._dealer.pattern):
-            self._dealer, self._dealt = self._dealer._replace(pattern=pattern), []
+            self._dealer = self._dealer._replace(pattern=pattern)
+            self._dealt = []
             self.counts = np.ones(int(pattern.max()) + 1, np.int64)
 
     def part(self, counts: Ints) -> Self:
         """The design on only some blocks, which are then its folds."""
         part = copy(self)
-        part.counts, part.is_part, part._problem, part.groups = counts, True, None, None
+        part.counts, part.is_part = counts, True
+        part._problem = part.groups = None
         part.n_rows = self._blocks.merged(counts).n_rows
         return part
 
@@ -132,11 +146,8 @@ class StreamedDesign(Design):
         if n_rows:
             return Design(sparse.csc_array((n_rows, 1)), np.zeros(n_rows), None, self.scaling)
         n, given = self.X.shape[0], self.chunks.vectors
-        y = (
-            np.zeros(n)
-            if self._dealer.positive is None
-            else np.asarray(given["y"] == self._dealer.positive, float)
-        )
+        positive = self._dealer.positive
+        y = np.zeros(n) if positive is None else np.asarray(given["y"] == positive, float)
         weights = np.asarray(given["sample_weight"], float) if "sample_weight" in given else None
         design = Design(sparse.csc_array((n, 1)), y, weights, self.scaling, None, self.family)
         design.row_groups = self.row_groups
@@ -224,11 +235,6 @@ class StreamedDesign(Design):
         return [self._sum(self.counts, apply)]
 
 
-def _moments_of_y(chunk: Chunk, dealer: Dealer) -> dict[int, Moments]:
-    blank = chunk._replace(X=np.zeros((len(chunk.vectors["y"]), 1)))
-    return _moments(blank, dealer._replace(pattern=np.zeros(1, np.uint8)))
-
-
 def survey(chunk: Chunk, family: Family) -> tuple[list[int], list[np.ndarray]]:
     """Check a chunk's vectors. Returns its rows that count, and a few values of y among them."""
     given = chunk.vectors
@@ -240,4 +246,5 @@ def survey(chunk: Chunk, family: Family) -> tuple[list[int], list[np.ndarray]]:
     if n and "sample_weight" in given:
         y = y[inputs.non_negative(given["sample_weight"], "sample_weight") > 0]
     values = y[:0] if family is Family.GAUSSIAN else inputs.labels(y)
+    # Three show a third class, and the largest shows whether any count is above zero.
     return [y.size], [values[-3:]]

@@ -1,8 +1,7 @@
 """A binomial or Poisson loss on rows that can only be summed over."""
 
 from collections.abc import Callable
-from copy import copy
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 
@@ -11,6 +10,9 @@ from parsimon.designs.problem import Problem
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.chunks import not_in_memory
 from parsimon.runtime.families import Family
+
+_MOST_STEPS, _LEAST_STEP = 100, 1e-13  # for the empty model's intercept
+_HIGHEST_ETA = 200.0  # Beyond this the square of a Poisson mean could overflow.
 
 
 class Tile(NamedTuple):
@@ -48,28 +50,34 @@ class StreamedGlm(GlmProblem):
         self._adopt(linear)
         self.linear, self.family, self._total = linear, family, total
         self._columns: Ints | slice = slice(None)
-        mean, has_level = linear.y_mean, linear.scaling.fit_intercept
         least = 0.5 / max(linear.n_obs, linear.n_rows + 1)  # as in memory, if y has one value
-        mean = float(np.clip(mean, least, 1 - least if family is Family.BINOMIAL else np.inf))
+        most = 1 - least if family is Family.BINOMIAL else np.inf
+        mean = float(np.clip(linear.y_mean, least, most))
         self.unit = family.variance(mean)
+        has_level = linear.scaling.fit_intercept
+        level = float(family.link(np.array(mean))) if has_level else 0.0
+        self.y_center, sums = self._empty_fit(level, is_settled=not (has_offset and has_level))
+        self.null_mse = float(sums.deviance[0])
+        self.target = sums.descent[0, :-1]
+        if has_offset:
+            self.y_norm = max(self.y_norm, self.unit**0.5)
+
+    def _empty_fit(self, level: float, is_settled: bool) -> tuple[float, Sums]:
+        """The intercept alone, by Newton steps from ``level``; and its sums."""
         model = np.zeros((1, self.n_columns + 1))
-        model[0, -1] = family.link(np.array(mean)) if has_level else 0.0
-        for _ in range(100):
-            sums = self.sums(model, np.zeros(1, np.int64), np.empty(0, np.int64))
+        for _ in range(_MOST_STEPS):
+            model[0, -1] = level
+            sums = self.sums(model, anchors=np.zeros(1, np.int64), index=np.empty(0, np.int64))
             step = sums.descent[0, -1] / sums.hessians[0, 0, 0]
-            if not (has_offset and has_level and abs(step) > 1e-13):
+            if is_settled or not abs(step) > _LEAST_STEP:
                 break
-            model[0, -1] += (
-                np.log1p(step) if family is Family.POISSON and step > -1 else step.clip(-2, 2)
-            )
-        self.y_center, self.null_mse = float(model[0, -1]), float(sums.deviance[0])
-        self.target, self.y_norm = (
-            sums.descent[0, :-1],
-            self.y_norm if not has_offset else max(self.y_norm, self.unit**0.5),
-        )
+            is_exact = self.family is Family.POISSON and step > -1
+            level += float(np.log1p(step) if is_exact else step.clip(-2, 2))
+        return level, sums
 
     def sums(self, models: Floats, anchors: Ints, index: Ints | None = None) -> Sums:
         """One pass. The ``anchors`` also get Hessians: on the columns ``index``, or on all."""
+        # Workers get these, and not the whole problem.
         family, columns, center, scale = self.family, self._columns, self.center, self.inverse_scale
         within = slice(None) if index is None else np.append(index, -1)
         count, width = models.shape
@@ -79,7 +87,7 @@ class StreamedGlm(GlmProblem):
             np.subtract(tile.X[:, columns], center, out=Z[:, :-1])
             Z[:, :-1] *= scale
             eta = Z @ models.T + tile.shift
-            mean = family.mean(np.minimum(eta, 200.0))
+            mean = family.mean(np.minimum(eta, _HIGHEST_ETA))
             variance, residual = family.variance(mean), tile.y[:, None] - mean
             roots = (Z[:, within] * np.sqrt(weights * variance[:, k])[:, None] for k in anchors)
             parts = [
@@ -99,9 +107,7 @@ class StreamedGlm(GlmProblem):
         raise not_in_memory("With classes or counts, this method")
 
     def restricted(self, index: Ints) -> Problem:
-        part = copy(self)
-        part._adopt(linear := self.linear.restricted(index))
-        part.linear, part.y_center, part.null_mse = linear, self.y_center, self.null_mse
+        part = cast(StreamedGlm, super().restricted(index))
         part._columns = index if isinstance(self._columns, slice) else self._columns[index]
         part.target, part.y_norm = self.target[index], self.y_norm
         return part

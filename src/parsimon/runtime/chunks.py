@@ -1,9 +1,10 @@
 """Data that is read a chunk of rows at a time: a memory map, or a Dask array or frame."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import reduce
 from importlib.util import find_spec
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -13,8 +14,9 @@ from parsimon.runtime.arrays import Floats
 
 Result = TypeVar("Result")
 
-_FAN_IN = 4
-_LOCAL_ENTRIES = 1_000_000
+_FAN_IN = 4  # results that one task combines
+_LOCAL_ENTRIES = 1_000_000  # in a chunk of a memory map
+_LOCAL_RUNS = 8  # A fixed number, so that sums do not depend on the threads.
 
 
 def is_lazy(data: Any) -> bool:
@@ -38,10 +40,10 @@ def as_array(data: Any, with_lengths: bool = True) -> Any:
     if not hasattr(data, "to_dask_array"):
         is_unknown = with_lengths and np.isnan(data.shape).any()
         return data.copy().compute_chunk_sizes() if is_unknown else data
+    if not with_lengths:
+        return data.to_dask_array()
     first = data[data.columns[0]] if data.ndim == 2 else data
-    return data.to_dask_array(
-        lengths=[*first.map_partitions(len).compute()] if with_lengths else None
-    )
+    return data.to_dask_array(lengths=list(first.map_partitions(len).compute()))
 
 
 def as_floats(block: Any, name: str) -> Floats:
@@ -55,9 +57,19 @@ def as_floats(block: Any, name: str) -> Floats:
 
 def by_rows(X: Any) -> Any:
     """A Dask array whose chunks are whole rows."""
-    return (
-        X if X.numblocks[1] == 1 else X.rechunk({1: -1} if np.isnan(X.shape[0]) else ("auto", -1))
-    )
+    if X.numblocks[1] == 1:
+        return X
+    return X.rechunk({1: -1} if np.isnan(X.shape[0]) else ("auto", -1))
+
+
+def combined(tasks: Sequence[Any], combine: Callable[[Result, Result], Result]) -> Result:
+    """Compute delayed results, and combine them in order, in a tree so that few are held."""
+    from dask import delayed
+
+    merge = delayed(lambda *results: reduce(combine, results))
+    while len(tasks) > 1:
+        tasks = [merge(*tasks[k : k + _FAN_IN]) for k in range(0, len(tasks), _FAN_IN)]
+    return tasks[0].compute()
 
 
 class Chunk(NamedTuple):
@@ -66,36 +78,29 @@ class Chunk(NamedTuple):
     number: int
     X: Any
     vectors: dict[str, Any]
+    kept: Any  # see `Chunks.keeping`
 
 
 class Chunks:
     """X and the vectors beside it, cut into the same chunks of rows."""
 
     def __init__(self, X: Any, vectors: dict[str, Any]) -> None:
-        self.is_lazy, (n, p) = is_lazy(X), X.shape
+        n, p = X.shape
         vectors = {k: as_array(v) if is_lazy(v) else np.asarray(v) for k, v in vectors.items()}
         for name, vector in vectors.items():
             if vector.shape not in ((), (n,), (n, 1)):
                 raise ValueError(f"{name} must have one value for each of the {n} rows of X.")
-        self.X = by_rows(X) if self.is_lazy else X
-        step = max(_LOCAL_ENTRIES // p, p)
-        self.lengths = (
-            self.X.chunks[0] if self.is_lazy else np.diff([*range(0, n, step), n]).tolist()
-        )
         self.vectors = {
             name: vector.reshape(-1) if vector.ndim else np.broadcast_to(vector, n)
             for name, vector in vectors.items()
         }
-
-    def _pieces(self, array: Any) -> Sequence[Any]:
-        if not self.is_lazy:
-            return np.split(np.asarray(array), np.cumsum(self.lengths)[:-1])
-        from dask import array as da
-
-        if array is not self.X:
-            array = da.asarray(array).rechunk((self.lengths,))
-        # Fusing each array's graph alone would hide the work that X and y share.
-        return list(array.to_delayed(optimize_graph=False).ravel())
+        if is_lazy(X):
+            self.X = by_rows(X)
+            self.lengths = list(self.X.chunks[0])
+        else:
+            self.X = X
+            self.lengths = np.diff([*range(0, n, max(_LOCAL_ENTRIES // p, p)), n]).tolist()
+        self._kept: Sequence[Any] = [None] * len(self.lengths)
 
     def reduce(
         self,
@@ -105,31 +110,58 @@ class Chunks:
         reads_x: bool = True,
     ) -> Result:
         """``function(chunk, shared)`` where each chunk is, combined in a fixed order."""
-        count, names = len(self.lengths), list(self.vectors)
-        parts = [self._pieces(self.X) if reads_x else [None] * count]
-        parts += map(self._pieces, self.vectors.values())
+        if is_lazy(self.X):
+            return combined(self._tasks(function, shared, reads_x), combine)
+        chunks = self._chunks(reads_x)
 
-        def apply(number: int, shared: Any, X: Any, *vectors: Any) -> Result:
-            with threads.limit(1), threads.serial_blas:
-                return function(Chunk(number, X, dict(zip(names, vectors, strict=True))), shared)
+        def run(span: slice) -> Result:
+            return reduce(combine, (_serially(function, shared, *chunk) for chunk in chunks[span]))
 
-        if not self.is_lazy:
+        spans = threads.spans(len(chunks), _LOCAL_RUNS)
+        return reduce(combine, threads.run(run, spans, self.X.size))
 
-            def run(span: slice) -> Result:
-                numbers = range(count)[span]
-                return reduce(
-                    combine, (apply(k, shared, *(part[k] for part in parts)) for k in numbers)
-                )
+    def keeping(self, function: Callable[[Chunk, Any], Any], shared: Any = None) -> Self:
+        """These Dask chunks, each with ``function(chunk, shared)`` as its ``kept``.
 
-            return reduce(combine, threads.run(run, threads.spans(count, 8), self.X.size))
+        That is computed once, and stays on the workers.
+        """
+        from dask import persist
+
+        twin = copy(self)
+        twin._kept = persist(*self._tasks(function, shared, reads_x=True))
+        return twin
+
+    def _tasks(self, function: Callable[..., Any], shared: Any, reads_x: bool) -> list[Any]:
         from dask import delayed
 
-        task, merge = delayed(apply), delayed(lambda *results: reduce(combine, results))
+        task = delayed(lambda *given: _serially(function, *given))
         shared = delayed(_Opaque(shared), traverse=False).value
-        tasks = [task(k, shared, *pieces) for k, pieces in enumerate(zip(*parts, strict=True))]
-        while len(tasks) > 1:
-            tasks = [merge(*tasks[k : k + _FAN_IN]) for k in range(0, len(tasks), _FAN_IN)]
-        return tasks[0].compute()
+        return [task(shared, *chunk) for chunk in self._chunks(reads_x)]
+
+    def _chunks(self, reads_x: bool) -> list[Chunk]:
+        """Those of a Dask array have delayed parts."""
+        rows = self._pieces(self.X) if reads_x else [None] * len(self.lengths)
+        vectors = {name: self._pieces(vector) for name, vector in self.vectors.items()}
+        return [
+            Chunk(k, X, {name: pieces[k] for name, pieces in vectors.items()}, self._kept[k])
+            for k, X in enumerate(rows)
+        ]
+
+    def _pieces(self, array: Any) -> Sequence[Any]:
+        if not is_lazy(self.X):
+            return np.split(np.asarray(array), np.cumsum(self.lengths)[:-1])
+        from dask import array as da
+
+        if array is not self.X:
+            array = da.asarray(array).rechunk((self.lengths,))
+        # Fusing each array's graph alone would hide the work that X and y share.
+        return list(array.to_delayed(optimize_graph=False).ravel())
+
+
+def _serially(function: Callable[[Chunk, Any], Result], shared: Any, *fields: Any) -> Result:
+    """Chunks already run side by side, so each gets one thread."""
+    with threads.limit(1), threads.serial_blas:
+        return function(Chunk(*fields), shared)
 
 
 class _Opaque:
@@ -150,10 +182,11 @@ def map_rows(
 
     columns = columns if len(columns) else [0]
     X = X[:, columns] if isinstance(X, da.Array) else X[list(X.columns[columns])]
-    X, extra = by_rows(as_array(X, with_lengths=np.ndim(offset) > 0)), [offset, None]
-    if np.ndim(offset):
+    has_row_offsets = np.ndim(offset) > 0
+    X = by_rows(as_array(X, with_lengths=has_row_offsets))
+    if has_row_offsets:
         offset = as_array(offset) if is_lazy(offset) else da.asarray(np.asarray(offset))
-        extra = [offset.rechunk(X.chunks[:1]), "i"]
+        offset = offset.rechunk(X.chunks[:1])
 
     def apply(block: Any, offset: Any) -> np.ndarray:
         rows = as_floats(block, "X")
@@ -161,6 +194,14 @@ def map_rows(
             raise ValueError("Input X contains NaN or infinity.")
         return function(rows, offset)
 
-    axes = {"k": like.shape[1]} if like.ndim == 2 else {}
-    options = {"new_axes": axes, "concatenate": True, "meta": like, "align_arrays": False}
-    return da.blockwise(apply, "i" + "".join(axes), X, "ij", *extra, **options)
+    new_axes = {"k": like.shape[1]} if like.ndim == 2 else {}
+    return da.blockwise(
+        apply,
+        "ik" if new_axes else "i",
+        *(X, "ij"),
+        *(offset, "i" if has_row_offsets else None),
+        new_axes=new_axes,
+        concatenate=True,
+        meta=like,
+        align_arrays=False,
+    )

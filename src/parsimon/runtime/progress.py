@@ -20,13 +20,17 @@ class Bar:
     """A listener that draws on standard error once the work has proved long."""
 
     def __init__(self, label: str = "Fitting") -> None:
-        self.label, self.share, self._start = label, 0.0, time.monotonic()
+        self.label = label
+        self.share = 0.0
+        self._start = time.monotonic()
         self._bar: Any = None
         self._lock = threading.Lock()
 
     def __call__(self, share: float) -> None:
-        with self._lock:  # Tuning may start again on a longer path.
-            self.share = self.share * (self.share < 0.999) + share
+        with self._lock:
+            if self.share >= 0.999:  # Tuning has started again, on a longer path.
+                self.share = 0.0
+            self.share += share
             if time.monotonic() - self._start > _QUIET_SECONDS:
                 self.show()
 

@@ -2,13 +2,14 @@
 
 import unicodedata
 
+_REORDERING = ("LRO", "RLO", "LRE", "RLE", "LRI", "RLI", "FSI")  # Unicode's bidirectional controls
+
 
 def plain(text: str) -> str:
     """Text from a file, with anything that would steer a terminal spelt out."""
-    return "".join(
-        character.encode("unicode_escape").decode()
-        if unicodedata.category(character) == "Cc"
-        or unicodedata.bidirectional(character) in ("LRO", "RLO", "LRE", "RLE", "LRI", "RLI", "FSI")
-        else character
-        for character in text
-    )
+    return "".join(c.encode("unicode_escape").decode() if _steers(c) else c for c in text)
+
+
+def _steers(character: str) -> bool:
+    is_control = unicodedata.category(character) == "Cc"
+    return is_control or unicodedata.bidirectional(character) in _REORDERING
