@@ -2,16 +2,22 @@
 
 import csv
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from oracles import AUTO_MPG
+from scipy import sparse
+from scipy.stats import zscore
 from sklearn.decomposition import FactorAnalysis
 from sklearn.manifold import trustworthiness
 
 import parsimon as ps
+from parsimon.analysis import principal
+from parsimon.runtime import threads
 
 METHODS = ["pca", "fa", "ica", "lpp", "tsne", "pls"]
 
@@ -123,3 +129,51 @@ def test_no_output_overwrites_the_input(run, tmp_path):
     status, _, error = run(content, "--output", str(tmp_path / "link.csv"), command="reduce")
     assert (status, "overwrite" in error) == (1, True)
     assert (tmp_path / "table.csv").read_text() == content
+
+
+@pytest.mark.parametrize("shape", [(90, 40), (40, 90)], ids=str)
+@pytest.mark.parametrize("largest", [10, 1000], ids=["leading", "all"])
+@pytest.mark.parametrize("held", [np.ascontiguousarray, np.asfortranarray, sparse.csr_array])
+def test_every_way_to_the_components_equals_an_svd(monkeypatch, shape, largest, held):
+    monkeypatch.setattr(principal, "_LARGEST_SPECTRUM", largest)
+    X = np.random.default_rng(0).integers(9, size=shape).astype(float)
+    left, singular, _ = np.linalg.svd(zscore(X), full_matrices=False)
+    X[:, 1] += 1e13
+    found = ps.reduce(held(np.column_stack([np.full(len(X), 7.0), X])), n_components=3)
+    assert found.eigenvalues.size == (3 if largest == 10 else 40)
+    assert_allclose(found.eigenvalues[:3], singular[:3] ** 2 / len(X), rtol=1e-6)
+    assert_allclose(found.scores.abs(), np.abs(left[:, :3] * singular[:3]), atol=1e-4)
+    assert_allclose(found.loadings[1:], np.corrcoef(X.T, found.scores.T)[:-3, -3:], atol=1e-5)
+    assert not found.loadings.iloc[0].any()
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(
+    ("method", "shape"),
+    [(method, (40_000, 200)) for method in ("pca", "fa", "ica", "pls")]
+    + [(method, (400, 20_000)) for method in ("pca", "ica")],
+    ids=str,
+)
+def test_a_memory_map_is_not_copied(tmp_path, dtype, method, shape):
+    rng = np.random.default_rng(0)
+    sources = rng.laplace(size=(shape[0], 2))
+    X = (sources @ rng.standard_normal((2, shape[1])) + rng.random(shape)).astype(dtype)
+    np.save(tmp_path / "X.npy", X)
+    y = sources[:, 0] if method == "pls" else None
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    with threads.limit(1):
+        ps.reduce(mapped[:300, :50], method, 2, y=y if y is None else y[:300])  # compiles
+        tracemalloc.start()
+        found = ps.reduce(mapped, method, 2, y=y)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 3 * X.size
+    assert_allclose(found.scores, ps.reduce(X, method, 2, y=y).scores, atol=1e-5)
+
+
+def test_the_scree_marks_the_edge_that_chose_the_components(monkeypatch):
+    monkeypatch.setattr(principal, "_LARGEST_SPECTRUM", 5)
+    found = ps.reduce(factors()[0].assign(flat=1.0), n_components=2)
+    ax = ps.plot.scree(found, ax=Figure().add_subplot())
+    assert found.eigenvalues.size == 2
+    assert_allclose(ax.lines[0].get_ydata(), (1 + (12 / 299) ** 0.5) ** 2)

@@ -6,22 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
-from sklearn import config_context
-from sklearn.decomposition import PCA, FactorAnalysis, FastICA
+from sklearn.decomposition import FactorAnalysis, FastICA
 from sklearn.manifold import TSNE
 
-from parsimon.designs import Design, Scaling
+from parsimon.analysis.principal import Principal, prefers_moments, times
+from parsimon.designs import Design, RowProblem, Scaling
 from parsimon.estimators import parameters
 from parsimon.estimators.components import PLS
 from parsimon.estimators.locality import LPP
 from parsimon.runtime import inputs
-from parsimon.runtime.arrays import Floats, signs
-from parsimon.runtime.products import thin_product
+from parsimon.runtime.arrays import Floats, Ints, signs
 
 PREFIXES = {"pca": "PC", "fa": "F", "ica": "IC", "lpp": "LPP", "tsne": "TSNE", "pls": "PLS"}
 
 _MOST_ENTRIES = 1_000_000_000
-_LARGEST_SPECTRUM = 3_000  # Beyond this only the leading eigenvalues are found.
+_SPECTRAL = ("pca", "fa", "ica")  # the methods that start from the principal components
+_FOR_A_PICTURE = 2, "the usual number for a picture"
+_MOST_SOURCES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class Reduction:
 
 class _Found(NamedTuple):
     scores: Floats
-    loadings: Floats  # a row for each component
+    loadings: Floats  # a row for each component, and a column for each of X
     rule: str
     eigenvalues: Floats | None = None
 
@@ -92,38 +93,35 @@ def reduce(
     if n < 3 or (sparse.issparse(matrix) and n * p > _MOST_ENTRIES):
         raise ValueError(f"reduce needs 3 rows, and room for a dense X; this one is {n:,} x {p:,}.")
     design = Design(matrix, np.zeros(n), None, Scaling(), inputs.column_names(X))
-    problem = design.on_rows()
-    live = problem.norm.nonzero()[0]
-    if (count or 1) > (most := 3 if method == "tsne" and live.size else min(n - 1, live.size)):
+    design.is_reduced = method in _SPECTRAL and prefers_moments(n, p)
+    n_live = _live(design).size
+    most = 3 if method == "tsne" and n_live else min(n - 1, n_live)
+    if (count or 1) > most:
         raise ValueError(
-            f"n_components can be at most {most:,} for {method} on {n:,} rows and {live.size:,} "
+            f"n_components can be at most {most:,} for {method} on {n:,} rows and {n_live:,} "
             "columns that vary."
         )
-    with config_context(assume_finite=True):
-        Z = problem.dense_columns(live)  # Its columns have length one.
-        if method in ("pca", "fa", "ica"):
-            found = _spectral(Z, method, count, random_state)
-        else:
-            found = _other(Z, method, count, y, random_state)
+    if method in _SPECTRAL:
+        found = _spectral(design, method, count, random_state)
+    elif method == "pls":
+        found = _pls(design, X if isinstance(X, np.memmap) else matrix, y, count, random_state)
+    else:
+        found = _by_neighbours(design, method, count, random_state)
 
-    scores, loadings, k = found.scores, np.zeros((len(found.loadings), p)), len(found.loadings)
-    loadings[:, live] = found.loadings
-    shares = (loadings**2).sum(axis=1) / live.size
-    order = np.argsort(-shares, kind="stable") if method in ("fa", "ica") else np.arange(k)
-    names, sign = [f"{PREFIXES[method]}{j + 1}" for j in range(k)], signs(loadings)
-    is_linear = method != "tsne"
-    return Reduction(
-        method,
-        pd.DataFrame(
-            (scores * sign)[:, order], X.index if isinstance(X, pd.DataFrame) else None, names
-        ),
-        pd.DataFrame((loadings.T * sign)[:, order], design.column_names, names)
-        if is_linear
-        else None,
-        pd.Series(shares[order], names) if is_linear else None,
-        found.eigenvalues,
-        found.rule if count is None else "as given" + f", up to the rank of {k}" * (k < count),
-    )
+    k, rule = len(found.loadings), found.rule
+    if count is not None:
+        rule = "as given" if k == count else f"as given, up to the rank of {k}"
+    names = [f"{PREFIXES[method]}{j + 1}" for j in range(k)]
+    shares = (found.loadings**2).sum(axis=1) / n_live
+    order = np.argsort(-shares, kind="stable") if method in ("fa", "ica") else slice(None)
+    sign = signs(found.loadings)
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    scores = pd.DataFrame((found.scores * sign)[:, order], index, names)
+    if method == "tsne":
+        return Reduction(method, scores, None, None, None, rule)
+    loadings = pd.DataFrame((found.loadings.T * sign)[:, order], design.column_names, names)
+    explained = pd.Series(shares[order], names)
+    return Reduction(method, scores, loadings, explained, found.eigenvalues, rule)
 
 
 def noise_edge(n: int, p: int) -> float:
@@ -131,56 +129,100 @@ def noise_edge(n: int, p: int) -> float:
     return float((1 + (p / (n - 1)) ** 0.5) ** 2)
 
 
-def _spectral(Z: Floats, method: str, count: int | None, random_state: Any) -> _Found:
-    """The methods that start from the principal components."""
-    n, p = Z.shape
-    if min(n, p) > _LARGEST_SPECTRUM and (count or 0) < min(n, p) // 2:
-        pca = PCA(count or 100, svd_solver="arpack", random_state=random_state).fit(Z)
-    else:
-        pca = PCA(svd_solver="covariance_eigh" if n >= p else "full").fit(Z)
-    values, edge = pca.singular_values_**2, noise_edge(n, p)
-    rank, above = np.count_nonzero(values > 1e-12 * values[0]), np.count_nonzero(values > edge)
-    rule = f"those with an eigenvalue above {edge:.3g}, the most that unrelated columns reach"
-    chosen = int(above)
-    if method == "ica" and above < (ample := min((values.cumsum() < 0.99 * p).sum() + 1, 10)):
-        chosen, rule = ample, "enough for 99% of the variance, up to 10"
-    elif above == 0:
-        chosen, rule = (
-            1,
-            f"the least, as no eigenvalue is above the {edge:.3g} of unrelated columns",
-        )
-    k = min(count or chosen, int(rank))
-    root = pca.components_ * np.sqrt(values)[:, None]  # Its cross products are the correlations.
+def _spectral(design: Design, method: str, count: int | None, random_state: Any) -> _Found:
+    principal = Principal(design, count, random_state)
+    values = principal.values
+    chosen, rule = _enough(values, method, design.n_rows, _live(design).size)
+    rank = int(np.count_nonzero(values > 1e-12 * values[0]))
+    k = min(count or chosen, rank)
     if method == "fa":
-        if p < 2:
-            raise ValueError("Factor analysis needs 2 columns that vary.")
-        # The likelihood depends on the correlations alone, so a few rows stand in for many.
-        rows = np.vstack([root, -root]) * p**0.5 if len(root) == p < n / 2 else Z * n**0.5
-        options = {"tol": 3e-9 * rows.size, "max_iter": 20_000, "svd_method": "lapack"}
-        model = FactorAnalysis(k, rotation="varimax", **options).fit(rows)
-        return _Found(model.transform(Z * n**0.5), model.components_, rule, values)
-    scores = thin_product(Z, pca.components_[:k].T * n**0.5)
-    if method == "pca":
-        return _Found(scores, root[:k], rule, values)
-    ica = FastICA(whiten=False, tol=1e-8, max_iter=2_000, random_state=random_state)
-    sources = ica.fit_transform(scores / np.sqrt(values[:k]))
-    return _Found(sources, ica.components_ @ root[:k], rule, values)
+        return _Found(*_factors(design, principal, k), rule, values)
+    scores, loadings = principal.scores(k), principal.loadings(k)
+    if method == "ica":
+        ica = FastICA(whiten=False, tol=1e-8, max_iter=2_000, random_state=random_state)
+        sign = signs(loadings)  # LAPACK's are arbitrary, and would move the start of the search.
+        scores = ica.fit_transform(scores * sign / np.sqrt(values[:k]))
+        loadings = ica.components_ * sign @ loadings
+    return _Found(scores, loadings, rule, values)
 
 
-def _other(Z: Floats, method: str, count: int | None, y: Any, random_state: Any) -> _Found:
-    n, rule = len(Z), "the usual number for a picture"
-    if method == "pls":
-        model, rule = PLS(count, random_state=random_state).fit(Z, y), "by cross-validation"
-        if model.n_components_ == 0:
-            model, rule = PLS(1).fit(Z, y), "the least, as cross-validation finds no signal"
-        if model.n_components_ == 0:
-            raise ValueError("y is constant, or uncorrelated with every column.")
-        scores = model.x_scores_
-    elif method == "lpp":
-        scores = LPP(count or 2).fit_transform(Z)
+def _enough(values: Floats, method: str, n: int, p: int) -> tuple[int, str]:
+    """How many components these eigenvalues call for, and by what rule."""
+    edge = noise_edge(n, p)
+    above = int(np.count_nonzero(values > edge))
+    ample = min(int(np.count_nonzero(values.cumsum() < 0.99 * p)) + 1, _MOST_SOURCES)
+    if method == "ica" and above < ample:
+        return ample, f"enough for 99% of the variance, up to {_MOST_SOURCES}"
+    if above == 0:
+        return 1, f"the least, as no eigenvalue is above the {edge:.3g} of unrelated columns"
+    return (
+        above,
+        f"those with an eigenvalue above {edge:.3g}, the most that unrelated columns reach",
+    )
+
+
+def _factors(design: Design, principal: Principal, count: int) -> tuple[Floats, Floats]:
+    """The scores and the loadings of factor analysis."""
+    live = _live(design)
+    n, p = design.n_rows, live.size
+    if p < 2:
+        raise ValueError("Factor analysis needs 2 columns that vary.")
+    # The likelihood depends on the correlations alone, so 2p rows can stand in for many.
+    has_stand_ins = principal.values.size == p < n / 2
+    if has_stand_ins:
+        root = principal.loadings(p)[:, live] * p**0.5
+        rows = np.vstack([root, -root])
     else:
-        start = "pca" if min(Z.shape) >= (count or 2) else "random"
-        options = {"perplexity": min(30, (n - 1) / 3), "random_state": random_state, "n_jobs": -1}
-        scores = TSNE(count or 2, init=start, **options).fit_transform(Z * n**0.5).astype(float)
+        rows = _standardized(design)
+    options = {"tol": 3e-9 * rows.size, "max_iter": 20_000, "svd_method": "lapack"}
+    model = FactorAnalysis(count, rotation="varimax", **options).fit(rows)
+    loadings = np.zeros((count, design.n_features))
+    loadings[:, live] = model.components_
+    if not has_stand_ins:
+        return model.transform(rows), loadings
+    weights = np.zeros_like(loadings.T)
+    weights[live] = model.transform(np.eye(p))
+    return times(design, weights), loadings
+
+
+def _pls(design: Design, X: Any, y: Any, count: int | None, random_state: Any) -> _Found:
+    model, rule = PLS(count, random_state=random_state).fit(X, y), "by cross-validation"
+    if model.n_components_ == 0:
+        model, rule = PLS(1).fit(X, y), "the least, as cross-validation finds no signal"
+    if model.n_components_ == 0:
+        raise ValueError("y is constant, or uncorrelated with every column.")
+    return _with_loadings(design, times(design, model.x_rotations_), rule)
+
+
+def _by_neighbours(design: Design, method: str, count: int | None, random_state: Any) -> _Found:
+    usual, rule = _FOR_A_PICTURE
+    Z, count = _standardized(design), count or usual
+    if method == "lpp":
+        return _with_loadings(design, LPP(count).fit_transform(Z), rule)
+    model = TSNE(
+        count,
+        perplexity=min(30, (len(Z) - 1) / 3),
+        init="pca" if min(Z.shape) >= count else "random",
+        random_state=random_state,
+        n_jobs=-1,
+    )
+    return _with_loadings(design, model.fit_transform(Z).astype(float), rule)
+
+
+def _live(design: Design) -> Ints:
+    """The columns that vary."""
+    return design.problem.norm.nonzero()[0]
+
+
+def _standardized(design: Design) -> Floats:
+    """A copy of the columns that vary, with mean 0 and variance 1."""
+    problem = design.problem if isinstance(design.problem, RowProblem) else design.on_rows()
+    Z = problem.dense_columns(_live(design))
+    Z *= len(Z) ** 0.5
+    return Z
+
+
+def _with_loadings(design: Design, scores: Floats, rule: str) -> _Found:
     spread = linalg.norm(scores - scores.mean(axis=0), axis=0)
-    return _Found(scores, scores.T @ Z / np.where(spread, spread, 1.0)[:, None], rule)
+    loadings = design.problem.transpose_times(scores.T) / np.where(spread, spread, 1.0)[:, None]
+    return _Found(scores, loadings, rule)

@@ -22,6 +22,7 @@ COLOURS = [
     "#555555",
 ]
 FAINT = "#BBBBBB"
+DASHED: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.8}
 MOST_ROWS = 30
 
 _TITLES = {

@@ -29,10 +29,10 @@ def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | Non
     """
     is_path = isinstance(model, CoefPath)
     fits: CoefPath = model if is_path else canvas.fitted(model, "path_", "a fitted model or a path")
-    chosen, effects = -1 if is_path else model.point_, fits.values * fits.sd
-    x = parameters.choice(
-        x or ("alpha" if fits.parameter == "alpha" else "step"), "x", ("alpha", "l1", "step")
-    )
+    chosen = -1 if is_path else model.point_
+    effects = fits.values * fits.sd
+    x = x or ("alpha" if fits.parameter == "alpha" else "step")
+    parameters.choice(x, "x", ("alpha", "l1", "step"))
     if x == "alpha" and fits.alphas is None:
         raise ValueError('This path has no alphas; use x="l1" or x="step".')
     ax = canvas.axes(ax)
@@ -53,14 +53,19 @@ def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | Non
     for j, colour in zip(named, colours, strict=True):
         ax.plot(place, effects[:, j], color=colour, linewidth=1.5)
     if not is_path:
-        ax.axvline(place[chosen], color="black", linestyle="--", linewidth=0.8)
+        ax.axvline(place[chosen], **canvas.DASHED)
     ax.set_ylabel(_PER_SD[fits.family])
     ax.margins(x=0.01)
     ax.autoscale_view()
 
+    _name_ends(ax, fits.names(fits.columns[named]), effects[-1, named], colours)
+    return ax
+
+
+def _name_ends(ax: Axes, names: list[str], values: Floats, colours: np.ndarray) -> None:
+    """Label lines that end at these values, in the margin on the right."""
     low, high = ax.get_ylim()
-    ends = (effects[-1, named] - low) / (high - low)
-    names = fits.names(fits.columns[named])
+    ends = (values - low) / (high - low)
     for name, end, height, colour in zip(names, ends, _spread(ends), colours, strict=True):
         ax.annotate(
             canvas.label(name),
@@ -73,17 +78,20 @@ def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | Non
             parse_math=False,
             arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.5, "relpos": (0, 0.5)},
         )
-    return ax
 
 
 def _horizontal(ax: Axes, fits: CoefPath, effects: Floats, x: str) -> np.ndarray:
     if x == "l1":
         ax.set_xlabel("L1 norm")
         return np.asarray(np.abs(effects).sum(axis=1))
-    is_counted = fits.parameter in ("n_steps", "n_components")
-    steps, title = (fits.grid, fits.parameter) if is_counted else (np.arange(len(fits)), "n_steps")
-    place = fits.alphas if x == "alpha" and fits.alphas is not None else steps
-    canvas.parameter_axis(ax, "alpha" if x == "alpha" else title, place)
+    place: Any
+    if x == "alpha":
+        parameter, place = "alpha", fits.alphas
+    elif fits.parameter in ("n_steps", "n_components"):
+        parameter, place = fits.parameter, fits.grid
+    else:
+        parameter, place = "n_steps", np.arange(len(fits))
+    canvas.parameter_axis(ax, parameter, place)
     return place
 
 

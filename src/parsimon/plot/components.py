@@ -14,17 +14,17 @@ _MOST_SHOWN = 6  # components
 
 def scree(reduction: Reduction, *, ax: Axes | None = None) -> Axes:
     """The leading eigenvalues beside that of noise; for PLS and LPP, the variance explained."""
-    _, explained = _linear(reduction)
+    table, explained = _linear(reduction)
     ax, values, k = canvas.axes(ax), reduction.eigenvalues, reduction.n_components
     if values is None:
         shown = explained.to_numpy()
         ax.set_ylabel("share of the columns' variance")
     else:
-        shown, edge = (
-            values[: max(2 * k, 15)],
-            noise_edge(len(reduction.scores), round(values.sum())),
-        )
-        ax.axhline(edge, color="black", linestyle="--", linewidth=0.8, label="unrelated columns")
+        shown = values[: max(2 * k, 15)]
+        # Shares are over the columns that vary, whether or not all eigenvalues were found.
+        n_varying = round((table**2).to_numpy().sum() / explained.sum())
+        edge = noise_edge(len(reduction.scores), n_varying)
+        ax.axhline(edge, **canvas.DASHED, label="unrelated columns")
         ax.legend(frameon=False)
         ax.set_ylabel("eigenvalue of the correlations")
     steps = np.arange(1, shown.size + 1)
@@ -79,11 +79,13 @@ def scores(reduction: Reduction, color: Any = None, *, ax: Axes | None = None) -
         return ax
     common = sorted(values.value_counts().index[:most])
     kinds = [
-        (str(level), values.isin([level]), c)
-        for level, c in zip(common, canvas.COLOURS, strict=False)
+        (str(level), values.isin([level]), colour)
+        for level, colour in zip(common, canvas.COLOURS, strict=False)
     ]
-    kinds += [("(other)", ~values.isin(common), canvas.FAINT)] * (not values.isin(common).all())
+    if (is_other := ~values.isin(common)).any():
+        kinds.append(("(other)", is_other, canvas.FAINT))
     handles = [ax.scatter(x[rows], y[rows], color=colour, **style) for _, rows, colour in kinds]
+    # Names go in afterwards, since a legend would skip one that starts with an underscore.
     legend = ax.legend(handles, [" "] * len(kinds), title=title, markerscale=5 / style["s"] ** 0.5)
     legend.get_title().set_parse_math(False)
     for text, (name, *_) in zip(legend.get_texts(), kinds, strict=True):

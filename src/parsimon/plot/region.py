@@ -65,7 +65,8 @@ def geometry(
     edge = _edge(share, power, bound)
     solution = centre if size(centre) <= bound else edge[excess(edge).argmin()]
 
-    ax, (region, loss) = canvas.axes(ax), canvas.COLOURS[:2]
+    ax = canvas.axes(ax)
+    region, loss = canvas.COLOURS[:2]
     ax.fill(*edge.T, facecolor=(region, 0.2), edgecolor=region, label=f"{penalty} ≤ {bound:.3g}")
     angle = np.linspace(0, 2 * np.pi, 400)
     ring = np.linalg.solve(np.linalg.cholesky(gram).T, [np.cos(angle), np.sin(angle)])
@@ -73,11 +74,11 @@ def geometry(
     for step in (1 / 3, 2 / 3, 1):
         ax.plot(*(centre[:, None] + step * radius * ring), color=loss, linewidth=0.4 + step**3)
     ax.plot(*centre, "+", color=loss, markersize=9, label="least squares")
-    text = f"solution ({solution[0] + 0:.3g}, {solution[1] + 0:.3g})"
+    text = f"solution ({solution[0] + 0:.3g}, {solution[1] + 0:.3g})"  # Adding 0 clears -0.
     ax.plot(*solution, "o", color="black", label=text)
     ax.axhline(0, color=canvas.FAINT, linewidth=0.6, zorder=0)
     ax.axvline(0, color=canvas.FAINT, linewidth=0.6, zorder=0)
-    names = ["x0", "x1"] if design.names is None else design.names
+    names = design.column_names
     ax.set_xlabel(canvas.label(names[0]), parse_math=False)
     ax.set_ylabel(canvas.label(names[1]), parse_math=False)
     ax.set_aspect("equal", adjustable="datalim")

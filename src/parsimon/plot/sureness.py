@@ -21,13 +21,10 @@ def frequencies(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.barh(range(len(top)), top["frequency"], color=colours)
     shared = np.flatnonzero(top["cluster_frequency"] > top["frequency"])
     if shared.size:
-        marks: dict[str, Any] = {
-            "color": canvas.COLOURS[1],
-            "label": "with its near duplicates",
-            "zorder": 3,
-        }
-        ax.scatter(top["cluster_frequency"].iloc[shared], shared, marker="D", s=18, **marks)
-    ax.axvline(model.threshold, color="black", linestyle="--", linewidth=0.8, label="threshold")
+        together = top["cluster_frequency"].iloc[shared]
+        colour, label = canvas.COLOURS[1], "with its near duplicates"
+        ax.scatter(together, shared, marker="D", s=18, color=colour, label=label, zorder=3)
+    ax.axvline(model.threshold, **canvas.DASHED, label="threshold")
     canvas.name_rows(ax, top.index)
     ax.set(xlim=(0, 1.02), xlabel="share of the fits that picked it")
     ax.legend(loc="lower right")
@@ -66,7 +63,7 @@ def drop_test(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         if (rows := np.flatnonzero(kinds == kind)).size:
             ax.hlines(rows, ends[0, rows], ends[4, rows], colour, linewidth=1)
             ax.hlines(rows, ends[1, rows], ends[3, rows], colour, linewidth=6, label=kind)
-    ax.axvline(ends[2, 0], color="black", linestyle="--", linewidth=0.8)
+    ax.axvline(ends[2, 0], **canvas.DASHED)
     canvas.name_rows(ax, ["(nothing dropped)", *top.index], from_zero=False)
     ax.set_xlabel("out-of-bag RMSE without it: middle 50% and 95% of samples")
     ax.legend(frameon=False, loc="lower right")

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from parsimon.estimators import parameters
 from parsimon.plot import canvas
+from parsimon.runtime.families import Family
 
 _TITLES = {
     "aic": "AIC",
@@ -17,7 +18,7 @@ _TITLES = {
     "adjr2": "adjusted R²",
     "r2": "R²",
 }
-_LOSSES = ("mean squared error", "deviance", "deviance")
+_COMPARED = ["aic", "bic", "ebic", "cp"]
 
 
 def tuning(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -25,22 +26,21 @@ def tuning(model: Any, *, ax: Axes | None = None) -> Axes:
     scores = canvas.fitted(model, "tuning_", "a model that was tuned")
     ax, grid, colour = canvas.axes(ax), scores.grid, canvas.COLOURS[0]
     score = np.where(np.isfinite(scores.score), scores.score, np.nan)
-    score *= -1 if scores.criterion == "adjr2" else 1
+    if scores.criterion == "adjr2":  # Scores are lower when better, so it is held negated.
+        score = -score
     ax.plot(grid, score, color=colour, marker="." if grid.size <= 60 else "")
     marks = [("best", scores.best, "o")]
     if scores.se.any():
         ax.fill_between(grid, score - scores.se, score + scores.se, color=colour, alpha=0.15, lw=0)
         marks.append(("within one standard error", scores.one_se, "s"))
     for (name, point, marker), colour in zip(marks, canvas.COLOURS[1:], strict=False):
-        text = f"{name}: {grid[point]:.4g}" + " (chosen)" * (point == scores.chosen)
+        text = f"{name}: {grid[point]:.4g}" + (" (chosen)" if point == scores.chosen else "")
         ax.axvline(grid[point], color=colour, linestyle="--", linewidth=0.8)
         ax.plot(grid[point], score[point], marker, color=colour, label=text)
     canvas.parameter_axis(ax, scores.parameter, grid)
-    ax.set_ylabel(
-        (_TITLES | {"auc": "1 - held-out AUC"}).get(
-            scores.criterion, f"held-out {_LOSSES[model.path_.family]}"
-        )
-    )
+    loss = "mean squared error" if model.path_.family is Family.GAUSSIAN else "deviance"
+    titles = _TITLES | {"auc": "1 - held-out AUC"}
+    ax.set_ylabel(titles.get(scores.criterion, f"held-out {loss}"))
     ax.legend(loc="lower right" if scores.criterion == "adjr2" else "upper center")
     return ax
 
@@ -57,7 +57,7 @@ def subsets(model: Any, criterion: str | None = None, *, ax: Axes | None = None)
     """
     table = canvas.fitted(model, "table_", "a fitted BestSubset")
     best = table[table["rank"] == 1]
-    names = [parameters.choice(criterion, "criterion", _TITLES)] if criterion else list(_TITLES)[:4]
+    names = [parameters.choice(criterion, "criterion", _TITLES)] if criterion else _COMPARED
     ax = canvas.axes(ax)
     for name, colour in zip(names, canvas.COLOURS, strict=False):
         values = best[name].to_numpy()
