@@ -333,3 +333,15 @@ def test_an_analysis_takes_classes_and_factors(run, command):
     options = ["--n-resamples", "20"] * (command == "drop")
     status, out, _ = run(births().to_csv(index=False), "--target", "low", *options, command=command)
     assert (status, "race" in out) == (0, True)
+
+
+def test_q_is_a_count_for_stability_and_a_power_for_the_bridge(run, answer):
+    result = answer(CARS, "--method", "stability", "--q", "2", "--n-resamples", "5")
+    assert (result["q"], result["bound"]) == (2, pytest.approx(2**2 / (0.5 * 7)))
+    assert "whole number" in run(CARS, "--target", "mpg", "--method", "stability", "--q", "2.5")[2]
+    lasso, bridge, root = (
+        answer(CARS, "--alpha", "0.3", *options)["coefficients"]
+        for options in ([], ["--method", "bridge", "--q", "1"], ["--method", "bridge", "--q", ".5"])
+    )
+    assert bridge == pytest.approx(lasso)
+    assert root != pytest.approx(lasso)

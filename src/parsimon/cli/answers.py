@@ -39,10 +39,12 @@ def framed(answer: dict[str, Any]) -> Iterator[None]:
 
 
 def cells(row: dict[str, Any], keys: Iterable[str], digits: int = 6) -> list[str]:
-    return [
-        f"{value:.{digits}g}" if isinstance(value, float) else "-" if value is None else str(value)
-        for value in map(row.get, keys)
-    ]
+    def cell(value: Any) -> str:
+        if value is None:
+            return "-"
+        return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+
+    return [cell(row.get(key)) for key in keys]
 
 
 def tabulate_records(rows: list[dict[str, Any]], name: str, keys: list[str], rest: str) -> None:

@@ -1,9 +1,6 @@
 """The HTML page. Users' text reaches it only through the template, which escapes it."""
 
-from base64 import b64encode
-from collections.abc import Callable
 from functools import cache
-from io import BytesIO
 from typing import Any
 
 import jinja2
@@ -30,20 +27,19 @@ def fragment(answer: words.Answer) -> str:
 
 
 def page(answer: words.Answer) -> str:
-    rows, power = answer.get("comparison", []), 0.5 if answer["family"] == "gaussian" else 1.0
-    rivals = [
-        row
-        | {"title": words.title(row["method"]), "error": (error := max(row["error"], 0) ** power)}
-        | {"se": power * error * row["se"] / (row["error"] or 1.0)}
-        for row in rows
-    ]
-    pictures = {
-        key: _picture(draw, answer)
-        for key, draw in [("curves", _curves), ("calibration", _calibration)]
-        if key in answer and (answer["selected"] or key == "curves")
-    }
-    extras = {"rivals": rivals, "pictures": pictures}
+    from parsimon.report.pictures import pictures  # A fragment needs no Matplotlib.
+
+    rivals = [_rival(answer, row) for row in answer.get("comparison", [])]
+    extras = {"rivals": rivals, "pictures": pictures(answer)}
     return _templates().get_template("page.html").render(_context(answer, _MOST_TERMS) | extras)
+
+
+def _rival(answer: words.Answer, row: dict[str, Any]) -> dict[str, Any]:
+    """A row of the comparison, in the answer's measure."""
+    error, se = words.measured(answer, row["error"]), row["se"]
+    if answer["family"] == "gaussian":
+        se = se / (2 * error) if error else 0.0
+    return row | {"title": words.title(row["method"]), "error": error, "se": se}
 
 
 def _context(answer: words.Answer, most: int) -> dict[str, Any]:
@@ -56,46 +52,3 @@ def _context(answer: words.Answer, most: int) -> dict[str, Any]:
         "largest": largest,
         "hidden": len(terms[most:]),
     }
-
-
-def _picture(draw: Callable[[Any, words.Answer], None], answer: words.Answer) -> str:
-    from matplotlib.figure import Figure
-
-    from parsimon.plot import canvas
-
-    figure, file = Figure((4.4, 3.3), layout="constrained"), BytesIO()
-    draw(canvas.axes(figure.add_subplot()), answer)
-    figure.savefig(file, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + b64encode(file.getvalue()).decode()
-
-
-def _curves(ax: Any, answer: words.Answer) -> None:
-    from parsimon.plot import canvas
-
-    power, kept, ceiling = (
-        0.5 if answer["family"] == "gaussian" else 1.0,
-        len(answer["selected"]),
-        0.0,
-    )
-    for (kind, curve), colour in zip(answer["curves"].items(), canvas.COLOURS, strict=False):
-        errors = [max(error, 0) ** power for error in curve["error"]]
-        best = dict(sorted(zip(curve["size"], errors, strict=False), reverse=True))
-        name = words.title(kind).replace("$", "")
-        ax.plot(list(best), list(best.values()), ".-", color=colour, label=canvas.label(name))
-        ceiling = max(ceiling, *errors[:1], 0)
-    ax.axvline(kept, color="black", linestyle="--", linewidth=0.8, label="chosen")
-    ax.set_xlim(-0.3, min(ax.get_xlim()[1], 2 * kept + 12))
-    low = min((min(line.get_ydata(), default=0) for line in ax.lines[:-1]), default=0)
-    ax.set_ylim(low - 0.05 * (ceiling - low) - 0.02 * ceiling, 1.15 * ceiling)
-    canvas.parameter_axis(ax, "size", None)
-    ax.set_ylabel(f"held-out {words.measure(answer)}")
-    ax.legend(frameon=False, fontsize="small")
-
-
-def _calibration(ax: Any, answer: words.Answer) -> None:
-    from parsimon.plot import canvas
-
-    predicted, actual = (answer["calibration"][key] for key in ("predicted", "actual"))
-    ax.scatter(predicted, actual, color=canvas.COLOURS[0], s=22, zorder=3)
-    ax.axline((ax.get_xlim()[0],) * 2, slope=1, color=canvas.FAINT)
-    ax.set(xlabel="predicted", ylabel="actual")

@@ -8,7 +8,7 @@ from parsimon.tables.columns import some
 Answer = dict[str, Any]
 
 SCALES = {"gaussian": "coefficient", "binomial": "log odds", "poisson": "log mean"}
-SHAKY = 0.7  # A column that is kept less often may be another sample's miss.
+_SHAKY = 0.7  # A column that is kept less often may be another sample's miss.
 _TITLES = {name: entry.title for name, entry in METHODS.items()} | {
     "select": "The whole procedure",
     "subset": "A tested subset",
@@ -18,7 +18,7 @@ _TITLES = {name: entry.title for name, entry in METHODS.items()} | {
 
 
 class Term(NamedTuple):
-    """A row of the model's table. Only a column's first term has the last two."""
+    """A row of the model's table. Only a column's first term has its stand-ins."""
 
     name: str
     coefficient: float
@@ -35,17 +35,27 @@ def measure(answer: Answer) -> str:
     return "RMSE" if answer["family"] == "gaussian" else "deviance"
 
 
+def errors(answer: Answer) -> tuple[float, float]:
+    """The held-out `measure` of the model, and of the mean alone."""
+    held_out = answer["held_out"]
+    key = "rmse" if "rmse" in held_out else "deviance"
+    return held_out[key], held_out[f"baseline_{key}"]
+
+
+def measured(answer: Answer, deviance: float) -> float:
+    """A mean deviance as the answer's `measure`."""
+    return float(max(deviance, 0) ** (0.5 if answer["family"] == "gaussian" else 1))
+
+
 def terms(answer: Answer) -> list[Term]:
     source = {
         f"{step['name']}={level}": step["name"]
         for step in answer["columns"]
         for level in step.get("levels", ())
     }
-    frequency, stand_ins, rows = (
-        dict(answer.get("frequency", {})),
-        dict(answer.get("stand_ins", {})),
-        [],
-    )
+    frequency = answer.get("frequency", {})
+    stand_ins = dict(answer.get("stand_ins", {}))
+    rows = []
     for term, value in answer["coefficients"].items():
         column = source.get(term, term)
         others = ", ".join(f"{name} ({r:.2f})" for name, r in stand_ins.pop(column, {}).items())
@@ -54,11 +64,9 @@ def terms(answer: Answer) -> list[Term]:
 
 
 def headline(answer: Answer) -> str:
-    forced, target = answer.get("forced", []), answer["target"]
-    found, offered = (
-        [name for name in answer["selected"] if name not in forced],
-        answer["columns_offered"],
-    )
+    target, offered = answer["target"], answer["columns_offered"]
+    forced = answer.get("forced", [])
+    found = [name for name in answer["selected"] if name not in forced]
     beyond = f" beyond {some(forced)}, which you asked to keep" if forced else ""
     if not found and "dense" in answer:
         return f"No single column stands out for {target}{beyond}, but together they predict it."
@@ -69,7 +77,7 @@ def headline(answer: Answer) -> str:
         )
     if answer["method"] != "subset":
         frequency = answer.get("frequency", {})
-        firm = [name for name in found if frequency.get(name, 0) >= SHAKY]
+        firm = [name for name in found if frequency.get(name, 0) >= _SHAKY]
         surest = f"; the surest: {some(firm, 8)}" if firm else ""
         return (
             f"The model for {target} keeps {len(found):,} of {offered:,} columns{beyond}{surest}."
@@ -78,30 +86,29 @@ def headline(answer: Answer) -> str:
     return f"{len(found):,} of {offered:,} columns {verb} for {target}{beyond}: {some(found, 8)}."
 
 
-def _error(answer: Answer) -> float:
-    return float(answer["held_out"].get("rmse", answer["held_out"].get("deviance")))
+def _accuracy(answer: Answer) -> str:
+    error, baseline = errors(answer)
+    is_gaussian = answer["family"] == "gaussian"
+    share = 1 - (error / baseline) ** (2 if is_gaussian else 1) if baseline else 0.0
+    line = (
+        f"On rows that it never saw, the error ({measure(answer)}) is {error:.4g} +/- "
+        f"{answer['held_out']['se']:.2g}, against {baseline:.4g} for the mean alone."
+    )
+    if share >= 0.005:  # Neither 0% nor 100% is ever shown.
+        percent = f"{min(share, 0.999):.1%}" if share > 0.99 else f"{share:.0%}"
+        line += f" That explains {percent} of the {'variance' if is_gaussian else 'deviance'}."
+    elif answer["selected"]:
+        line += " So do not count on this model to predict."
+    if "accuracy" in answer and answer["selected"]:
+        line += f" The class is right for {answer['accuracy']:.0%} of them."
+    return line
 
 
 def verdicts(answer: Answer) -> list[str]:
     """How well it predicts, and how sure the columns are."""
-    held_out, error = answer["held_out"], _error(answer)
-    baseline = held_out.get("baseline_rmse", held_out.get("baseline_deviance"))
-    share = 1 - (error / baseline if baseline else 1) ** (2 if "rmse" in held_out else 1)
-    lines = [
-        f"On rows that it never saw, the error ({measure(answer)}) is {error:.4g} +/- "
-        f"{held_out['se']:.2g}, against {baseline:.4g} for the mean alone."
-    ]
-    if share >= 0.005:
-        what = "variance" if "rmse" in held_out else "deviance"
-        lines[0] += (
-            f" That explains {min(share, 0.999):.{1 if share > 0.99 else 0}%} of the {what}."
-        )
-    elif answer["selected"]:
-        lines[0] += " So do not count on this model to predict."
-    if "accuracy" in answer and answer["selected"]:
-        lines[0] += f" The class is right for {answer['accuracy']:.0%} of them."
+    lines = [_accuracy(answer)]
     if frequency := answer.get("frequency"):
-        shaky = [name for name, kept in frequency.items() if kept < SHAKY]
+        shaky = [name for name, kept in frequency.items() if kept < _SHAKY]
         lines.append(
             f"Another sample might well not keep {some(shaky)}."
             if shaky
@@ -118,7 +125,7 @@ def verdicts(answer: Answer) -> list[str]:
     if dense := answer.get("dense"):
         lines.append(
             f"A dense model predicts clearly better: {dense['method']} on "
-            f"{len(dense['selected']):,} columns has the error {_error(dense):.4g}. To use it, "
+            f"{len(dense['selected']):,} columns has the error {errors(dense)[0]:.4g}. To use it, "
             "give --dense, or in Python take answer.dense."
         )
     return lines

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from difflib import get_close_matches
+from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
@@ -25,13 +26,34 @@ _MISSING = [
     "-",
     "--",
 ]
-_SAMPLE = 1_000
+_SAMPLE = 1_000  # rows that show whether a long column is text
 _COMMA_NUMBER = r"[+-]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?(?:[eE][+-]?\d+)?"
 _MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}|[^,]*"
+# One with a currency, a percent sign or marks between its digits
 _DRESSED_NUMBER = r"[-+−(]?[$€£¥]?\s?[-+−]?\d[\d.,'’\s\u00a0\u202f]*[%$€£¥)]?"  # noqa: RUF001
 _IDENTIFIER_NAME = re.compile(
     r"(?i:\(column \d+\)|unnamed: \d+|index|row|rownames|(.*[\W_])?id)|.*[a-z]I[dD]"
 )
+
+
+class Kind(Enum):
+    NUMBER = auto()
+    FACTOR = auto()
+    IDENTIFIER = auto()
+
+
+def classify(column: pd.Series, is_factor: bool) -> tuple[Kind, pd.Series]:
+    """What a column is, with its numbers or its levels. The user may say that it ``is_factor``."""
+    has_levels = is_factor or isinstance(column.dtype, pd.CategoricalDtype)
+    numbers = None if has_levels else as_numbers(column)
+    if numbers is None:
+        levels = as_levels(column)
+        # Levels that are mostly seen once say nothing about new rows.
+        is_label = not is_factor and levels.nunique() > max(2, levels.count() / 2)
+        return Kind.IDENTIFIER if is_label else Kind.FACTOR, levels
+    values = finite(numbers)
+    is_label = is_row_number(str(column.name), values[~np.isnan(values)])
+    return Kind.IDENTIFIER if is_label else Kind.NUMBER, numbers
 
 
 def is_missing(cell: str) -> bool:
@@ -138,14 +160,9 @@ def number_key(spelling: str) -> float | str:
         return level_key(spelling)
 
 
-def is_label(levels: pd.Series) -> bool:
-    """Levels that are mostly seen once say nothing about new rows."""
-    return levels.nunique() > max(2, levels.count() / 2)
-
-
 def is_row_number(name: str, values: np.ndarray) -> bool:
     """Whether numbers label the rows: whole, all different, and named like an identifier."""
-    if not _IDENTIFIER_NAME.fullmatch(name):
+    if values.size < 2 or not _IDENTIFIER_NAME.fullmatch(name):
         return False
     return bool((values == np.round(values)).all()) and np.unique(values).size == values.size
 

@@ -3,7 +3,7 @@
 import csv
 import gzip
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO, TextIOWrapper
@@ -38,6 +38,7 @@ class _Head(NamedTuple):
 
     @property
     def merit(self) -> tuple[bool, int, int]:
+        """What marks the right separator: even rows, then an early header, then many names."""
         is_regular = self.width > 0 and self.width - len(self.names) in (0, 1)
         return is_regular, -self.skipped, len(self.names)
 
@@ -66,14 +67,20 @@ class Delimited:
             raise ValueError(f"{self.path} has a line of over {_LONGEST_LINE:,} characters.")
         lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
         self.head = max((_Head.of(lines, mark) for mark in _SEPARATORS), key=lambda h: h.merit)
-        if not self.head.names and len(lines) > 1:
+        if not self.head.names and len(lines) > 1:  # A single column has no separator.
             self.head = _Head("\t", 0, [lines[0].strip().strip('"')], 1)
         if not self.head.width:
             raise ValueError(
                 f"{self.path} needs a header and rows of data, separated by commas, semicolons "
                 "or tabs."
             )
-        self.width, self.decimal = max(self.head.width, len(self.head.names)), "."
+        self.width = max(self.head.width, len(self.head.names))
+        self.decimal = "."
+
+    @property
+    def has_end(self) -> bool:
+        """Whether it reaches the end of the file, where a footer may be."""
+        return self.span is None or self.span.is_last
 
     @property
     def _first_row(self) -> int:
@@ -104,57 +111,59 @@ class Delimited:
                 )
                 raise pd.errors.ParserError(counted) from None
 
-    def _whole(self, **options: Any) -> pd.DataFrame:
+    def _parse(self, **options: Any) -> pd.DataFrame:
         with self._body() as file:
-            return pd.DataFrame(self._parse(file, **options))
-
-    def _parse(self, file: IO[str], **options: Any) -> Any:
-        return pd.read_csv(
-            file,
-            sep=self.head.separator,
-            decimal=self.decimal,
-            header=None,
-            names=range(self.width),
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-            **options,
-        )
+            return pd.read_csv(
+                file,
+                sep=self.head.separator,
+                decimal=self.decimal,
+                header=None,
+                names=range(self.width),
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+                **options,
+            )
 
     def _finish(self, body: pd.DataFrame) -> pd.DataFrame:
         if not isinstance(body.index, pd.RangeIndex):  # pandas took extra cells for row names.
             raise ValueError(f"{self.path} has more values in a row than names in its header.")
         body.index += self._first_row
-        body = body if self.span and not self.span.is_last else layout.without_footer(body)
-        for k in _text_columns(body) if self.decimal == "," else ():
-            body[k] = columns.with_decimal_points(body[k])
+        if self.has_end:
+            body = layout.without_footer(body)
+        if self.decimal == ",":
+            for k in _text_columns(body):
+                body[k] = columns.with_decimal_points(body[k])
         return layout.named(body, self.head.names, str(self.path))
 
     def read(self, n_rows: int | None) -> pd.DataFrame:
-        body = self._whole(nrows=n_rows)
+        body = self._parse(nrows=n_rows)
         if self.span:
             return self._finish(body)
         # One column can settle what others leave open: whether 3.504 is three or three thousand.
         plain = layout.without_footer(body)
         if any(columns.has_decimal_commas(plain[k]) for k in _text_columns(plain)):
             self.decimal = ","
-            body = self._whole(nrows=n_rows)
+            body = self._parse(nrows=n_rows)
         return self._finish(body)
 
-    def verbatim(self, places: list[int]) -> pd.DataFrame:
-        """These columns as they were typed, so that 007 does not become 7."""
-        text = self._whole(usecols=places, dtype=str, na_filter=False)[places]
-        return text.set_axis(text.index + self._first_row)
+    def verbatim(self, table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        """These columns of a table that it gave, as they were typed: 007 does not become 7."""
+        if not names:
+            return table[[]]
+        places = table.columns.get_indexer(pd.Index(names)).tolist()
+        text = self._parse(usecols=places, dtype=str, na_filter=False)[places]
+        text.index += self._first_row
+        return text.loc[table.index].set_axis(list(names), axis=1)
 
     def empty_rows(self) -> list[int]:
         """The rows that are not even separators."""
         with self._open() as file:
-            rows = enumerate(
-                csv.reader(file, delimiter=self.head.separator),
-                self.span.first_row if self.span else 1,
-            )
+            rows = csv.reader(file, delimiter=self.head.separator)
             return [
-                k for k, row in rows if len(row) < min(self.width, 2) and not "".join(row).strip()
+                k
+                for k, row in enumerate(rows, self.span.first_row if self.span else 1)
+                if len(row) < min(self.width, 2) and not "".join(row).strip()
             ]
 
 

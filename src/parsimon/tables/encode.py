@@ -9,9 +9,13 @@ import pandas as pd
 
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.tables import columns
+from parsimon.tables.columns import Kind
 from parsimon.tables.predictors import Predictors
 from parsimon.tables.recipe import MISSING_LEVEL, Number, Step, assemble, terms_of
 from parsimon.tables.target import Target, read_target
+
+_FEWEST_ROWS = 3
+_MEDIAN_ENTRIES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,11 @@ class Encoded:
     def sources(self) -> list[str]:
         return [step.name for step in self.recipe for _ in step.terms]
 
+    @cached_property
+    def label(self) -> Ints:
+        """For each term, its step of the recipe."""
+        return np.arange(len(self.recipe)).repeat([len(step.terms) for step in self.recipe])
+
     def positions(self, name: str) -> list[int]:
         """The terms that were made from this column."""
         name = columns.find([step.name for step in self.recipe], name, "predictor")
@@ -54,8 +63,8 @@ def imputed_from(X: Matrix, gaps: dict[int, Ints], train: Ints) -> Matrix:
         return X
     from scipy import sparse
 
-    known, is_sparse = X[:, list(gaps)], sparse.issparse(X)
-    known = known.toarray() if is_sparse else known
+    is_sparse = sparse.issparse(X)
+    known = X[:, list(gaps)].toarray() if is_sparse else X[:, list(gaps)]
     X = X.copy() if is_sparse else X.copy("K")
     for (j, rows), column in zip(gaps.items(), known.T, strict=True):
         seen = column[np.setdiff1d(train, rows)]
@@ -80,6 +89,12 @@ def named_columns(
     return target, factors, ignore
 
 
+def check_rows(count: int, target: str) -> None:
+    if count < _FEWEST_ROWS:
+        what = f"a value of {target!r}" if target else "values"
+        raise ValueError(f"Only {count} rows have {what}; {_FEWEST_ROWS} are needed.")
+
+
 def encode(
     table: pd.DataFrame,
     target: str | None,
@@ -90,30 +105,30 @@ def encode(
 ) -> Encoded:
     """Drop rows without a target, impute, leave out identifiers, and turn text into indicators."""
     target, factors, ignore = named_columns(table, target, factors, ignore)
-    nothing, notes = (
-        Target(np.zeros(len(table)), "gaussian", None, []),
-        table.attrs.get("notes", []),
-    )
-    y, family, classes, note = read_target(table[target], family, positive) if target else nothing
-    rows, found = np.flatnonzero(~np.isnan(y)), Predictors()
-    if rows.size < 3:
-        what = f"a value of {target!r}" if target else "values"
-        raise ValueError(f"Only {rows.size} rows have {what}; 3 are needed.")
-    found.note_dropped(y.size - rows.size, y.size)
-    table = table.drop(columns=[*ignore, *[target] * bool(target)])
-    values, gaps = _values(table.iloc[rows] if rows.size < y.size else table, factors, found)
-    terms = found.check(target)
+    notes = table.attrs.get("notes", [])
+    if target:
+        response = read_target(table[target], family, positive)
+        ignore.add(target)
+    else:
+        response = Target(np.zeros(len(table)), "gaussian", None, [])
+    rows = np.flatnonzero(~np.isnan(response.y))
+    check_rows(rows.size, target)
+    found = Predictors()
+    found.note_dropped(len(table) - rows.size, len(table))
+    table = table.drop(columns=list(ignore))
+    values, gaps = _values(table.iloc[rows] if rows.size < len(table) else table, factors, found)
+    places = found.terms(target).get_indexer(pd.Index(list(gaps))).tolist()
     return Encoded(
-        assemble(found.recipe, values, rows.size),
-        y[rows],
-        rows,
-        target,
-        family,
-        classes,
-        found.recipe,
-        dict(zip(terms.get_indexer(pd.Index(list(gaps))).tolist(), gaps.values(), strict=True)),
-        found.identifiers,
-        notes + found.sentences() + note,
+        X=assemble(found.recipe, values, rows.size),
+        y=response.y[rows],
+        rows=rows,
+        target=target,
+        family=response.family,
+        classes=response.classes,
+        recipe=found.recipe,
+        gaps=dict(zip(places, gaps.values(), strict=True)),
+        identifiers=found.identifiers,
+        notes=notes + found.sentences() + response.notes,
     )
 
 
@@ -121,38 +136,53 @@ def _values(
     table: pd.DataFrame, factors: Collection[str], found: Predictors
 ) -> tuple[list[np.ndarray], dict[str, Ints]]:
     """The numbers or codes of each column that ``found`` takes, and the rows that were imputed."""
-    # Thousands of plain numeric columns are far quicker to take as one array.
-    is_plain = np.array([dtype.kind in "fiu" for dtype in table.dtypes], bool)
-    is_plain &= ~table.columns.isin(factors)
-    block = table.loc[:, is_plain].to_numpy(float, na_value=np.nan).T
-    is_whole, medians = np.isfinite(block).all(axis=1), _medians(block)
-    values, gaps, places = list[np.ndarray](), dict[str, Ints](), is_plain.cumsum() - 1
-    for k, (name, place) in enumerate(zip(table.columns.tolist(), places, strict=True)):
-        if is_plain[k] and is_whole[place] and not columns.is_row_number(name, block[place]):
-            found.recipe.append(Number(name, float(medians[place])))
-            values.append(block[place])
+    plain = _plain_numbers(table, factors)
+    values: list[np.ndarray] = []
+    gaps: dict[str, Ints] = {}
+    for name in table.columns.tolist():
+        if name in plain:
+            numbers, median = plain[name]
+            found.recipe.append(Number(name, median))
+            values.append(numbers)
             continue
-        column = table.iloc[:, k]
-        is_asked = name in factors or isinstance(column.dtype, pd.CategoricalDtype)
-        if (numbers := None if is_asked else columns.as_numbers(column)) is None:
-            levels = columns.as_levels(column)
-            filled = levels.astype(object).fillna(MISSING_LEVEL)
-            if name not in factors and columns.is_label(levels):
-                found.note_identifier(name)
-            elif factor := found.factor(name, filled.value_counts()):
-                values.append(pd.Index(factor.levels).get_indexer(pd.Index(filled)))
-            continue
-        missing = np.isnan(own := columns.finite(numbers))
-        if not missing.all() and columns.is_row_number(name, own[~missing]):
+        kind, column = columns.classify(table[name], name in factors)
+        if kind is Kind.IDENTIFIER:
             found.note_identifier(name)
-        elif number := found.number(name, own, int(missing.sum())):
-            values.append(np.where(missing, number.fill, own))
-            gaps |= {name: missing.nonzero()[0]} if missing.any() else {}
+        elif kind is Kind.FACTOR:
+            levels = column.astype(object).fillna(MISSING_LEVEL)
+            if factor := found.factor(name, levels.value_counts()):
+                values.append(pd.Index(factor.levels).get_indexer(pd.Index(levels)))
+        else:
+            numbers = column.to_numpy(float)
+            is_missing = np.isnan(numbers)
+            if number := found.number(name, numbers, int(is_missing.sum())):
+                values.append(np.where(is_missing, number.fill, numbers))
+                if is_missing.any():
+                    gaps[name] = is_missing.nonzero()[0]
     return values, gaps
+
+
+def _plain_numbers(
+    table: pd.DataFrame, factors: Collection[str]
+) -> dict[str, tuple[Floats, float]]:
+    """The values and medians of the columns that need nothing done to them.
+
+    Thousands of those are far quicker to take as one array.
+    """
+    is_numeric = np.array([dtype.kind in "fiu" for dtype in table.dtypes], bool)
+    numeric = table.loc[:, is_numeric & ~table.columns.isin(factors)]
+    block = numeric.to_numpy(float, na_value=np.nan).T
+    is_complete = np.isfinite(block).all(axis=1)
+    medians = _medians(block).tolist()
+    return {
+        name: (block[k], medians[k])
+        for k, name in enumerate(numeric.columns.tolist())
+        if is_complete[k] and not columns.is_row_number(name, block[k])
+    }
 
 
 def _medians(rows: Floats) -> Floats:
     """A few at a time, since each is found in a copy."""
-    pieces = np.array_split(rows, min(1 + rows.size // 2_000_000, max(len(rows), 1)))
+    pieces = np.array_split(rows, min(1 + rows.size // _MEDIAN_ENTRIES, max(len(rows), 1)))
     with np.errstate(invalid="ignore"):
         return np.concatenate([np.median(piece, axis=1) for piece in pieces])

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from parsimon.tables import columns
 
 HEAD_ROWS = 40
-DIGITS = re.compile(r"(\d+)")
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?")
 _SUMMARY = re.compile(r"(?i)(grand |sub)?totals?:?|(sum|mean|average):?")
 _FOOTER_ROWS = 20
@@ -54,20 +54,30 @@ def without_footer(table: pd.DataFrame) -> pd.DataFrame:
     tail = table.iloc[-_FOOTER_ROWS:].to_numpy(object)
     for row, label in zip(tail[::-1], table.index[::-1], strict=False):
         cells = [str(cell).strip() for cell in row[pd.notna(row)]]
-        is_remark = pd.notna(row[0]) and len(cells) <= (2 if row.size > 4 else row.size // 3)
-        is_remark = is_remark and (
-            ": " in cells[0] or (" " in cells[0] and not any(map(_NUMBER.fullmatch, cells)))
-        )
-        is_total = bool(cells and _SUMMARY.fullmatch(cells[0]))
-        # "Average" could also be a level of a factor, which a few rows need not show twice.
-        is_total = is_total and (end > _FOOTER_ROWS or "total" in cells[0].lower())
-        if is_total:
-            is_total = (table.iloc[:end, pd.notna(row).argmax()] == cells[0]).sum() <= 1
-        if cells and not (is_remark or is_total):
-            break
+        if cells:
+            if not (_is_remark(row, cells) or _is_total(row, cells[0], table, end)):
+                break
+            notes.append(f"Left out row {label} as a footer: {cells[0][:40]!r}.")
         end -= 1
-        notes += [f"Left out row {label} as a footer: {cells[0][:40]!r}."] if cells else []
     if notes:
         table = table.iloc[:end]
         table.attrs["notes"] = notes[::-1]
     return table
+
+
+def _is_remark(row: np.ndarray, cells: list[str]) -> bool:
+    """Words at the start of a row that is otherwise nearly empty, such as ``Source: a survey``."""
+    if pd.isna(row[0]) or len(cells) > (2 if row.size > 4 else row.size // 3):
+        return False
+    return ": " in cells[0] or (" " in cells[0] and not any(map(_NUMBER.fullmatch, cells)))
+
+
+def _is_total(row: np.ndarray, heading: str, table: pd.DataFrame, end: int) -> bool:
+    """Whether this row, the last before ``end``, is headed as a summary and no other is."""
+    if not _SUMMARY.fullmatch(heading):
+        return False
+    # "Average" could also be a level of a factor, which a few rows need not show twice.
+    if end <= _FOOTER_ROWS and "total" not in heading.lower():
+        return False
+    column = table.iloc[:end, int(pd.notna(row).argmax())]
+    return bool((column == heading).sum() <= 1)

@@ -1,33 +1,35 @@
 """A large CSV file or a folder of Parquet files, as pieces that can be read anywhere."""
 
+import re
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 
-from parsimon.tables import layout, read
+from parsimon.tables import read
 from parsimon.tables.delimited import Delimited, Span
 
 PIECE_BYTES = 32_000_000
+_TRIAL_CELLS = 1_000_000  # read first, to settle the decimal mark
 
 
 @dataclass
 class TextPiece:
     text: Delimited
 
-    def read(self, keep_empty: bool = False, labels: Sequence[str] = ()) -> pd.DataFrame:
-        """Its rows, under their numbers in the file; the ``labels`` stay as they were typed."""
+    def read(self, keep_empty: bool = False) -> pd.DataFrame:
+        """Its rows, under their numbers in the file."""
         with read.reading(self.text.path, self.text.encoding):
-            table = read.without_empty(self.text.read(None), keep_empty, self.text)
-            if labels:
-                places = table.columns.get_indexer(pd.Index(labels)).tolist()
-                table[list(labels)] = self.text.verbatim(places).loc[table.index].to_numpy()
-        return table
+            return read.without_empty(self.text.read(None), keep_empty, self.text)
+
+    def labels(self, table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        """These columns of its table, as they were typed."""
+        with read.reading(self.text.path, self.text.encoding):
+            return self.text.verbatim(table, names)
 
 
 @dataclass
@@ -37,37 +39,44 @@ class ParquetPiece:
     first_row: int
     constants: dict[str, str]  # from folders named column=value
 
-    def read(self, keep_empty: bool = False, labels: Sequence[str] = ()) -> pd.DataFrame:
+    def read(self, keep_empty: bool = False) -> pd.DataFrame:
         from pyarrow import parquet
 
         with read.reading_parquet(self.path):
             table = parquet.ParquetFile(self.path).read_row_groups(self.groups).to_pandas()
         return read.from_parquet(table.assign(**self.constants), self.path, self.first_row)
 
+    def labels(self, table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        return table[list(names)].convert_dtypes()
+
 
 Piece = TextPiece | ParquetPiece
 
 
+def _is_parquet(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in read.PARQUET
+
+
 def can_split(path: Path, encoding: str) -> bool:
     """A gzipped file or a workbook can only be read from its start."""
-    if path.is_dir() or path.suffix.lower() in read.PARQUET:
+    if _is_parquet(path):
         return True
-    with read.reading(path, encoding):
-        has_plain_ends = 'a\n"'.encode(encoding).endswith(b'a\n"')
-        with path.open("rb") as file:
-            is_text = path.suffix.lower() not in (".gz", *read.WORKBOOKS)
-            return is_text and has_plain_ends and b"\n" in file.read(PIECE_BYTES)
+    with read.reading(path, encoding), path.open("rb") as file:
+        is_text = path.suffix.lower() not in (".gz", *read.WORKBOOKS)
+        # Cuts are found among bytes, so line ends and quotes must be spelt as in ASCII.
+        has_plain_marks = 'a\n"'.encode(encoding).endswith(b'a\n"')
+        return is_text and has_plain_marks and b"\n" in file.read(PIECE_BYTES)
 
 
 def pieces_of(path: Path, encoding: str) -> list[Piece]:
     path = path.absolute()  # Workers have other working folders.
     if not can_split(path, encoding):
         raise ValueError(f"{path} cannot be read in pieces; save it as plain CSV or as Parquet.")
-    if path.is_dir() or path.suffix.lower() in read.PARQUET:
+    if _is_parquet(path):
         return _parquet_pieces(path)
     with read.reading(path, encoding):
         text = Delimited(path, encoding)
-        text.read(max(1_000_000 // text.width, 100))  # which settles the decimal mark
+        text.read(max(_TRIAL_CELLS // text.width, 100))
         pieces: list[Piece] = []
         for span in _spans(path):
             pieces.append(TextPiece(part := copy(text)))
@@ -75,9 +84,24 @@ def pieces_of(path: Path, encoding: str) -> list[Piece]:
     return pieces
 
 
+def read_folder(path: Path) -> pd.DataFrame:
+    """All of a folder of Parquet files, as one table."""
+    tables: list[pd.DataFrame] = []
+    cells = 0
+    for piece in _parquet_pieces(path):
+        tables.append(piece.read())
+        cells += tables[-1].size
+        read.check_size(path, cells, read.MAX_CELLS, "cells")
+        if odd := set(tables[0].columns) ^ set(tables[-1].columns):
+            raise ValueError(f"Column {min(odd)!r} is missing from a part of the table.")
+    return pd.concat(tables)
+
+
 def _spans(path: Path) -> list[Span]:
     """Cuts at line ends that are outside quotes, and before any footer."""
-    spans, start, row, size = list[Span](), 0, 1, path.stat().st_size
+    spans: list[Span] = []
+    size = path.stat().st_size
+    start, row = 0, 1
     with path.open("rb") as file:
         while size - start > 1.5 * PIECE_BYTES:
             file.seek(start)
@@ -93,41 +117,40 @@ def _spans(path: Path) -> list[Span]:
     return [*spans, Span(start, size, row, is_last=True)]
 
 
+def _parquet_files(path: Path) -> list[Path]:
+    """In the order of their numbers, and without those that writers hide by a prefix."""
+    if path.is_file():
+        return [path]
+    files = [
+        file
+        for file in path.rglob("*")
+        if file.is_file()
+        and file.suffix.lower() in read.PARQUET
+        and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
+    ]
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda k: k[0].zfill(20), str(file)))
+
+
 def _parquet_pieces(path: Path) -> list[Piece]:
-    read.need_pyarrow()
-    from pyarrow import parquet
-
-    def natural(file: Path) -> list[Any]:
-        return [
-            part.zfill(20) if part.isdigit() else part for part in layout.DIGITS.split(str(file))
-        ]
-
-    files = (
-        [path]
-        if path.is_file()
-        else [
-            file
-            for file in sorted(path.rglob("*"), key=natural)
-            if file.is_file()
-            and file.suffix.lower() in read.PARQUET
-            and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
-        ]
-    )
-    pieces, row = list[Piece](), 1
-    for file in files:
-        folders = file.relative_to(path).parts[:-1]
-        constants = {
-            key: unquote(value) for key, mark, value in (f.partition("=") for f in folders) if mark
-        }
+    """Each is some row groups of one file."""
+    pieces: list[Piece] = []
+    row = 1
+    for file in _parquet_files(path):
+        folders = (folder.partition("=") for folder in file.relative_to(path).parts[:-1])
+        constants = {name: unquote(value) for name, mark, value in folders if mark}
         with read.reading_parquet(file):
-            shape, filled = parquet.read_metadata(file), PIECE_BYTES
+            from pyarrow import parquet
+
+            shape = parquet.read_metadata(file)
+        room = 0
         for k in range(shape.num_row_groups):
-            if filled >= PIECE_BYTES:
+            if room <= 0:
                 pieces.append(piece := ParquetPiece(file, [], row, constants))
-                filled = 0
+                room = PIECE_BYTES
             piece.groups.append(k)
             count = shape.row_group(k).num_rows
-            row, filled = row + count, filled + 8 * count * shape.num_columns
+            row += count
+            room -= 8 * count * shape.num_columns
     if not pieces:
         raise ValueError(f"{path} holds no rows in files that end in .parquet.")
     return pieces

@@ -30,22 +30,26 @@ def read_table(
     With ``keep_empty``, a row of missing values stays if a later row has a value.
     """
     with reading(path, encoding):
-        suffix, text = path.suffix.lower(), None
+        suffix = path.suffix.lower()
         if path.exists() and not path.is_file():
             raise ValueError(f"{path} is not a file.")
-        if sheet is not None and suffix not in WORKBOOKS:
-            raise ValueError(f"--sheet is for workbooks, and {path} is none.")
-        _check(path, path.stat().st_size, MAX_BYTES, "bytes")
+        check_sheet(path, sheet)
+        check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
         if suffix in PARQUET:
             table = _parquet(path)
-        elif suffix in WORKBOOKS:
-            table = layout.without_footer(_workbook(path, sheet))
-        else:
-            text = Delimited(path, encoding)
-            _check(path, text.width, MAX_COLUMNS, "columns")
-            table = text.read(MAX_CELLS // text.width + 1)
-            _check(path, len(table) * text.width, MAX_CELLS, "cells")
-        return table if keep_empty and suffix in PARQUET else without_empty(table, keep_empty, text)
+            return table if keep_empty else without_empty(table, keep_empty)
+        if suffix in WORKBOOKS:
+            return without_empty(layout.without_footer(_workbook(path, sheet)), keep_empty)
+        text = Delimited(path, encoding)
+        check_size(path, text.width, MAX_COLUMNS, "columns")
+        table = text.read(MAX_CELLS // text.width + 1)
+        check_size(path, len(table) * text.width, MAX_CELLS, "cells")
+        return without_empty(table, keep_empty, text)
+
+
+def check_sheet(path: Path, sheet: str | None) -> None:
+    if sheet is not None and path.suffix.lower() not in WORKBOOKS:
+        raise ValueError(f"--sheet is for workbooks, and {path} is none.")
 
 
 def frame_of(table: Any) -> pd.DataFrame:
@@ -65,14 +69,17 @@ def frame_of(table: Any) -> pd.DataFrame:
     return table.set_axis(names, axis=1)
 
 
-def without_empty(table: pd.DataFrame, keeps_gaps: bool, text: Delimited | None) -> pd.DataFrame:
+def without_empty(
+    table: pd.DataFrame, keeps_gaps: bool, text: Delimited | None = None
+) -> pd.DataFrame:
     """If it ``keeps_gaps``, a row of missing values goes only if it is blank or at the end."""
     if not table.iloc[:, 0].isna().any():
         return table
     is_empty = table.isna().all(axis=1)
     if keeps_gaps and is_empty.any():
-        is_end = is_empty[::-1].cummin()[::-1] & (not text or not text.span or text.span.is_last)
-        is_empty = is_end | (is_empty & table.index.isin(text.empty_rows() if text else []))
+        is_blank = is_empty & table.index.isin(text.empty_rows() if text else [])
+        is_last = is_empty[::-1].cummin()[::-1]
+        is_empty = is_blank | is_last if text is None or text.has_end else is_blank
     return table[~is_empty] if is_empty.any() else table
 
 
@@ -80,16 +87,10 @@ def labels(
     table: pd.DataFrame, names: Sequence[str], path: Path, encoding: str = "utf-8"
 ) -> pd.DataFrame:
     """These columns of the table that was read from ``path``, as they were typed there."""
-    if not names or path.suffix.lower() in WORKBOOKS + PARQUET:
+    if not names or path.is_dir() or path.suffix.lower() in WORKBOOKS + PARQUET:
         return table[list(names)].convert_dtypes()
     with reading(path, encoding):
-        places = table.columns.get_indexer(pd.Index(names)).tolist()
-        return (
-            Delimited(path, encoding)
-            .verbatim(places)
-            .loc[table.index]
-            .set_axis(list(names), axis=1)
-        )
+        return Delimited(path, encoding).verbatim(table, names)
 
 
 @contextmanager
@@ -102,17 +103,19 @@ def reading(path: Path, encoding: str) -> Iterator[None]:
             f"{path} is not {encoding.upper()} text; give its --encoding, such as cp1252 or utf-16."
         ) from None
     except LookupError as error:
-        if type(error) is not LookupError:
+        if type(error) is not LookupError:  # A KeyError or an IndexError is no unknown codec.
             raise
         raise ValueError(f"There is no text encoding {encoding!r}.") from None
     except (OSError, EOFError, zlib.error) as error:
-        raise ValueError(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
+        raise ValueError(
+            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}."
+        ) from None
     except (pd.errors.ParserError, csv.Error) as error:
         cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
         raise ValueError(f"{path} is not a regular table: {cause}.") from None
 
 
-def _check(path: Path, size: int, most: int, what: str) -> None:
+def check_size(path: Path, size: int, most: int, what: str) -> None:
     if size > most:
         raise ValueError(f"{path} has over {most:,} {what}, the limit for reading it whole.")
 
@@ -125,11 +128,13 @@ def _workbook(path: Path, sheet: str | None) -> pd.DataFrame:
             names = list(map(str, book.sheet_names))
             asked = [n for n in names if sheet is None or n.casefold() == sheet.strip().casefold()]
             grids = (pd.read_excel(book, name, header=None, dtype=object) for name in asked)
-            found = [grid for grid in grids if len(grid) > 1 and grid.shape[1] > (len(asked) > 1)]
+            narrowest = 2 if len(asked) > 1 else 1  # Beside other sheets, one column is a remark.
+            found = [grid for grid in grids if len(grid) > 1 and grid.shape[1] >= narrowest]
     except CalamineError as error:
         raise ValueError(f"{path} is not a workbook that can be read: {error}.") from None
     if len(found) != 1:
-        fault = "several tables" if found else "no table" + f" in a sheet {sheet!r}" * bool(sheet)
+        where = f" in a sheet {sheet!r}" if sheet else ""
+        fault = "several tables" if found else f"no table{where}"
         raise ValueError(f"{path} has {fault}; name one of {', '.join(names)} with --sheet.")
     grid = found[0].dropna(axis=1, how="all")
     head = grid.head(layout.HEAD_ROWS).fillna("").to_numpy()
@@ -139,14 +144,10 @@ def _workbook(path: Path, sheet: str | None) -> pd.DataFrame:
     return layout.named(body, rows[at], str(path))
 
 
-def need_pyarrow() -> None:
-    if not find_spec("pyarrow"):
-        raise ValueError("Parquet needs pyarrow: pip install 'parsimon[parquet]'.")
-
-
 @contextmanager
 def reading_parquet(path: Path) -> Iterator[None]:
-    need_pyarrow()
+    if not find_spec("pyarrow"):
+        raise ValueError("Parquet needs pyarrow: pip install 'parsimon[parquet]'.")
     from pyarrow import ArrowException
 
     try:
@@ -160,7 +161,7 @@ def _parquet(path: Path) -> pd.DataFrame:
         from pyarrow import parquet
 
         shape = parquet.read_metadata(path)
-        _check(path, shape.num_rows * shape.num_columns, MAX_CELLS, "cells")
+        check_size(path, shape.num_rows * shape.num_columns, MAX_CELLS, "cells")
         return from_parquet(pd.read_parquet(path), path, 1)
 
 

@@ -61,18 +61,19 @@ def terms_of(recipe: Sequence[Step]) -> list[str]:
 def assemble(recipe: Sequence[Step], values: Sequence[np.ndarray], n_rows: int) -> Matrix:
     """X from each number's values and each factor's codes; sparse if it is mostly zeros."""
     widths = [len(step.levels) if isinstance(step, Factor) else 1 for step in recipe]
-    starts, steps = np.cumsum([0, *widths]), zip(recipe, values, strict=True)
-    if starts[-1] > 10 * len(recipe) + 100:
+    starts = np.cumsum([0, *widths])
+    steps = list(zip(recipe, values, strict=True))
+    if starts[-1] > 10 * len(recipe) + 100:  # A row has at most one entry for each step.
         from scipy import sparse
 
-        blocks = [
-            sparse.csc_array(
-                (np.ones(n_rows), (np.arange(n_rows), part + 1)), (n_rows, len(step.levels) + 1)
-            )[:, 1:]
-            if isinstance(step, Factor)
-            else sparse.csc_array(part[:, None])
-            for step, part in steps
-        ]
+        blocks = []
+        for step, part in steps:
+            if isinstance(step, Factor):
+                rows = (part >= 0).nonzero()[0]
+                ones = np.ones(rows.size), (rows, part[rows])
+                blocks.append(sparse.csc_array(ones, (n_rows, len(step.levels))))
+            else:
+                blocks.append(sparse.csc_array(part[:, None]))
         return sparse.hstack(blocks, format="csc")
     X = np.zeros((n_rows, starts[-1]), order="F")
     for start, (step, part) in zip(starts, steps, strict=False):
@@ -85,8 +86,9 @@ def assemble(recipe: Sequence[Step], values: Sequence[np.ndarray], n_rows: int) 
 
 def apply(recipe: Sequence[Step], table: pd.DataFrame) -> tuple[Matrix, list[str]]:
     """X for new rows, with their columns matched by name; and notes of what was filled in."""
-    names, notes, values = list(table.columns), [], list[Floats | Ints]()
-    present = set(names)
+    names, present = list(table.columns), set(table.columns)
+    values: list[Floats | Ints] = []
+    notes = []
     for step in recipe:
         column = table[step.name if step.name in present else columns.find(names, step.name)]
         if isinstance(step, Factor):

@@ -2,20 +2,24 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass
+from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from parsimon.runtime.arrays import Floats
+from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.chunks import combined
 from parsimon.tables import columns, recipe
-from parsimon.tables.encode import Encoded, named_columns
+from parsimon.tables.columns import Kind
+from parsimon.tables.encode import Encoded, check_rows, named_columns
 from parsimon.tables.predictors import MAX_LEVELS, Predictors
+from parsimon.tables.read import frame_of
 from parsimon.tables.target import read_target
 
-_SAMPLE_CELLS = 5_000_000  # for medians
+_SAMPLE_CELLS, _FEWEST_SAMPLED = 5_000_000, 1_000  # for medians
+_MOST_SPELLINGS = 4 * MAX_LEVELS
 
 
 @dataclass
@@ -25,34 +29,32 @@ class _Survey:
     lengths: list[int]
     dropped: int
     notes: list[str]
-    targets: list[Any]
-    sample: Floats  # the numeric columns, after a random key by which rows stay in it
-    missing: Floats
-    levels: dict[str, Counter[Any]] = field(default_factory=dict)
+    targets: list[Any]  # distinct values
+    sample: Floats  # a random key, by which rows stay in it, and then the numeric columns
+    missing: Ints  # by numeric column
+    levels: dict[str, Counter[Any]]
 
     def __add__(self, other: "_Survey") -> "_Survey":
         levels = {name: own + other.levels[name] for name, own in self.levels.items()}
         for name, counts in levels.items():
-            _check_levels(name, counts)
+            if len(counts) > _MOST_SPELLINGS:
+                raise ValueError(
+                    f"Column {name!r} has over {MAX_LEVELS:,} levels; name it with --ignore."
+                )
         return _Survey(
-            self.lengths + other.lengths,
-            self.dropped + other.dropped,
-            self.notes + other.notes,
-            list(dict.fromkeys(self.targets + other.targets))[:MAX_LEVELS],
-            _thinned(np.vstack([self.sample, other.sample])),
-            self.missing + other.missing,
-            levels,
+            lengths=self.lengths + other.lengths,
+            dropped=self.dropped + other.dropped,
+            notes=self.notes + other.notes,
+            targets=list(dict.fromkeys(self.targets + other.targets))[:MAX_LEVELS],
+            sample=_thinned(np.vstack([self.sample, other.sample])),
+            missing=self.missing + other.missing,
+            levels=levels,
         )
 
 
 def _thinned(sample: Floats) -> Floats:
-    most = max(_SAMPLE_CELLS // sample.shape[1], 1_000)
+    most = max(_SAMPLE_CELLS // sample.shape[1], _FEWEST_SAMPLED)
     return sample[sample[:, 0].argpartition(most)[:most]] if len(sample) > most else sample
-
-
-def _check_levels(name: str, counts: Counter[Any]) -> None:
-    if len(counts) > 4 * MAX_LEVELS:
-        raise ValueError(f"Column {name!r} has over {MAX_LEVELS:,} levels; name it with --ignore.")
 
 
 def _with_target(table: pd.DataFrame, names: list[str], target: str) -> pd.DataFrame:
@@ -69,33 +71,29 @@ def _survey(
     table = _with_target(whole, numbers + factors, target)
     key = np.random.default_rng(k).random(len(table))
     sample = np.array([key, *(columns.numbers_only(table[name]) for name in numbers)]).T
-    levels = {
-        name: Counter(
-            columns.as_levels(table[name]).fillna(recipe.MISSING_LEVEL).value_counts().to_dict()
-        )
-        for name in factors
-    }
-    targets = table[target].unique()[:MAX_LEVELS].tolist()
-    missing = np.isnan(sample).sum(axis=0)[1:]
+    levels = {name: columns.as_levels(table[name]).fillna(recipe.MISSING_LEVEL) for name in factors}
     return _Survey(
-        [len(table)],
-        len(whole) - len(table),
-        whole.attrs.get("notes", []),
-        targets,
-        _thinned(sample),
-        missing,
-        levels,
+        lengths=[len(table)],
+        dropped=len(whole) - len(table),
+        notes=whole.attrs.get("notes", []),
+        targets=table[target].unique()[:MAX_LEVELS].tolist(),
+        sample=_thinned(sample),
+        missing=np.isnan(sample[:, 1:]).sum(axis=0),
+        levels={name: Counter(column.value_counts().to_dict()) for name, column in levels.items()},
     )
 
 
-def _encoded(whole: pd.DataFrame, steps: list[recipe.Step], target: str, one: str | None) -> Floats:
+def _encoded(
+    whole: pd.DataFrame, steps: list[recipe.Step], target: str, positive: str | None
+) -> Floats:
     """The terms, and then y."""
     table = _with_target(whole, [], target)
-    X = recipe.apply(steps, table)[0]
-    if one is None:
+    X, _ = recipe.apply(steps, table)
+    if positive is None:
         y = columns.numbers_only(table[target])
     else:
-        y = recipe.Factor(target, recipe.MISSING_LEVEL, [one]).codes(table[target])[0] + 1.0
+        codes, _ = recipe.Factor(target, recipe.MISSING_LEVEL, [positive]).codes(table[target])
+        y = (codes == 0).astype(float)
     return np.column_stack([X if isinstance(X, np.ndarray) else X.toarray(), y])
 
 
@@ -110,54 +108,55 @@ def encode_lazily(
     """`encode` for delayed frames. The first with rows settles which columns hold numbers."""
     from dask import array, delayed
 
+    pieces = [delayed(frame_of)(piece) for piece in pieces]
     first = next(filter(len, (piece.compute() for piece in pieces)), pd.DataFrame())
     target, factors, ignore = named_columns(first, target, factors, ignore)
-    found, numbers, levels = Predictors(), list[str](), list[str]()
-    offered = [name for name in first.columns if name != target and name not in ignore]
-    for name in offered:
-        is_asked = name in factors or isinstance(first[name].dtype, pd.CategoricalDtype)
-        if (values := None if is_asked else columns.as_numbers(first[name])) is not None:
-            is_label = values.count() > 1 and columns.is_row_number(
-                name, values.dropna().to_numpy()
-            )
-        else:
-            is_label = name not in factors and columns.is_label(columns.as_levels(first[name]))
-        if not is_label:
-            (levels if values is None else numbers).append(name)
+    kinds = {
+        name: columns.classify(first[name], name in factors)[0]
+        for name in first.columns
+        if name != target and name not in ignore
+    }
+    numbers = [name for name, kind in kinds.items() if kind is Kind.NUMBER]
+    levels = [name for name, kind in kinds.items() if kind is Kind.FACTOR]
+    survey = combined(
+        [delayed(_survey)(piece, k, target, numbers, levels) for k, piece in enumerate(pieces)], add
+    )
+    check_rows(sum(survey.lengths), target)
+    response = read_target(pd.Series(survey.targets, name=target), family, positive)
+    found = _predictors(kinds, survey)
 
-    tasks = [delayed(_survey)(piece, k, target, numbers, levels) for k, piece in enumerate(pieces)]
-    while len(tasks) > 1:
-        tasks = [reduce(lambda a, b: a + b, tasks[k : k + 2]) for k in range(0, len(tasks), 2)]
-    survey = tasks[0].compute()
-    if (n := sum(survey.lengths)) < 3:
-        raise ValueError(f"Only {n} rows have a value of {target!r}; 3 are needed.")
-    _, family, classes, note = read_target(pd.Series(survey.targets, name=target), family, positive)
-    found.note_dropped(survey.dropped, n + survey.dropped)
-    for name in offered:
-        if name in numbers:
-            place = numbers.index(name)
-            found.number(name, survey.sample[:, 1 + place], int(survey.missing[place]))
-        elif name in levels:
+    width = len(found.terms(target)) + 1
+    steps = delayed(found.recipe, traverse=False)
+    positive = response.classes[1] if response.classes else None
+    blocks = [
+        array.from_delayed(delayed(_encoded)(piece, steps, target, positive), (n, width), float)
+        for piece, n in zip(pieces, survey.lengths, strict=True)
+        if n
+    ]
+    both = array.concatenate(blocks)
+    return Encoded(
+        X=both[:, :-1],
+        y=both[:, -1],
+        rows=np.empty(0, np.int64),
+        target=target,
+        family=response.family,
+        classes=response.classes,
+        recipe=found.recipe,
+        gaps={},
+        identifiers=found.identifiers,
+        notes=survey.notes + found.sentences() + response.notes,
+    )
+
+
+def _predictors(kinds: dict[str, Kind], survey: _Survey) -> Predictors:
+    found = Predictors()
+    found.note_dropped(survey.dropped, sum(survey.lengths) + survey.dropped)
+    numeric = zip(survey.sample.T[1:], survey.missing.tolist(), strict=True)
+    for name, kind in kinds.items():
+        if kind is Kind.NUMBER:
+            found.number(name, *next(numeric))
+        elif kind is Kind.FACTOR:
             found.factor(name, pd.Series(survey.levels[name]))
         else:
             found.note_identifier(name)
-    width, notes = len(found.check(target)) + 1, found.sentences()
-    encoded = delayed(_encoded)
-    steps, one = delayed(found.recipe, traverse=False), classes and classes[1]
-    both = array.concatenate(
-        [
-            array.from_delayed(encoded(piece, steps, target, one), (length, width), float)
-            for piece, length in zip(pieces, survey.lengths, strict=True)
-            if length
-        ]
-    )
-    rows, described = np.empty(0, np.int64), (target, family, classes, found.recipe)
-    return Encoded(
-        both[:, :-1],
-        both[:, -1],
-        rows,
-        *described,
-        {},
-        found.identifiers,
-        survey.notes + notes + note,
-    )
+    return found

@@ -12,6 +12,7 @@ import pandas as pd
 from parsimon.runtime.files import replacing
 from parsimon.runtime.text import plain
 
+# The start of text that a spreadsheet would run, unless it is a signed number
 _FORMULA = r"^(?![+-]\d+(?:\.\d+)?\Z)(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])"
 
 
@@ -19,11 +20,11 @@ def write_csv(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
     """To a file, or else to standard output. What a spreadsheet would run gets a leading quote."""
     with _stream(path) as file:
         for k, table in enumerate(pieces):
+            table = table.copy(deep=False)
             for j, dtype in enumerate(table.dtypes):
                 if dtype.kind not in "fiub":
-                    table = table.copy(deep=False)
                     table.isetitem(j, _inert(table.iloc[:, j], file).to_numpy())
-            header = k == 0 and list(_inert(pd.Series(table.columns), file))
+            header = list(_inert(pd.Series(table.columns), file)) if k == 0 else False
             table.to_csv(
                 file, index=False, header=header, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
             )

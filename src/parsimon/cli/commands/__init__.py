@@ -1,1 +1,1 @@
-"""One module for each command. Heavy parts load when it runs, so that ``--help`` is quick."""
+"""The commands. Heavy parts load when one runs, so that ``--help`` is quick."""

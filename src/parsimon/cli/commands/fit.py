@@ -7,10 +7,6 @@ import typer
 from parsimon.cli import options as o
 from parsimon.estimators.registry import METHODS
 
-# The other options are parameters of the estimator.
-_OWN = "file target method family positive factor ignore sheet encoding stream scheduler"
-_OWN += " plot save seed as_json"
-
 
 def fit(
     file: o.File,
@@ -34,7 +30,9 @@ def fit(
     gamma: Annotated[float | None, o.parameter("For scad, mcp or adaptive-lasso.")] = None,
     pilot: Annotated[str | None, o.parameter("For adaptive-lasso: ols, ridge or marginal.")] = None,
     phi: Annotated[float | None, o.parameter("The share of alpha in a second stage.")] = None,
-    q: Annotated[float | None, o.parameter("The bridge's power.")] = None,
+    q: Annotated[
+        float | None, o.parameter("The bridge's power, or stability's picks from each half.")
+    ] = None,
     refit: Annotated[str | None, o.parameter("For dantzig: gauss or double.")] = None,
     lam: Annotated[float | None, o.parameter("The Bayesian lasso's prior rate.")] = None,
     n_draws: Annotated[int | None, o.parameter("The Bayesian lasso's draws.")] = None,
@@ -65,10 +63,40 @@ def fit(
     as_json: o.Json = False,
 ) -> None:
     """Fit one method, and print the columns it keeps and its held-out error."""
-    settings = o.given(**locals())
-    own = {name: settings.pop(name, None) for name in _OWN.split()}
-    from parsimon.cli import answers, fit_text, fitting, streaming
+    from parsimon.cli import answers, fit_text, fitting, outputs, streaming
+    from parsimon.cli.source import Source
+    from parsimon.selection import saved
 
+    settings = o.given(
+        criterion=criterion,
+        alpha=alpha,
+        size=size,
+        n_steps=n_steps,
+        n_components=n_components,
+        l1_ratio=l1_ratio,
+        gamma=gamma,
+        pilot=pilot,
+        phi=phi,
+        q=int(q) if q is not None and q.is_integer() else q,  # Stability's is a count.
+        refit=refit,
+        lam=lam,
+        n_draws=n_draws,
+        learning_rate=learning_rate,
+        direction=direction,
+        start=start,
+        keep=keep,
+        interactions=interactions,
+        n_best=n_best,
+        time_limit=time_limit,
+        n_resamples=n_resamples,
+        threshold=threshold,
+        random_state=seed,
+    )
+    source = Source(file, sheet, encoding, stream, scheduler)
+    outputs.check([file], plot=plot, save=save)
     with streaming.cluster(scheduler):
-        answer = fitting.fit_file(own, settings | {"random_state": seed})
+        data = source.encoded(target, factor, ignore, family, positive)
+        answer = fitting.fit_table(data, method, settings, plot)
+    if save:
+        saved.write(answer, save)
     (answers.print_json if as_json else fit_text.print_fit)(answer)

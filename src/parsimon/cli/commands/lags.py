@@ -27,8 +27,12 @@ def lags(
     as_json: o.Json = False,
 ) -> None:
     """Select the lags of a time series and of its predictors, and forecast it."""
-    options = dict(locals())
-    from parsimon.cli import answers, forecasting
+    from parsimon.cli import answers, forecasting, outputs
+    from parsimon.cli.source import Source
+    from parsimon.tables.series import time_series
 
-    answer = forecasting.lags_of_file(options)
+    outputs.check([file], plot=plot)
+    table = Source(file, sheet, encoding).whole()
+    series = time_series(table, target, time, known or [], factor or [], ignore or [])
+    answer = forecasting.fit_lags(series, max_lag, horizon, selector, plot)
     (answers.print_json if as_json else forecasting.print_lags)(answer)

@@ -36,19 +36,22 @@ def reduce(
     as_json: o.Json = False,
 ) -> None:
     """Replace many columns by a few components."""
-    options = dict(locals())
-    from parsimon.cli import answers, files
+    from parsimon.cli import answers, outputs
+    from parsimon.cli.source import Source
     from parsimon.cli.terminal import gathering_warnings, stage
     from parsimon.runtime.records import records
     from parsimon.tables import columns, encode
+    from parsimon.tables.write import beside, write_csv
 
     if method == "pls" and target is None:
         raise ValueError("--method pls needs --target.")
-    files.check_outputs([file], output=output, plot=plot)
-    table = files.read(options)
-    names, predicted = list(table.columns), target if method == "pls" else None
-    aside = list(dict.fromkeys(columns.find(names, name) for name in (target, color) if name))
-    left_out = [*(ignore or []), *(aside[1:] if predicted else aside)]
+    outputs.check([file], output=output, plot=plot)
+    source = Source(file, sheet, encoding)
+    table = source.whole()
+    names = list(table.columns)
+    aside = [columns.find(names, name) for name in (target, color) if name]
+    predicted = columns.find(names, target) if method == "pls" and target else None
+    left_out = [*(ignore or []), *(name for name in aside if name != predicted)]
     data = encode(table, predicted, factor or [], left_out)
     with gathering_warnings() as caught, stage("Reducing", compiles=True):
         y = data.y if predicted else None
@@ -58,12 +61,18 @@ def reduce(
     table = table.iloc[data.rows]
     if output:
         kept = [name for name in names if name in data.identifiers + aside]
-        files.write_beside(found.scores, table, kept, options)
+        write_csv([beside(found.scores, source.labels(table, kept))], output)
     if plot:
-        files.save_picture(plot, _panels(found, table[aside[-1]] if aside else None))
+        outputs.save_picture(plot, _panels(found, table[aside[-1]] if aside else None))
 
-    answer: dict[str, Any] = {"method": method, "rows_used": len(table), "rule": found.rule}
-    answer |= {"n_components": found.n_components, "notes": data.notes, "warnings": caught}
+    answer: dict[str, Any] = {
+        "method": method,
+        "rows_used": len(table),
+        "rule": found.rule,
+        "n_components": found.n_components,
+        "notes": data.notes,
+        "warnings": caught,
+    }
     if found.loadings is not None and found.explained is not None:
         answer["explained"] = found.explained.to_dict()
         answer["loadings"] = records(found.loadings.rename_axis("term"))
@@ -76,7 +85,7 @@ def _panels(found: "Reduction", color: "Series | None") -> list[Any]:
 
     if color is not None and color.dtype.kind not in "fiu":
         color = columns.as_levels(color)
-    linear = [(plot.scree, found), (plot.loadings, found)] * (found.loadings is not None)
+    linear = [] if found.loadings is None else [(plot.scree, found), (plot.loadings, found)]
     return [*linear, (partial(plot.scores, color=color), found)]
 
 

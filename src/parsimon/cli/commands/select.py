@@ -8,6 +8,8 @@ import typer
 import parsimon
 from parsimon.cli import options as o
 
+_MOST_STAND_INS = 10  # lines
+
 
 def select(
     file: o.File,
@@ -41,28 +43,39 @@ def select(
     as_json: o.Json = False,
 ) -> None:
     """Find which columns matter, what the model is, and how sure that is."""
-    options = dict(locals())
-    from parsimon.cli import answers, files, streaming
+    from parsimon.cli import answers, outputs, streaming
+    from parsimon.cli.source import Source
     from parsimon.cli.terminal import gathering_warnings, stage
 
-    files.check_outputs([file], report=report, save=save)
-    names = ["keep", "ignore", "weights", "groups", "time", "family", "positive"]
-    settings: dict[str, Any] = {name: options[name] for name in names} | {
-        "factors": factor,
-        "random_state": seed,
-    }
+    source = Source(file, sheet, encoding, stream, scheduler)
+    outputs.check([file], report=report, save=save)
+    is_streamed = source.must_stream if weights or groups or time else source.is_streamed
     with streaming.cluster(scheduler):
         table = (
-            streaming.read_encoded(options) if streaming.is_wanted(options) else files.read(options)
+            source.encoded(target, factor, ignore, family, positive)
+            if is_streamed
+            else source.whole()
         )
         with gathering_warnings() as caught, stage("Selecting", compiles=True):
-            found = parsimon.select(table, target, **settings)
+            found = parsimon.select(
+                table,
+                target,
+                keep=keep,
+                ignore=ignore,
+                factors=factor,
+                weights=weights,
+                groups=groups,
+                time=time,
+                family=family,
+                positive=positive,
+                random_state=seed,
+            )
     found.answer["warnings"] += caught
-    if dense and not found.dense:
-        found.answer["notes"].append(
-            "No dense model is clearly better, so --dense changes nothing."
-        )
-    found = (dense and found.dense) or found
+    if dense and found.dense:
+        found = found.dense
+    elif dense:
+        note = "No dense model is clearly better, so --dense changes nothing."
+        found.answer["notes"].append(note)
     if save:
         found.save(save)
     if report:
@@ -80,7 +93,7 @@ def _print(answer: dict[str, Any]) -> None:
             answers.say(line, "yellow")
         if terms := words.terms(answer):
             answers.tabulate_model(answer, [term.frequency for term in terms])
-        for term in [term for term in terms if term.stand_ins][:10]:
+        for term in [term for term in terms if term.stand_ins][:_MOST_STAND_INS]:
             answers.say(f"Stand-ins for {term.name}: {term.stand_ins}.")
         for line in words.verdicts(answer):
             answers.say(line)
@@ -96,19 +109,20 @@ def predict(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Predict every row of a table with a saved model, as CSV."""
-    options = dict(locals())
-    from parsimon.cli import answers, files, streaming
-    from parsimon.tables.write import write_csv
+    from parsimon.cli import answers, outputs, streaming
+    from parsimon.cli.source import Source
+    from parsimon.tables.write import beside, write_csv
 
-    files.check_outputs([model, file], output=output)
+    source = Source(file, sheet, encoding, stream, scheduler)
+    outputs.check([model, file], output=output)
     found = parsimon.load(model)
-    if streaming.is_wanted(options):
-        remarks: set[str] = set()
+    if source.is_streamed:
+        notes: list[str] = []
         with streaming.cluster(scheduler):
-            write_csv(streaming.predictions(found, options, remarks), output)
-        answers.print_notes(sorted(remarks))
+            write_csv(streaming.predictions(found, source.pieces(), notes), output)
+        answers.print_notes(notes)
         return
-    table = files.read(options, keep_empty=True)
+    table = source.whole(keep_empty=True)
     predictions, notes = found.predictions(table)
     answers.print_notes([*table.attrs.get("notes", []), *notes])
-    files.write_beside(predictions, table, found.identifiers_in(table), options)
+    write_csv([beside(predictions, source.labels(table, found.identifiers_in(table)))], output)

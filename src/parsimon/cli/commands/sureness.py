@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -31,8 +31,13 @@ def intervals(
     as_json: o.Json = False,
 ) -> None:
     """Give every coefficient a confidence interval."""
+    from parsimon.cli import outputs
+    from parsimon.cli.source import Source
 
-    def analyse(data: "Encoded") -> tuple["DataFrame", str]:
+    outputs.check([file], plot=plot)
+    data = Source(file, sheet, encoding).encoded(target, factor, ignore, family, positive)
+
+    def analyse() -> tuple["DataFrame", str]:
         table = parsimon.intervals(
             data.X, data.y, level=level, method=method, family=data.family, random_state=seed
         ).set_axis(data.terms)
@@ -44,7 +49,7 @@ def intervals(
         )
         return table.loc[sureness.sort_values(ascending=False, kind="stable").index], title
 
-    _run("intervals", analyse, ["estimate", "lower", "upper"], locals())
+    _run("intervals", analyse, ["estimate", "lower", "upper"], data, plot, as_json)
 
 
 def drop(
@@ -73,12 +78,19 @@ def drop(
     as_json: o.Json = False,
 ) -> None:
     """Test whether held-out error gets worse without each column."""
+    from parsimon.cli import outputs
+    from parsimon.cli.source import Source
 
-    def analyse(data: "Encoded") -> tuple["DataFrame", str]:
-        from parsimon.cli.fitting import configure
+    outputs.check([file], plot=plot)
+    data = Source(file, sheet, encoding).encoded(target, factor, ignore, family, positive)
 
-        learner = method and configure(method, {"random_state": seed}, data)
-        if learner is None and data.family != "gaussian":
+    def analyse() -> tuple["DataFrame", str]:
+        from parsimon.cli.methods import configure
+
+        learner = None
+        if method:
+            learner = configure(method, {"random_state": seed}, data)
+        elif data.family != "gaussian":  # So slight a penalty only keeps separated classes finite.
             learner = parsimon.Ridge(1 / data.y.size, family=data.family)
         table = parsimon.drop_test(
             data.X,
@@ -97,8 +109,8 @@ def drop(
             title += " Each is judged with all others present; --eliminate drops several safely."
         return table.sort_values("change", ascending=False), title
 
-    shown = ["verdict", "rmse_without", "change", "se"] + ["dropped_at"] * eliminate
-    _run("drop_test", analyse, shown, locals())
+    shown = ["verdict", "rmse_without", "change", "se"] + (["dropped_at"] if eliminate else [])
+    _run("drop_test", analyse, shown, data, plot, as_json)
 
 
 def importance(
@@ -116,45 +128,54 @@ def importance(
     as_json: o.Json = False,
 ) -> None:
     """Rank columns by what a random forest loses when they are shuffled."""
+    from parsimon.cli import outputs
+    from parsimon.cli.source import Source
 
-    def analyse(data: "Encoded") -> tuple["DataFrame", str]:
-        options: dict[str, Any] = {"n_estimators": n_estimators, "feature_groups": data.sources}
+    outputs.check([file], plot=plot)
+    data = Source(file, sheet, encoding).encoded(target, factor, ignore, None, positive)
+
+    def analyse() -> tuple["DataFrame", str]:
         table = parsimon.forest_importance(
-            data.X, data.y, method=method, random_state=seed, **options
+            data.X,
+            data.y,
+            method=method,
+            feature_groups=data.sources,
+            n_estimators=n_estimators,
+            random_state=seed,
         )
         title = f"The forest's R2 out of bag is {table.attrs['r2']:.3f}. Importance is {method}."
         return table.sort_values("importance", ascending=False), title
 
-    _run("importance", analyse, ["importance", "share"], locals())
+    _run("importance", analyse, ["importance", "share"], data, plot, as_json)
 
 
 def _run(
     name: str,
-    analyse: Callable[["Encoded"], tuple["DataFrame", str]],
+    analyse: Callable[[], tuple["DataFrame", str]],
     shown: list[str],
-    options: dict[str, Any],
+    data: "Encoded",
+    picture: Path | None,
+    as_json: bool,
 ) -> None:
-    """``name`` is the key of the table in JSON, and the function that draws it."""
-    from parsimon.cli import answers, files
+    """``analyse`` gives a table and its title. ``name`` is its key in JSON, and its plot."""
+    from parsimon.cli import answers, outputs
     from parsimon.cli.terminal import gathering_warnings, stage
     from parsimon.runtime.records import records
 
-    picture: Path | None = options["plot"]
-    files.check_outputs([options["file"]], plot=picture)
-    data = files.read_encoded(options)
     with gathering_warnings() as caught, stage("Measuring", compiles=True):
-        table, title = analyse(data)
+        table, title = analyse()
     if picture:
-        files.save_picture(picture, [(getattr(parsimon.plot, name), table)])
+        outputs.save_picture(picture, [(getattr(parsimon.plot, name), table)])
     rows = records(table.rename_axis("term"))
-    answer: dict[Any, Any] = {
+    answer = {
         "target": data.target,
         "rows_used": data.y.size,
-        **table.attrs,
+        **{str(key): value for key, value in table.attrs.items()},
         name: rows,
+        "notes": data.notes,
+        "warnings": caught,
     }
-    answer |= {"notes": data.notes, "warnings": caught}
-    if options["as_json"]:
+    if as_json:
         answers.print_json(answer)
         return
     with answers.framed(answer):

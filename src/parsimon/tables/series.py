@@ -1,0 +1,76 @@
+"""A table becomes unbroken time series."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from parsimon.tables import columns
+from parsimon.tables.encode import encode, named_columns
+from parsimon.tables.predictors import IMPUTED
+from parsimon.tables.time import even_order, time_column
+
+
+class TimeSeries(NamedTuple):
+    """In time order. A table with nothing but the target has no X."""
+
+    X: pd.DataFrame | None
+    y: pd.Series
+    future: pd.DataFrame | None  # X after the last complete row
+    known: list[str]  # the terms that are known in advance
+    notes: list[str]
+
+
+def time_series(
+    table: pd.DataFrame,
+    target: str,
+    time: str | None,
+    known: Collection[str],
+    factors: Collection[str],
+    ignore: Collection[str],
+) -> TimeSeries:
+    """Incomplete rows are left out at either end, and are an error in between."""
+    notes = list(table.attrs.get("notes", []))
+    target, factors, ignore = named_columns(table, target, factors, ignore)
+    table = table.drop(columns=list(ignore))
+    table.attrs = {}
+    if time:
+        time = columns.find(list(table.columns), time)
+    else:
+        time = time_column(table.drop(columns=target))
+    if time == target:
+        raise ValueError(f"{target!r} cannot be both the target and the time.")
+    if time:
+        table = table.iloc[even_order(table[time])].drop(columns=time)
+    notes.append(f"Rows are in the order of {time or 'the file, earliest first'}.")
+
+    y = pd.Series(columns.numbers_only(table[target]), table.index, name=target)
+    data = encode(table, None, factors)  # The target is among them, in case it is alone.
+    values = data.X if isinstance(data.X, np.ndarray) else data.X.toarray()
+    for j, rows in data.gaps.items():  # A median would bring the future into the past.
+        values[rows, j] = np.nan
+    notes += [note for note in data.notes if not note.startswith(IMPUTED)]
+    terms = pd.DataFrame(values, table.index, data.terms)
+    X = terms.loc[:, np.array(data.sources) != target]
+    known = [data.terms[j] for name in known for j in data.positions(name)]
+
+    start, stop = _complete_span(pd.concat([y, X], axis=1))
+    if start or stop < len(y):
+        notes.append(f"Left out incomplete rows: the first {start} and the last {len(y) - stop}.")
+    if X.columns.empty:
+        return TimeSeries(None, y.iloc[start:stop], None, known, notes)
+    future = X.iloc[stop:] if stop < len(y) else None
+    return TimeSeries(X.iloc[start:stop], y.iloc[start:stop], future, known, notes)
+
+
+def _complete_span(table: pd.DataFrame) -> tuple[int, int]:
+    is_complete = table.notna().all(axis=1).to_numpy()
+    start, stop = int(is_complete.argmax()), len(table) - int(is_complete[::-1].argmax())
+    if not is_complete[start:stop].all():
+        row = table.iloc[start + is_complete[start:stop].argmin()]
+        raise ValueError(
+            f"{row.isna().idxmax()!r} is missing in row {row.name}; lags need unbroken series, so "
+            "fill it in or name the column with --ignore."
+        )
+    return start, stop
