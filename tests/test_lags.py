@@ -151,3 +151,24 @@ def test_the_command_forecasts_from_known_values_and_fills_no_hole(run):
 @pytest.mark.parametrize("seed", range(5))
 def test_more_lags_than_rows_leave_half_of_the_rows_spare(seed):
     assert ps.ADL(2).fit(*series(10, 12, seed)).selected_.size <= 4
+
+
+def test_the_future_needs_every_fitted_column():
+    X, y = series()
+    model = ps.ADL(3, known=0).fit(X.to_numpy(), y)
+    assert model.forecast([[1, 0]]) - model.forecast([[0, 1]]) == pytest.approx(
+        model.coef_[model.terms_.index("x0[t]")]
+    )
+    with pytest.raises(ValueError, match="future has 1 columns, but 2"):
+        model.forecast([[1.0]])
+    with pytest.raises(ValueError, match="X is None, but 2"):
+        model.predict(None, y)
+
+
+@pytest.mark.parametrize("option", ["--factor", "--ignore"])
+def test_the_target_is_no_predictor_of_its_own_present(run, option):
+    table = MACRO.assign(gdp=MACRO["gdp"].round()).to_csv(index=False)
+    status, _, error = run(
+        table, "--target", "gdp", "--horizon", "0", option, "gdp", command="lags"
+    )
+    assert (status, "cannot be ignored or made a factor" in error) == (1, True)

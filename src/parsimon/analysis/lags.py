@@ -17,7 +17,7 @@ from parsimon.estimators import columns, parameters
 from parsimon.estimators.base import PathModel, estimator
 from parsimon.estimators.registry import METHODS
 from parsimon.runtime import inputs
-from parsimon.runtime.arrays import Floats
+from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.solvers.least_squares import refined
 from parsimon.solvers.orders import best_orders
 from parsimon.tables.time import even_order
@@ -25,6 +25,7 @@ from parsimon.tuning import Criterion
 
 _CRITERIA = ("bic", "aic", "ebic")
 _SPLITS = 5
+_FEWEST_ROWS = 8  # after the first max_lag
 _MOST_ORDERED, _MOST_ENTRIES = 1_000, 1_000_000_000
 
 
@@ -55,8 +56,10 @@ class ADL(BaseEstimator):
     selected_ : ndarray of str
     lags_ : dict
         The lags that each series keeps.
+    persistence_ : float
+        The size of the largest root of y's own lags.
     is_stable_ : bool
-        Whether the effect of a shock to y dies out.
+        Whether that is below one, so that the effect of a shock to y dies out.
     long_run_ : Series or None
         If so, where y settles after each column rises by one for good.
     proved_optimal_ : bool
@@ -72,44 +75,40 @@ class ADL(BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> Self:
         """X may be None. Rows are in time order, or ``time`` or an index of dates orders them."""
-        series, _ = _in_order(X, y, time)
+        series, _ = _in_order(X, None if X is None else inputs.matrix(X), y, time)
         horizon = parameters.count(self.horizon, "horizon")
         most = parameters.count(self.max_lag, "max_lag", max(horizon, 1))
-        self._columns, (n, width) = inputs.column_names(X), series.shape
-        given = (
-            Design(series[:, 1:], series[:, 0], None, Scaling(), self._columns)
-            if width > 1
-            else None
-        )
-        self._names = [str(getattr(y, "name", None) or "y"), *(given.column_names if given else [])]
+        n, width = series.shape
+        self._columns, self.n_features_in_ = inputs.column_names(X), width - 1
+        self._names = [str(getattr(y, "name", None) or "y")]
+        shortest = np.array([max(horizon, 1)] + [horizon] * (width - 1))
+        if X is not None:
+            given = Design(series[:, 1:], series[:, 0], None, Scaling(), self._columns)
+            self._names += given.column_names
+            if self.known is not None:
+                shortest[1:][columns.positions(self.known, "known", given)] = 0
         if len(set(self._names)) < width:
             raise ValueError(
                 f"X has the target {self._names[0]!r}, or a name twice; y's lags are added."
             )
-        first = np.array([max(horizon, 1)] + [horizon] * (width - 1))
-        if self.known is not None and given:
-            first[1:][columns.positions(self.known, "known", given)] = 0
-        if n < most + 8 or n * width * (most + 1) > _MOST_ENTRIES:
+        if n < most + _FEWEST_ROWS or n * width * (most + 1) > _MOST_ENTRIES:
             raise ValueError(
-                f"max_lag={most:,} needs {most + 8:,} rows or more, and at most {_MOST_ENTRIES:,} "
-                f"lagged values; there are {n:,} rows of {width:,} series."
+                f"max_lag={most:,} needs {most + _FEWEST_ROWS:,} rows or more, and at most "
+                f"{_MOST_ENTRIES:,} lagged values; there are {n:,} rows of {width:,} series."
             )
-        self._series = np.arange(width).repeat(most + 1 - first)
-        self._lag = np.concatenate([np.arange(start, most + 1) for start in first])
+        self._series = np.arange(width).repeat(most + 1 - shortest)
+        self._lag = np.concatenate([np.arange(start, most + 1) for start in shortest])
         self.terms_ = [
-            f"{self._names[j]}[t{f'-{lag}' if lag else ''}]"
+            f"{self._names[j]}[t-{lag}]" if lag else f"{self._names[j]}[t]"
             for j, lag in zip(self._series, self._lag, strict=True)
         ]
         lagged = self._lagged(series)
-        self.coef_, self.intercept_, found = self._select(lagged, series[most:, 0])
+        self.coef_, self.intercept_, attributes = self._select(lagged, series[most:, 0])
         for name in ("selector_", "proved_optimal_"):
             self.__dict__.pop(name, None)
-        self.__dict__.update(found)
-        self._sd, self._tail, self.n_features_in_ = (
-            lagged.std(axis=0),
-            series[-most:].copy(),
-            width - 1,
-        )
+        self.__dict__.update(attributes)
+        self._sd = lagged.std(axis=0)
+        self._tail = series[-most:].copy()
         self._describe()
         return self
 
@@ -119,13 +118,13 @@ class ADL(BaseEstimator):
         return np.array([series[most - lag : len(series) - lag, j] for j, lag in pairs]).T
 
     def _select(self, lagged: Floats, y: Floats) -> tuple[Floats, float, dict[str, Any]]:
+        """The slopes, the intercept, and the attributes that only this kind of selector has."""
         selector = self.selector
         if isinstance(selector, str) and selector in _CRITERIA:
             return self._by_orders(Design(lagged, y, None, Scaling()))
         if not isinstance(selector, PathModel):
-            selector = METHODS[
-                parameters.choice(selector, "selector", [*_CRITERIA, *METHODS])
-            ].make()
+            name = parameters.choice(selector, "selector", [*_CRITERIA, *METHODS])
+            selector = METHODS[name].make()
         model = clone(selector)
         if model._family() != "gaussian" or getattr(model, "interactions", None):
             raise ValueError("selector must be a least-squares method without interactions.")
@@ -156,7 +155,8 @@ class ADL(BaseEstimator):
         orders, is_proved = best_orders(design.problem, lengths.tolist(), score)
         place = np.arange(self._lag.size) - (lengths.cumsum() - lengths)[self._series]
         kept = np.flatnonzero((place < orders[self._series]) & (design.problem.norm > 0))
-        coef, fit = np.zeros(place.size), refined(design, kept)[0] if kept.size else np.empty(0)
+        fit = refined(design, kept)[0] if kept.size else np.empty(0)
+        coef = np.zeros(place.size)
         _, coef[kept], intercept = design.problem.to_user_units(kept, fit)
         return coef, float(intercept), {"proved_optimal_": is_proved}
 
@@ -186,20 +186,19 @@ class ADL(BaseEstimator):
         }
         return pd.DataFrame(table, index=["(intercept)", *self.selected_])
 
-    def _new_series(self, X: Any, y: Any, time: Any) -> tuple[Floats, Any]:
+    def _new_series(self, X: Any, y: Any, time: Any) -> tuple[Floats, Ints]:
         check_is_fitted(self)
-        if X is not None or self.n_features_in_:
-            inputs.new_matrix(X, self.n_features_in_, self._columns)
-        return _in_order(X, y, time)
+        if X is None and self.n_features_in_:
+            raise ValueError(f"X is None, but {self.n_features_in_} columns were fitted.")
+        matrix = None if X is None else inputs.new_matrix(X, self.n_features_in_, self._columns)
+        return _in_order(X, matrix, y, time)
 
     def predict(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> Floats:
         """For each row, the forecast made ``horizon`` steps before it; NaN for the earliest."""
         series, order = self._new_series(X, y, time)
         forecasts = np.full(len(series), np.nan)
-        if len(series) > len(self._tail):
-            forecasts[order[len(self._tail) :]] = (
-                self._lagged(series) @ self.coef_ + self.intercept_
-            )
+        if len(series) > (most := len(self._tail)):
+            forecasts[order[most:]] = self._lagged(series) @ self.coef_ + self.intercept_
         return forecasts
 
     def forecast(self, future: Any = None) -> Floats:
@@ -214,6 +213,10 @@ class ADL(BaseEstimator):
             if self._columns is not None and hasattr(future, "columns"):
                 future = pd.DataFrame(future).reindex(columns=self._columns)
             values = check_array(future, dtype=float, ensure_all_finite="allow-nan")[:steps]
+            if values.shape[1] != self.n_features_in_:
+                raise ValueError(
+                    f"future has {values.shape[1]} columns, but {self.n_features_in_} were fitted."
+                )
             ahead[: len(values), 1:] = values
         lagged = self._lagged(np.vstack([self._tail, ahead]))[:, kept]
         if (is_unknown := np.isnan(lagged).any(axis=0)).any():
@@ -227,8 +230,10 @@ class ADL(BaseEstimator):
         Beside ``actual`` and ``forecast`` are the ``last`` value known then, and the past ``mean``.
         The index is the position in X.
         """
-        (series, order), most, parts = self._new_series(X, y, time), len(self._tail), []
+        series, order = self._new_series(X, y, time)
+        most = len(self._tail)
         lagged, target = self._lagged(series), series[most:, 0]
+        parts = []
         for train, test in self._splitter(target.size, first_share=0.5).split(target):
             coef, intercept, _ = self._select(lagged[train], target[train])
             table = {"actual": target[test], "forecast": lagged[test] @ coef + intercept}
@@ -237,12 +242,12 @@ class ADL(BaseEstimator):
         return pd.concat(parts)
 
 
-def _in_order(X: Any, y: Any, time: Any) -> tuple[Floats, Any]:
-    """y and then the columns of X, in time order; and where those rows came from."""
+def _in_order(X: Any, matrix: Matrix, y: Any, time: Any) -> tuple[Floats, Ints]:
+    """y and then the ``matrix`` that was made of X, in time order; and those rows' places."""
     target = inputs.vector(y, "y")
     series = target[:, None]
     if X is not None:
-        matrix = inputs.matrix(X.toarray() if sparse.issparse(X) else X)
+        matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
         series = np.column_stack([inputs.target(target, len(matrix)), matrix])
         if not np.isfinite(matrix).all():
             raise ValueError("Input X contains NaN or infinity; lags need unbroken series.")
