@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import socket
 import threading
 import time
@@ -21,6 +22,7 @@ from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 
 import parsimon as ps
+from parsimon.designs import distant
 from parsimon.estimators import chunked
 from parsimon.tables import pieces
 from parsimon.tuning import folds
@@ -142,6 +144,32 @@ def test_wide_chunks_give_the_same_fit(model):
     y, model = y > np.median(y) if isinstance(model, ps.LogisticLasso) else y, clone(model)
     model.set_params(cv=None if isinstance(model, ps.Ridge | ps.SqrtLasso) else 2)
     assert_same_fit(model, (da.from_array(X, (30, (1, 600, 899))), y), (X, y))
+
+
+@pytest.mark.parametrize("scaling", [{}, {"standardize": False}, {"fit_intercept": False}], ids=str)
+def test_wide_chunks_are_standardized_once_for_all_products(monkeypatch, scaling):
+    widths = []
+
+    class Counted(distant.DenseProblem):
+        def __init__(self, X, *given):
+            widths.append(X.shape[1])
+            super().__init__(X, *given)
+
+    monkeypatch.setattr(distant, "DenseProblem", Counted)
+    X, y = draw(30, 1500)
+    X[:, 1], X[:, 2], weights = 5.0, X[:, 2] + 3, np.arange(30) % 3
+    lazy = da.from_array(X, (30, (701, 0, 799)))
+    found, expected = (ps.lasso_path(A, y, sample_weight=weights, **scaling) for A in (lazy, X))
+    assert_allclose(found.coef, expected.coef, atol=1e-7)
+    assert widths.count(701) == widths.count(799) == (2 if scaling else 1)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_wide_chunks_give_the_same_intervals(family):
+    X, y = draw(40, 60) if family == "gaussian" else draw_glm(40, 60, family)
+    found, expected = (ps.intervals(A, y, family=family) for A in (da.from_array(X, -1), X))
+    assert np.isfinite(expected.to_numpy()).all()
+    assert_allclose(found, expected, atol=1e-6)
 
 
 def test_predictions_and_transforms_stay_lazy():
@@ -290,10 +318,26 @@ def test_a_streamed_file_gives_the_same_model(run, command, options):
 @pytest.mark.usefixtures("small_pieces")
 def test_streamed_predictions_keep_their_rows(run):
     command = ["predict", str(TESTS / "saved/cars-v1.json")]
-    whole, streamed = (
-        run(messy_cars(), how, command=command)[1] for how in ("--no-stream", "--stream")
+    (_, whole, remarks), (_, streamed, notes) = (
+        run(messy_cars(), how, command=command) for how in ("--no-stream", "--stream")
     )
     pd.testing.assert_frame_equal(*(pd.read_csv(io.StringIO(text)) for text in (whole, streamed)))
+    assert "as a footer" in notes
+    assert notes.splitlines()[-1] == remarks.splitlines()[0]
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_streamed_predictions_have_their_notes_in_the_order_of_the_rows(run):
+    cars = pd.read_csv(AUTO_MPG).assign(origin="mars").to_csv(index=False)
+    notes = run(cars, "--stream", command=["predict", str(TESTS / "saved/cars-v1.json")])[2]
+    rows = [int(row) for row in re.findall(r"From row (\d+)", notes)]
+    assert rows == sorted(rows)
+    assert rows[0] == 2 < 100 < rows[-1]
+
+
+def test_a_streamed_file_has_no_sheets(run):
+    error = run(AUTO_MPG.read_text(), "--target", "mpg", "--stream", "--sheet", "cars")[2]
+    assert "--sheet is for workbooks" in error
 
 
 @pytest.mark.usefixtures("small_pieces")
@@ -311,11 +355,25 @@ def test_a_folder_of_parquet_files_on_the_users_cluster(run, cluster, tmp_path):
     assert answer["coefficients"] == pytest.approx(ps.select(cars, "mpg").coefficients.to_dict())
 
 
-def test_a_dask_frame_can_be_selected_from():
-    cars = pd.read_csv(AUTO_MPG)
+def test_a_folder_can_be_read_whole(run, tmp_path):
+    cars, folder = pd.read_csv(AUTO_MPG), tmp_path / "cars"
+    cars.to_parquet(folder, partition_cols=["origin"], index=False)
+    options = "--target", "mpg", "--alpha", "0.1", "--json", "--no-stream"
+    found, expected = (json.loads(run(table, *options)[1]) for table in (folder, AUTO_MPG))
+    assert sorted(found["notes"]) == sorted(expected["notes"])
+    assert found["coefficients"] == pytest.approx(expected["coefficients"])
+    cars.to_parquet(folder / "origin=usa/more.parquet", index=False)
+    cars.drop(columns="weight").to_parquet(folder / "origin=usa/fewer.parquet", index=False)
+    assert "'weight' is missing from a part" in run(folder, *options)[2]
+
+
+@pytest.mark.parametrize("names", [{}, {"weight": 4, "mpg": " mpg"}], ids=str)
+def test_a_dask_frame_can_be_selected_from(names):
+    cars = pd.read_csv(AUTO_MPG).rename(columns=names)
     found, expected = (
         ps.select(table, "mpg") for table in (dd.from_pandas(cars, npartitions=3), cars)
     )
+    assert found.selected == expected.selected
     assert_allclose(found.coefficients, expected.coefficients, rtol=1e-6)
 
 

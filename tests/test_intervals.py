@@ -117,3 +117,9 @@ def test_what_cannot_be_done_is_explained(settings, cause):
     X, y = draw(30, 40)
     with pytest.raises(ValueError, match=cause):
         ps.intervals(X, y > np.median(y), **settings)
+
+
+def test_a_perfect_fit_is_still_least_squares():
+    table = ps.intervals(np.random.default_rng(0).standard_normal((20, 3)), np.full(20, 2.0))
+    assert table.attrs["method"] == "least squares"
+    assert_allclose(table[["estimate", "lower", "upper"]], 0, atol=1e-12)

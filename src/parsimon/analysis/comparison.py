@@ -10,13 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 
+from parsimon.analysis.learners import predicted_mean
 from parsimon.designs import Design, Family, Scaling
 from parsimon.estimators import parameters
 from parsimon.estimators.base import PathModel
 from parsimon.estimators.linear import Ridge
 from parsimon.estimators.registry import METHODS
 from parsimon.runtime import inputs, progress, threads
-from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix
 from parsimon.tables import encode, frame_of
 from parsimon.tables.encode import imputed_from
 from parsimon.tuning import Folds
@@ -24,6 +25,12 @@ from parsimon.tuning.tuner import mean_and_se
 
 EMPTY, FULL = "empty", "all-columns"
 _USUAL = ("lasso", "relaxed-lasso", "elastic-net", "ridge", "mcp", "stepwise")
+# The range in which a predicted mean has a finite link
+_MEANS = {
+    Family.GAUSSIAN: (-np.inf, np.inf),
+    Family.BINOMIAL: (1e-15, 1 - 1e-15),
+    Family.POISSON: (1e-15, np.inf),
+}
 
 
 class Trial(NamedTuple):
@@ -66,15 +73,18 @@ def compare(
         mean share of them that two folds agree on, and ``seconds`` the time of one fit.
     """
     inputs.refuse_lazy(X)
-    gaps, sources = dict[int, Ints](), None
+    data = None
     if hasattr(X, "columns") or (isinstance(X, np.ndarray) and X.ndim == 2 and pd.isna(X).any()):
         data = encode(frame_of(X), None)
-        X, gaps, sources = data.X, data.gaps, data.sources
+        X = data.X
     family = family or ("binomial" if pd.unique(np.ravel(y)).size == 2 else "gaussian")
     design = parameters.design(X, y, sample_weight, True, True, family, groups=groups)
-    label = np.arange(design.n_features) if sources is None else pd.factorize(pd.Index(sources))[0]
-    folds, models = Folds.make(design, cv, random_state), _models(methods, family, label)
+    gaps = data.gaps if data else {}
+    label = data.label if data else np.arange(design.n_features)
+    folds = Folds.make(design, cv, random_state)
+    models = _models(methods, family, label)
     if design.n_features + 2 <= min(np.unique(folds[k][0]).size for k in range(len(folds))):
+        # The trace of a penalty keeps separated classes finite.
         models[FULL] = Ridge(0.0 if family == "gaussian" else 1e-8, family=family)
     models[EMPTY] = None
 
@@ -110,8 +120,8 @@ def _agreement(sets: Sequence[Ints]) -> float:
     columns = np.unique(np.concatenate(sets))
     is_in = np.array([np.isin(columns, kept) for kept in sets], float)
     both, sizes = is_in @ is_in.T, is_in.sum(axis=1)
-    either, pairs = sizes + sizes[:, None] - both, np.triu_indices(len(sets), 1)
-    shares = np.where(either, both / np.maximum(either, 1), 1.0)[pairs]
+    either = sizes + sizes[:, None] - both
+    shares = np.where(either, both / np.maximum(either, 1), 1.0)[np.triu_indices(len(sets), 1)]
     return float(shares.mean()) if shares.size else np.nan
 
 
@@ -140,43 +150,44 @@ def trials(
     models: Sequence[Any], design: Design, gaps: dict[int, Ints], folds: Folds
 ) -> Iterator[tuple[Ints, list[Trial]]]:
     """For each fold, its held-out rows and a trial of each model; None stands for the mean."""
-    family, y = design.family, design.y
     for k in range(len(folds)):
         train, test = folds[k]
         inner = design.drawn(train, imputed_from(design.X, gaps, train))
-        rows, found = inner.X[test], []
+        rows = inner.X[test]
+        found = []
         for model in models:
             start = time.perf_counter()
             with progress.part(1 / len(folds) / len(models)), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The best alpha is at an end")
                 if model is None:
-                    level = family.link(np.average(y, weights=inner.weights).clip(*_MEANS[family]))
-                    eta, support = np.full(test.size, level), np.zeros(design.n_features, bool)
+                    eta, support = _mean_alone(inner, test.size)
                 elif isinstance(model, PathModel):
-                    model = clone(model)
-                    model._fit(inner.twin(Scaling(model.standardize, model.fit_intercept)))
-                    eta, support = model._linear(rows), model._support
+                    eta, support = _ours(clone(model), inner, rows)
                 else:
                     eta, support = _foreign(clone(model), inner, train, rows, design.weights)
             found.append(Trial(eta, support, time.perf_counter() - start))
         yield test, found
 
 
-_MEANS = {
-    Family.GAUSSIAN: (-np.inf, np.inf),
-    Family.BINOMIAL: (1e-15, 1 - 1e-15),
-    Family.POISSON: (1e-15, np.inf),
-}
+def _link(family: Family, mean: Floats) -> Floats:
+    return family.link(mean.astype(float).clip(*_MEANS[family]))
+
+
+def _mean_alone(design: Design, n_rows: int) -> tuple[Floats, Bools | None]:
+    mean = np.full(n_rows, np.average(design.y, weights=design.weights))
+    return _link(design.family, mean), np.zeros(design.n_features, bool)
+
+
+def _ours(model: PathModel, design: Design, rows: Matrix) -> tuple[Floats, Bools | None]:
+    model._fit(design.twin(Scaling(model.standardize, model.fit_intercept)))
+    return model._linear(rows), model._support
 
 
 def _foreign(
-    model: Any, design: Design, train: Ints, rows: Any, weights: Any
-) -> tuple[Floats, Any]:
+    model: Any, design: Design, train: Ints, rows: Matrix, weights: Floats | None
+) -> tuple[Floats, Bools | None]:
     options = {} if weights is None else {"sample_weight": weights[train]}
     model.fit(design.X[train], design.y[train], **options)
-    mean = (
-        model.predict_proba(rows)[:, 1] if is_classifier(model) else np.ravel(model.predict(rows))
-    )
     has_slopes = np.size(getattr(model, "coef_", ())) == design.n_features
-    eta = design.family.link(mean.astype(float).clip(*_MEANS[design.family]))
-    return eta, np.ravel(model.coef_) != 0 if has_slopes else None
+    support = np.ravel(model.coef_) != 0 if has_slopes else None
+    return _link(design.family, predicted_mean(model, rows)), support

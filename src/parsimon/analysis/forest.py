@@ -23,6 +23,7 @@ from parsimon.tuning.resamples import repeat
 METHODS = ("grouped", "marginal", "conditional")
 
 _MOST_ENTRIES = 500_000_000
+_BATCH_ENTRIES, _LARGEST_BATCH = 200_000, 25  # Small trees grow together, to share the set-up.
 
 
 def forest_importance(
@@ -67,7 +68,8 @@ def forest_importance(
     design = parameters.design(X, y, None, True, True, "binomial" if has_labels else "gaussian")
     parameters.choice(method, "method", METHODS)
     least = parameters.positive(cluster_correlation, "cluster_correlation", high=1)
-    count, (n, p) = parameters.count(n_estimators, "n_estimators", 1, 100_000), design.X.shape
+    count = parameters.count(n_estimators, "n_estimators", 1, 100_000)
+    n, p = design.X.shape
     if forest is None:
         forest = RandomForestRegressor(max_features=1 / 3, min_samples_leaf=5)
     if not (isinstance(forest, RandomForestRegressor | ExtraTreesRegressor) and forest.bootstrap):
@@ -77,20 +79,16 @@ def forest_importance(
             f"A forest needs 10 rows, and at most {_MOST_ENTRIES:,} entries; X is {n:,} x {p:,}."
         )
     label, given = columns.groups(feature_groups, design)
-    names, seed = (
-        columns.titles(label, given, design),
-        check_random_state(random_state).randint(2**31),
-    )
+    names = columns.titles(label, given, design)
+    seed = check_random_state(random_state).randint(2**31)
 
     with threads.limit(parameters.n_jobs(n_jobs)), progress.shown():
         problem = design.on_rows()
         # Trees work in float32, which would lose a column whose mean dwarfs its spread.
         Z = problem.dense_columns(np.arange(p))
-        moving = (
-            np.ascontiguousarray(_own_part(problem, Z, label), np.float32)
-            if method == "conditional"
-            else None
-        )
+        moving = None
+        if method == "conditional":
+            moving = np.ascontiguousarray(_own_part(problem, Z, label), np.float32)
         if method == "grouped":
             label, names = _joined(label, names, _collinear(Z, design.y, least))
         Z = np.asfortranarray(Z, np.float32)
@@ -128,6 +126,7 @@ def _own_part(problem: RowProblem, Z: Floats, label: Ints) -> Floats:
             for tile in tiles(problem, np.arange(p))
         ]
         return np.vstack([part[0] for part in parts]).T
+    # The ridge is above rounding, so a column that others determine is left with nearly nothing.
     inverse = np.linalg.inv(Z.T @ Z + DEPENDENT**0.75 * np.eye(p))
     for group in columns.members(label):
         inverse[:, group] = np.linalg.solve(inverse[np.ix_(group, group)], inverse[:, group].T).T
@@ -137,20 +136,26 @@ def _own_part(problem: RowProblem, Z: Floats, label: Ints) -> Floats:
 def _grow_and_shuffle(
     forest: Any, count: int, seed: int, Z: Any, moving: Any, y: Floats, label: Ints
 ) -> tuple[Floats, float]:
-    """Trees grow a few at a time, and are scored and let go at once, so memory stays flat."""
-    n, rise = y.size, np.zeros(label.max() + 1)
+    """Each group's rise in error, and the R². ``moving`` is the part of Z to shuffle, if not all.
+
+    Trees grow a few at a time, and are scored and let go at once, so memory stays flat.
+    """
+    n = y.size
+    rise = np.zeros(label.max() + 1)
     predicted, times_out = np.zeros(n), np.zeros(n)
     Z *= np.float32(n**0.5)  # Trees ignore differences below 1e-7.
     by_row = np.ascontiguousarray(Z)
     own = by_row if moving is None else moving * np.float32(n**0.5)
-    size = min(max(200_000 // Z.size, 1), 25)
+    size = min(max(_BATCH_ENTRIES // Z.size, 1), _LARGEST_BATCH)
 
     def grow(k: int) -> list[tuple[Ints, Floats, Floats]]:
-        rng, results = np.random.default_rng([seed, k]), []
+        rng = np.random.default_rng([seed, k])
+        results = []
         options = {"n_estimators": min(size, count - k * size), "n_jobs": 1, "oob_score": False}
         trees = clone(forest).set_params(**options, random_state=rng.integers(2**31)).fit(Z, y)
         for tree, sample in zip(trees.estimators_, trees.estimators_samples_, strict=True):
-            out, nodes = np.flatnonzero(np.bincount(sample, minlength=n) == 0), tree.tree_
+            out = np.flatnonzero(np.bincount(sample, minlength=n) == 0)
+            nodes = tree.tree_
             parts = nodes.children_left, nodes.children_right, nodes.feature, nodes.threshold
             arrays = tuple(np.array(part) for part in (*parts, nodes.value[:, 0, 0]))
             fitted, change = np.empty(out.size), np.zeros(rise.size)

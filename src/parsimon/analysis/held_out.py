@@ -9,11 +9,14 @@ from parsimon.analysis.comparison import trials
 from parsimon.designs import FAMILIES, Family, Scaling
 from parsimon.designs.streamed import MOST_COLUMNS, StreamedDesign, is_tall
 from parsimon.estimators import parameters
+from parsimon.estimators.base import DEFAULT_FOLDS
 from parsimon.estimators.chunked import streamed_design
 from parsimon.runtime.families import misranked
 from parsimon.tables import Encoded
 from parsimon.tuning import Folds
 from parsimon.tuning.tuner import mean_and_se
+
+_STREAMED_TESTS = 3  # folds, where each fit reads the rows again
 
 
 def held_out_error(estimator: Any, data: Encoded, seed: int) -> dict[str, float]:
@@ -21,11 +24,13 @@ def held_out_error(estimator: Any, data: Encoded, seed: int) -> dict[str, float]
 
     The score that tuning minimizes is too low, since the winner was picked for it.
     """
-    design, y = parameters.design(data.X, data.y, None, True, True, data.family), data.y
-    family = design.family
+    design = parameters.design(data.X, data.y, None, True, True, data.family)
+    y, family = design.y, design.family
     if family is Family.BINOMIAL and (rare := int(min(y.sum(), y.size - y.sum()))) < 3:
         raise ValueError(f"One class has only {rare} rows, and measuring an error needs 3.")
-    folds, (eta, level), aucs = Folds.make(design, 10, seed), np.empty((2, y.size)), []
+    folds = Folds.make(design, DEFAULT_FOLDS, seed)
+    eta, level = np.empty((2, y.size))  # held-out linear predictors: the fit's, and the mean's
+    aucs = []
     for test, (fit, mean) in trials([estimator, None], design, data.gaps, folds):
         eta[test], level[test] = fit.eta, mean.eta
         if family is Family.BINOMIAL:
@@ -48,14 +53,13 @@ def streamed_design_of(data: Encoded) -> StreamedDesign:
 
 
 def streamed_error(estimator: Any, design: StreamedDesign, seed: int) -> dict[str, float]:
-    """`held_out_error` from blocks: each fit is tuned on the folds that it is not tested on.
-
-    Least squares reads no row again. Other families do, so only three folds are tested.
-    """
-    count, errors, weights = len(Folds.make(design, 10, seed)), [], []
-    for k in range(count if design.family is Family.GAUSSIAN else min(count, 3)):
-        is_test, model = (np.arange(count) == k).astype(np.int64), clone(estimator)
-        model._fit(part := design.part(1 - is_test))
+    """`held_out_error` from blocks: each fit is tuned on the folds that it is not tested on."""
+    count = len(Folds.make(design, DEFAULT_FOLDS, seed))
+    errors, weights = [], []
+    for k in range(count if design.family is Family.GAUSSIAN else min(count, _STREAMED_TESTS)):
+        is_test = (np.arange(count) == k).astype(np.int64)
+        model, part = clone(estimator), design.part(1 - is_test)
+        model._fit(part)
         weight, loss = design.test(is_test)
         slopes = np.array([model.coef_, np.zeros(design.n_features)])
         levels = np.array([model.intercept_, part.problem.y_center])
@@ -65,7 +69,9 @@ def streamed_error(estimator: Any, design: StreamedDesign, seed: int) -> dict[st
     return described(design.family, error, se, baseline, len(errors))
 
 
-def described(family: Family, error: Any, se: Any, baseline: Any, n_folds: int) -> dict[str, float]:
+def described(
+    family: Family, error: float, se: float, baseline: float, n_folds: int
+) -> dict[str, float]:
     """Mean deviances as an answer holds them; a squared error becomes its root."""
     if family is Family.GAUSSIAN:
         se = se / (2 * error**0.5) if error else 0.0

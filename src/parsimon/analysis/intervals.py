@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 from scipy.special import ndtri, stdtrit
 
-from parsimon.analysis.debiased import debiased
+from parsimon.analysis.debiased import Estimates, debiased
 from parsimon.designs import Design, Family, Scaling
 from parsimon.estimators import parameters
 from parsimon.estimators.linear import Lasso
 from parsimon.estimators.resampled import MOST_RESAMPLES
 from parsimon.runtime import progress, threads
-from parsimon.runtime.arrays import Floats
+from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.least_squares import ALIASED, null_space, refined
 from parsimon.solvers.path import CoefPath
@@ -29,6 +29,7 @@ METHODS = ("auto", "least-squares", "debiased", "bootstrap")
 
 _WIDEST_FULL_FIT = 8_000
 _EVENTS_PER_COLUMN = 5  # With fewer, maximum likelihood is biased outward.
+_WHITE_LEVEL = 0.01  # the chance that even noise is taken for uneven
 
 
 class _Found(NamedTuple):
@@ -93,7 +94,12 @@ def intervals(
             found = _normal(design, tail, method)
     sd = np.where(problem.sd > 0, problem.sd, 1.0)
     table = pd.DataFrame(
-        {key: getattr(found, key) / sd for key in _Found._fields[1:]} | {"sd": problem.sd},
+        {
+            "estimate": found.estimate / sd,
+            "lower": found.lower / sd,
+            "upper": found.upper / sd,
+            "sd": problem.sd,
+        },
         index=pd.Index(design.column_names, name="term"),
     )
     is_open = table["estimate"].isna() | (problem.sd == 0)
@@ -103,21 +109,17 @@ def intervals(
 
 
 def _normal(design: Design, tail: float, method: str) -> _Found:
+    """Intervals around an estimate that is nearly normal: the full fit's, or the debiased lasso."""
     problem, family = design.problem, design.family
-    p, rows = np.count_nonzero(problem.norm), design.n_distinct
-    penalty, full = Penalty(1.0, 0.0, np.ones(problem.n_columns)), None
-    is_roomy = rows - 1 - p >= (max(p / 10, 1) if method == "auto" else 1)
-    if method == "auto" and family is not Family.GAUSSIAN:
-        events = problem.n_obs * min(
-            problem.unit if family is Family.POISSON else 1, _rarer(design)
-        )
-        is_roomy = is_roomy and events >= _EVENTS_PER_COLUMN * p
-    if method != "debiased" and is_roomy and p <= _WIDEST_FULL_FIT:
-        if family is not Family.GAUSSIAN:
-            full = Penalized(penalty, Effort(), np.zeros(1)).path(problem)
-        if full is None or not np.any(full.unbounded):
-            linear = design if full is None else _linearized(design, full, 0)
-            return _least_squares(linear, design, tail)
+    p, rows = int(np.count_nonzero(problem.norm)), design.n_distinct
+    penalty = Penalty(1.0, 0.0, np.ones(problem.n_columns))
+    can_fit_all = rows > p + 1 and p <= _WIDEST_FULL_FIT
+    if can_fit_all and (method == "least-squares" or (method == "auto" and _is_ample(design, p))):
+        if family is Family.GAUSSIAN:
+            return _least_squares(design, design, tail)
+        full = Penalized(penalty, Effort(), np.zeros(1)).path(problem)
+        if not np.any(full.unbounded):
+            return _least_squares(_linearized(design, full, 0), design, tail)
     if method == "least-squares":
         raise ValueError(
             f"{rows:,} distinct rows give {p:,} columns no finite, unique fit; leave method out."
@@ -129,44 +131,47 @@ def _normal(design: Design, tail: float, method: str) -> _Found:
         )
     path, point = evident(design, Penalized(penalty, Effort(), None))
     linear = design if family is Family.GAUSSIAN else _linearized(design, path, point)
-    estimate, spread, mse, used = debiased(linear.on_rows(), path.point(point).nonzero()[0])
-    return _around("debiased lasso", linear, design, tail, estimate, spread, mse, used)
+    estimates = debiased(linear.on_rows(), path.point(point).nonzero()[0])
+    return _around("debiased lasso", linear, design, tail, estimates)
 
 
-def _rarer(design: Design) -> float:
-    if design.family is not Family.BINOMIAL:
-        return 1.0
-    share = float(np.average(design.y, weights=design.weights))
-    return min(share, 1 - share)
+def _is_ample(design: Design, p: int) -> bool:
+    """Whether the rows, and the events among them, are enough to trust a fit of p columns."""
+    if design.n_distinct - 1 - p < p / 10:
+        return False
+    if design.family is Family.GAUSSIAN:
+        return True
+    if design.family is Family.POISSON:
+        rate = min(design.problem.unit, 1.0)  # The variance of a count is its mean.
+    else:
+        share = float(np.average(design.y, weights=design.weights))
+        rate = min(share, 1 - share)
+    return design.problem.n_obs * rate >= _EVENTS_PER_COLUMN * p
 
 
 def _linearized(design: Design, path: CoefPath, point: int) -> Design:
     """The least-squares problem of a Newton step from this fit."""
-    eta = design.X @ path.point(point) + path.intercept[point]
+    everywhere = design.held_out(np.arange(design.y.size))
+    tiles = everywhere.predictions(path.columns, path.values[[point]], path.intercept[[point]])
+    eta = np.concatenate([tile[:, 0] for _, tile in tiles])
     mean = design.family.mean(eta)
     variance = np.maximum(design.family.variance(mean), 1e-12)
     weights = variance if design.weights is None else variance * design.weights
-    return Design(design.X, eta + (design.y - mean) / variance, weights, Scaling())
+    return type(design)(design.X, eta + (design.y - mean) / variance, weights, Scaling())
 
 
-def _around(
-    method: str,
-    linear: Design,
-    design: Design,
-    tail: float,
-    estimate: Floats,
-    spread: Floats,
-    mse: Floats | float,
-    used: Any,
-) -> _Found:
-    """``spread`` is the diagonal of the inverse of G; the slopes ``used`` degrees of freedom."""
-    df, total = np.maximum(design.problem.n_obs - 1 - used, 1), linear.problem.n_obs
-    noise, quantile = mse / df, -stdtrit(df, tail)
-    if design.family is not Family.GAUSSIAN:  # Counts may vary more than Poisson's, never less.
-        noise = np.maximum(noise * (design.family is Family.POISSON), 1 / total)
-        quantile = quantile if design.family is Family.POISSON else -ndtri(tail)
+def _around(method: str, linear: Design, design: Design, tail: float, found: Estimates) -> _Found:
+    """Intervals on the columns of ``design``, from least squares on those of ``linear``."""
+    df = np.maximum(design.problem.n_obs - 1 - found.df, 1)
+    noise, quantile = found.mse / df, -stdtrit(df, tail)
+    nominal = 1 / linear.problem.n_obs
+    if design.family is Family.BINOMIAL:
+        noise, quantile = nominal, -ndtri(tail)
+    elif design.family is Family.POISSON:  # Counts may vary more than Poisson's, never less.
+        noise = np.maximum(noise, nominal)
     scale = design.problem.sd * linear.problem.inverse_scale
-    estimate, reach = estimate * scale, quantile * np.sqrt(noise * spread) * scale
+    estimate = found.coef * scale
+    reach = quantile * np.sqrt(noise * found.spread) * scale
     return _Found(method, estimate, estimate - reach, estimate + reach)
 
 
@@ -174,31 +179,52 @@ def _least_squares(linear: Design, design: Design, tail: float) -> _Found:
     problem = linear.problem
     live = problem.norm.nonzero()[0]
     coef, mse, factor = refined(linear, live)
-    inverse, mse = factor.solve(np.eye(live.size)), max(mse, 0.0)
+    mse = max(mse, 0.0)
+    inverse = factor.solve(np.eye(live.size))
     estimate, spread = np.full((2, problem.n_columns), np.nan)
     estimate[live], spread[live] = coef, inverse.diagonal()
     estimate[live[linalg.norm(null_space(problem.gram(live), factor), axis=1) > ALIASED]] = np.nan
-    method, df = "maximum likelihood", problem.n_obs - 1 - factor.kept.size
+    method = "least squares" if design.family is Family.GAUSSIAN else "maximum likelihood"
+    if design.family is Family.GAUSSIAN and mse > 0:
+        sandwich, is_uneven = _robust(linear, live, coef, inverse, mse)
+        if is_uneven:
+            method = "least squares with robust errors"
+            df = problem.n_obs - 1 - factor.kept.size
+            spread[live] = np.maximum(spread[live], sandwich * df / problem.n_obs / mse)
+    return _around(method, linear, design, tail, Estimates(estimate, spread, mse, factor.kept.size))
+
+
+def _robust(
+    design: Design, live: Ints, coef: Floats, inverse: Floats, mse: float
+) -> tuple[Floats, bool]:
+    """n times the HC3 variances, and whether White's test calls for them.
+
+    It asks whether the noise is larger on the rows that pull on some coefficient.
+    """
+    n = design.problem.n_obs
 
     def sums(Z: Floats, y: Floats, root: Floats) -> Floats:
-        pull, count = Z @ inverse, root**2 * problem.n_obs
-        slack = np.maximum(1 - (np.vecdot(pull, Z) + root**2) / count, 1e-9)
+        share = root**2
+        pull = Z @ inverse
+        leverage = (np.vecdot(pull, Z) + share) / (share * n)
+        slack = np.maximum(1 - leverage, 1e-9)
         pull **= 2
-        pull /= root[:, None] ** 2
-        squares = ((y - Z @ coef) / root) ** 2 / slack
+        pull /= share[:, None]
+        squares = (y - Z @ coef) ** 2 / share / slack
         excess = pull - inverse.diagonal()
-        parts = (squares / slack * root**2) @ pull, ((squares - mse) * root**2) @ excess
-        return np.array([*parts, root**2 @ excess**2, np.full(live.size, root**2 @ squares**2)])
+        return np.array(
+            [
+                (squares / slack * share) @ pull,
+                ((squares - mse) * share) @ excess,
+                share @ excess**2,
+                np.full(live.size, share @ squares**2),
+            ]
+        )
 
-    if design.family is Family.GAUSSIAN and mse > 0:
-        method = "least squares"
-        sandwich, score, unevenness, fourth = np.add.reduce(linear.map_rows(sums, live))
-        noise = np.sqrt(unevenness * np.maximum(fourth - mse**2, 2 * mse**2) / problem.n_obs)
-        # White's test: is the noise larger on the rows that pull on a coefficient?
-        if (score > -ndtri(0.01 / live.size) * noise + 1e-9 * mse).any():
-            method = "least squares with robust errors"
-            spread[live] = np.maximum(spread[live], sandwich * df / problem.n_obs / mse)
-    return _around(method, linear, design, tail, estimate, spread, mse, factor.kept.size)
+    sandwich, score, unevenness, fourth = np.add.reduce(design.map_rows(sums, live))
+    se = np.sqrt(unevenness * np.maximum(fourth - mse**2, 2 * mse**2) / n)
+    rounding = 1e-9 * mse
+    return sandwich, bool((score > -ndtri(_WHITE_LEVEL / live.size) * se + rounding).any())
 
 
 def _bootstrap(
@@ -209,8 +235,9 @@ def _bootstrap(
         raise ValueError(
             'method="bootstrap" is for least squares without weights, on more rows than columns.'
         )
-    lasso, rows = Lasso(alpha, random_state=random_state), design.on_rows()
+    lasso = Lasso(alpha, random_state=random_state)
     lasso._fit(design)
+    rows = design.on_rows()
     estimate = lasso.coef_ * rows.sd
     sigma = (lasso.path_.mse[lasso.point_] * n / (n - 1 - np.count_nonzero(estimate))) ** 0.5
     least = sigma * n**-0.25 / 2 if threshold is None else parameters.number(threshold, "threshold")
@@ -218,10 +245,12 @@ def _bootstrap(
     residual = rows.y - rows.dense_columns(truth.nonzero()[0]) @ truth[truth != 0]
 
     # Only Z'y changes from sample to sample, so one Gram matrix and one factor serve them all.
-    resampled, resamples = copy(design.problem), Resamples(design, random_state)
+    resampled = copy(design.problem)
     solver = ActiveSet(resampled, Penalty(1.0, 0.0, np.ones(p)))
     solver.include(np.arange(p))
-    signal, alphas = solver.gram[:p, :p] @ truth, np.array([lasso.alpha_])
+    signal = solver.gram[:p, :p] @ truth
+    alphas = np.array([lasso.alpha_])
+    resamples = Resamples(design, random_state)
     errors: list[Floats] = []
 
     def correlate(k: int) -> Floats:

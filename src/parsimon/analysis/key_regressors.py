@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from parsimon.estimators import columns, parameters
-from parsimon.runtime.arrays import Floats
+from parsimon.runtime.arrays import DEPENDENT, Floats
 from parsimon.solvers.least_squares import ALIASED, null_space, refined
 from parsimon.tuning import Criterion
 
@@ -41,19 +41,22 @@ def key_regressors(
         )
     coef, mse, factor = refined(design, live)
     gram, inverse = problem.gram(live), factor.solve(np.eye(live.size))
-    null, y_sd = null_space(gram, factor), problem.y_norm or 1.0
+    null = null_space(gram, factor)
+    y_sd = problem.y_norm or 1.0
 
-    rows, errors, sizes = [], [mse], [factor.kept.size]
+    rows = []
+    errors, sizes = [mse], [factor.kept.size]  # with all columns, then without each group
     for group, name in enumerate(columns.titles(label, group_names, design)):
         members, at = np.flatnonzero(label == group), np.flatnonzero(label[live] == group)
         own, part = gram[np.ix_(at, at)], coef[at]
         # Only contrasts that no null vector touches are lost when the group goes.
         contrasts = _complement(null[at])
-        spread, lost = contrasts.T @ inverse[np.ix_(at, at)] @ contrasts, part @ contrasts
+        lost = part @ contrasts
+        spread = contrasts.T @ inverse[np.ix_(at, at)] @ contrasts
         errors.append(mse + float(lost @ np.linalg.solve(spread, lost)))
         sizes.append(factor.kept.size - lost.size)
         slope, effect, vif = np.nan, np.nan, np.inf
-        if at.size and lost.size == np.linalg.matrix_rank(own, tol=1e-10, hermitian=True):
+        if at.size and lost.size == np.linalg.matrix_rank(own, tol=DEPENDENT, hermitian=True):
             vif = np.exp(np.linalg.slogdet(spread @ contrasts.T @ own @ contrasts)[1] / lost.size)
             effect = float(part @ own @ part) ** 0.5 / y_sd
             if members.size == 1:

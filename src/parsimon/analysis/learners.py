@@ -31,10 +31,8 @@ def least_squares(design: Design) -> Learner:
         place[live] = np.arange(live.size)
         gram, target = problem.gram(live), problem.target[live]
         factor = Factor.of(gram)
-        inverse, coef = (
-            factor.solve(np.eye(live.size)),
-            np.tile(factor.solve(target), (len(drops) + 1, 1)),
-        )
+        inverse = factor.solve(np.eye(live.size))
+        coef = np.tile(factor.solve(target), (len(drops) + 1, 1))
         for row, drop in zip(coef[1:], drops, strict=True):
             at = place[drop][place[drop] >= 0]
             if factor.rest.size:  # A column that was redundant may take over.
@@ -64,12 +62,13 @@ def path_estimator(design: Design, estimator: PathModel) -> Learner:
             return model
 
         full = fit(gone)
-        yield (mean := full.path_.family.mean(full._linear(rows)))
+        mean = design.family.mean(full._linear(rows))
+        yield mean
         for drop in drops:
-            if not (full._depends_on_unused() or full.coef_[drop].any()):
-                yield mean
+            if full._depends_on_unused() or full.coef_[drop].any():
+                yield design.family.mean(fit(np.union1d(gone, drop))._linear(rows))
             else:
-                yield full.path_.family.mean(fit(np.union1d(gone, drop))._linear(rows))
+                yield mean
 
     return predict
 
@@ -88,15 +87,18 @@ def any_estimator(design: Design, X: Any, estimator: Any) -> Learner:
         for drop in (gone, *drops):
             kept = np.setdiff1d(np.arange(design.n_features), np.union1d(gone, drop))
             if kept.size == 0:
-                yield np.full(
-                    test.size, np.average(y[sample], weights=options.get("sample_weight"))
-                )
+                mean = np.average(y[sample], weights=options.get("sample_weight"))
+                yield np.full(test.size, mean)
                 continue
             model = clone(template).fit(_safe_indexing(train, kept, axis=1), y[sample], **options)
-            rows = _safe_indexing(new, kept, axis=1)
-            yield model.predict_proba(rows)[:, 1] if is_classifier(model) else model.predict(rows)
+            yield predicted_mean(model, _safe_indexing(new, kept, axis=1))
 
     return predict
+
+
+def predicted_mean(model: Any, X: Any) -> Floats:
+    """What any scikit-learn model expects of y; of two classes, the chance of the second."""
+    return model.predict_proba(X)[:, 1] if is_classifier(model) else np.ravel(model.predict(X))
 
 
 def _splits(design: Design, sample: Ints, cv: Any) -> list[tuple[Ints, Ints]]:
