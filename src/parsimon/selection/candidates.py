@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
+from parsimon.analysis.comparison import FULL
 from parsimon.designs import Family, GlmProblem, Problem
 from parsimon.designs.glm import linear_part
 from parsimon.runtime.arrays import Bools, Ints
@@ -21,13 +22,23 @@ from parsimon.solvers.subsets.stepwise import by_size
 from parsimon.solvers.subsets.subset import Fit, Subset, path_through
 from parsimon.solvers.subsets.units import Units
 
-SUBSET, RELAXED, LASSO, RIDGE, FULL = "subset", "relaxed-lasso", "lasso", "ridge", "all-columns"
+SUBSET, RELAXED, LASSO, RIDGE = "subset", "relaxed-lasso", "lasso", "ridge"
 
-FALSE_RATE = 0.03  # the chance that the strict subset has any column that is noise
+_FALSE_RATE = 0.03  # the chance that the strict subset has any column that is noise
 _PATIENCE = 8  # sizes to try beyond the best one
 _N_ALPHAS = 30
-_LARGEST_RIDGE, _LARGEST_FULL = 3_000, 2_000
+_PHI = 0.25  # the share of alpha in the relaxed lasso's second stage
+_LARGEST_RIDGE, _WIDEST_GLM_RIDGE, _WIDEST_FULL = 3_000, 500, 2_000
 _EFFORT = Effort()
+
+
+class Pick(NamedTuple):
+    kind: str
+    point: int
+
+
+STRICT = -1  # the point of the subset path that its own test picks
+EMPTY, TESTED = Pick(SUBSET, 0), Pick(SUBSET, STRICT)
 
 
 class Fits(NamedTuple):
@@ -36,6 +47,10 @@ class Fits(NamedTuple):
     paths: dict[str, CoefPath]
     strict: int  # the point of the subset path whose every column passes a test against noise
     seconds: dict[str, float]
+
+    def locate(self, pick: Pick) -> tuple[CoefPath, int]:
+        path = self.paths[pick.kind]
+        return path, self.strict if pick.point == STRICT else min(pick.point, len(path) - 1)
 
 
 @dataclass(frozen=True)
@@ -49,56 +64,68 @@ class Candidates:
 
     @property
     def units(self) -> Units:
-        return Units(self.label, np.full((self.is_kept.size, 2), self.is_kept.size), self.is_kept)
+        count = self.is_kept.size
+        no_parents = np.full((count, 2), count)
+        return Units(self.label, no_parents, self.is_kept)
+
+    def used(self, path: CoefPath, point: int) -> Ints:
+        """The table's columns that a point of a path has terms of."""
+        return np.unique(self.label[path.columns[path.values[point] != 0]])
 
     def kinds(self, problem: Problem) -> list[str]:
-        p, is_glm = problem.n_columns, isinstance(problem, GlmProblem)
-        has_ridge = min(p, self.n_rows) <= _LARGEST_RIDGE and not (is_glm and p > 500)
-        has_full = p <= min(0.7 * self.n_rows - 2, _LARGEST_FULL)
-        return [SUBSET, RELAXED, LASSO, *[RIDGE] * has_ridge, *[FULL] * has_full]
+        """Those that this problem can afford."""
+        kinds, p = [SUBSET, RELAXED, LASSO], problem.n_columns
+        is_slow = isinstance(problem, GlmProblem) and p > _WIDEST_GLM_RIDGE
+        if min(p, self.n_rows) <= _LARGEST_RIDGE and not is_slow:
+            kinds.append(RIDGE)
+        if p <= min(0.7 * self.n_rows - 2, _WIDEST_FULL):  # Inner folds have fewer rows.
+            kinds.append(FULL)
+        return kinds
 
     def fit(self, problem: Problem, kinds: list[str], stop: int | None = None) -> Fits:
         """With ``stop``, the lasso goes no further than that point of its grid."""
-        penalty, fits = (
-            Penalty(1.0, 0.0, np.where(self.is_kept[self.label], 0.0, 1.0)),
-            Fits({}, 0, {}),
-        )
-        start, p = time.perf_counter(), problem.n_columns
-
-        def add(kind: str, path: CoefPath) -> None:
-            nonlocal start
-            path._df = np.empty(0)  # Unused here, and it would keep the problem's columns alive.
-            fits.paths[kind], fits.seconds[kind] = path, time.perf_counter() - start
+        penalty = Penalty(1.0, 0.0, np.where(self.is_kept[self.label], 0.0, 1.0))
+        paths: dict[str, CoefPath] = {}
+        seconds: dict[str, float] = {}
+        strict = 0
+        for kind in (SUBSET, LASSO, RELAXED, RIDGE, FULL):
+            if kind not in kinds:
+                continue
             start = time.perf_counter()
+            if kind == SUBSET:
+                path, strict = self._subsets(problem, penalty)
+            elif kind == LASSO:
+                path = self._lasso(problem, penalty, stop)
+            elif kind == RELAXED:
+                path = second_stage(problem, paths[LASSO], penalty, _EFFORT, _PHI)
+                start -= seconds[LASSO]
+            elif kind == RIDGE:
+                path = self._ridge(problem, penalty)
+            else:
+                path = _unpenalized(problem)
+            path._df = np.empty(0)  # Unused here, and it would keep the problem's columns alive.
+            paths[kind], seconds[kind] = path, time.perf_counter() - start
+        return Fits(paths, strict, seconds)
 
-        if SUBSET in kinds:
-            path, strict = self._subsets(problem, penalty)
-            add(SUBSET, path)
-            fits = fits._replace(strict=strict)
-        if LASSO in kinds:
-            depth = 1e-2 if 2 * p > self.n_rows else 1e-3
-            grid = np.geomspace(1, depth, _N_ALPHAS)[: None if stop is None else stop + 1]
-            alphas = (NullFit(problem, penalty).alpha or 1.0) * grid
-            add(LASSO, net_path(problem, penalty, alphas, _EFFORT))
-        if RELAXED in kinds:
-            add(RELAXED, second_stage(problem, fits.paths[LASSO], penalty, _EFFORT, 0.25))
-            fits.seconds[RELAXED] += fits.seconds[LASSO]
-        if RIDGE in kinds:
-            alphas = problem.unit * np.geomspace(30 * p, 1 / self.n_rows, _N_ALPHAS // 2)
-            add(RIDGE, Penalized(penalty._replace(l1=0.0, l2=1.0), _EFFORT, alphas).path(problem))
-        if FULL in kinds:
-            alphas = np.array([_slight(problem)])
-            is_glm = isinstance(problem, GlmProblem)
-            mix = Penalty(float(is_glm), float(not is_glm), np.ones(p))
-            add(FULL, Penalized(mix, _EFFORT, alphas * is_glm).path(problem))
-        return fits
+    def _lasso(self, problem: Problem, penalty: Penalty, stop: int | None) -> CoefPath:
+        depth = 1e-2 if 2 * problem.n_columns > self.n_rows else 1e-3
+        grid = np.geomspace(1, depth, _N_ALPHAS)[: None if stop is None else stop + 1]
+        return net_path(problem, penalty, (NullFit(problem, penalty).alpha or 1.0) * grid, _EFFORT)
+
+    def _ridge(self, problem: Problem, penalty: Penalty) -> CoefPath:
+        # No eigenvalue is above the number of columns, so the first fit is all but empty.
+        grid = np.geomspace(30 * problem.n_columns, 1 / self.n_rows, _N_ALPHAS // 2)
+        ridge = penalty._replace(l1=0.0, l2=1.0)
+        return Penalized(ridge, _EFFORT, problem.unit * grid).path(problem)
 
     def _subsets(self, problem: Problem, penalty: Penalty) -> tuple[CoefPath, int]:
         """Floating forward search. Other families search by least squares, and then refit."""
-        linear, n = linear_part(problem), self.evidence * problem.n_obs
+        linear = linear_part(problem)
+        n = self.evidence * problem.n_obs
         subset = Subset(linear, self.units)
         best: dict[int, tuple[Fit, float]] = {}
-        lowest, peak, floor = np.inf, 0, error_floor(linear)
+        floor = error_floor(linear)
+        lowest, peak = np.inf, 0  # the best score so far, and its number of columns
         for _ in by_size(subset, True, True, subset.size + problem.n_rows // 3):
             chosen = subset.widths[subset.is_in[:-1] & ~self.is_kept]
             best[subset.size] = subset.fit(), _hurdle(chosen, int((~self.is_kept).sum()), n)
@@ -120,6 +147,15 @@ class Candidates:
         return path, int((n * deviance + hurdles).argmin())
 
 
+def _unpenalized(problem: Problem) -> CoefPath:
+    factor = np.ones(problem.n_columns)
+    if isinstance(problem, GlmProblem):
+        penalty, alpha = Penalty(1.0, 0.0, factor), _slight(problem)
+    else:
+        penalty, alpha = Penalty(0.0, 1.0, factor), 0.0
+    return Penalized(penalty, _EFFORT, np.array([alpha])).path(problem)
+
+
 def _slight(problem: Problem) -> float:
     """An alpha too small to matter, except that it keeps separated classes finite."""
     return 0.5 / problem.n_obs
@@ -130,7 +166,8 @@ def _hurdle(widths: Ints, count: int, n: float) -> float:
 
     Each must beat the best of those that are left (Holm 1979), by an F test.
     """
-    rivals, spare = np.maximum(count - np.arange(widths.size), 1), n - 1 - widths.cumsum()
+    rivals = np.maximum(count - np.arange(widths.size), 1)
+    spare = n - 1 - widths.cumsum()  # degrees of freedom
     if (spare < 1).any():
         return np.inf
-    return float(-n * np.log(betaincinv(spare / 2, widths / 2, FALSE_RATE / rivals)).sum())
+    return float(-n * np.log(betaincinv(spare / 2, widths / 2, _FALSE_RATE / rivals)).sum())

@@ -10,27 +10,28 @@ import numpy as np
 
 from parsimon.designs import Family
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.selection.candidates import FULL, LASSO, RELAXED, SUBSET, Candidates, Fits
+from parsimon.selection.candidates import (
+    EMPTY,
+    FULL,
+    LASSO,
+    RELAXED,
+    SUBSET,
+    TESTED,
+    Candidates,
+    Fits,
+    Pick,
+)
 from parsimon.selection.sample import Sample
-from parsimon.solvers.path import CoefPath
 from parsimon.tuning.resamples import repeat
 from parsimon.tuning.tuner import mean_and_se
 
 FoldSet = frozenset[int]
 
-STRICT = -1  # the point of the subset path that its own test picks
-# A rival must save so many times what a useless column gains on its own rows: once, and again for
-# each column that it adds. Larger subsets have failed their test on these very rows, and need more.
-_ODDS, _PRICE = {SUBSET: 30, RELAXED: 14, LASSO: 14}, 0.25
+# A rival must save so many times what a useless column gains on its own rows. Larger subsets have
+# failed their test on these very rows, and need more.
+_ODDS = {SUBSET: 30, RELAXED: 14, LASSO: 14}
+_PRICE = 0.25  # and so many times more for each column that it adds
 _MATERIAL = 0.005  # the share of the error that is worth more columns
-
-
-class Pick(NamedTuple):
-    kind: str
-    point: int
-
-
-EMPTY, _HOLDER = Pick(SUBSET, 0), Pick(SUBSET, STRICT)
 
 
 class Trained(NamedTuple):
@@ -39,15 +40,13 @@ class Trained(NamedTuple):
     fits: Fits
     errors: dict[int, dict[str, Floats]]
 
-    def locate(self, pick: Pick) -> tuple[CoefPath, int]:
-        path = self.fits.paths[pick.kind]
-        return path, self.fits.strict if pick.point == STRICT else min(pick.point, len(path) - 1)
-
     def error(self, fold: int, pick: Pick) -> float:
-        return float(self.errors[fold][pick.kind][self.locate(pick)[1]])
+        return float(self.errors[fold][pick.kind][self.fits.locate(pick)[1]])
 
 
 class Procedure:
+    """Call `train` first. ``outer`` has the training sets that measure the error of choosing."""
+
     def __init__(self, sample: Sample, candidates: Candidates) -> None:
         self.sample, self.candidates = sample, candidates
         self.everything = frozenset(sample.fold.tolist())
@@ -55,7 +54,8 @@ class Procedure:
         self.kinds = candidates.kinds(self.problem)
         self.is_binomial = getattr(self.problem, "family", None) is Family.BINOMIAL
         self.work = 20 * self.problem.n_columns * self.problem.column_cost
-        self.outer = self.splits(self.everything, len(self.everything) * 2 // 5)
+        # In time, an outer training set needs folds enough to be split again.
+        self.outer = self.splits(self.everything, first=len(self.everything) * 2 // 5)
         self.trained: dict[FoldSet, Trained] = {}
         self._weights: dict[int, float] = {}
 
@@ -63,13 +63,17 @@ class Procedure:
         return np.isin(self.sample.fold, list(folds)).astype(np.int64)
 
     def splits(self, folds: FoldSet, first: int | None = None) -> list[tuple[FoldSet, int]]:
-        """Training sets within these folds, each with the fold that tests it."""
+        """Training sets within these folds, each with the fold that tests it.
+
+        In time, a fold is tested on all before it, from the fold ``first`` on.
+        """
         if not self.sample.is_ordered:
             return [(folds - {k}, k) for k in sorted(folds)]
         first = max(len(self.everything) // 5, 1) if first is None else first
         return [(frozenset(range(k)), k) for k in range(first, len(folds))]
 
     def train(self) -> None:
+        """Fit every training set once, and test it on each fold that any choice asks for."""
         tests: dict[FoldSet, set[int]] = {self.everything: set()}
         for folds in (self.everything, *(train for train, _ in self.outer)):
             for train, test in self.splits(folds):
@@ -77,11 +81,15 @@ class Procedure:
         jobs = list(tests.items())
 
         def run(k: int) -> tuple[FoldSet, Trained]:
-            train, counts = jobs[k][0], self.counts(jobs[k][0])
-            blocks = self.sample.taught_by(counts) if k else self.sample.blocks
-            fits = self.candidates.fit(blocks.problem_of(counts) if k else self.problem, self.kinds)
+            train, tested_on = jobs[k]
+            if train == self.everything:
+                blocks, problem = self.sample.blocks, self.problem
+            else:
+                blocks = self.sample.taught_by(self.counts(train))
+                problem = blocks.problem_of(self.counts(train))
+            fits = self.candidates.fit(problem, self.kinds)
             errors = {}
-            for test in jobs[k][1]:
+            for test in tested_on:
                 self._weights[test], loss = blocks.test(self.counts(frozenset([test])))
                 errors[test] = {
                     kind: loss(path.columns, path.values, path.intercept)
@@ -101,43 +109,53 @@ class Procedure:
         return np.array([row[np.minimum(points, row.size - 1)] for row in rows])
 
     def best_of(self, folds: FoldSet, kind: str) -> Pick:
-        if kind in (SUBSET, FULL):
-            return Pick(kind, STRICT if kind == SUBSET else 0)
-        return Pick(
-            kind, int((self.weights(self.splits(folds)) @ self.curve(folds, kind)).argmin())
-        )
+        if kind == SUBSET:
+            return TESTED
+        if kind == FULL:
+            return Pick(FULL, 0)
+        errors = self.weights(self.splits(folds)) @ self.curve(folds, kind)
+        return Pick(kind, int(errors.argmin()))
 
     def choose(self, folds: FoldSet) -> Pick:
-        """The strict subset, unless held-out rows show that something else predicts better."""
-        splits, own = self.splits(folds), self.trained[folds].fits
+        """The tested subset, unless held-out rows show that something else predicts better."""
+        splits = self.splits(folds)
         if not splits:
-            return Pick(SUBSET, STRICT)
-        weights, kinds = self.weights(splits), (SUBSET, RELAXED, LASSO)
-        picks = [Pick(kind, point) for kind in kinds for point in range(len(own.paths[kind]))]
-        errors = np.hstack([self.curve(folds, kind) for kind in kinds])
-        sizes = np.concatenate([(own.paths[kind].values != 0).sum(axis=1) for kind in kinds])
-        mean = mean_and_se(errors, weights)[0]
-        # Folds have fewer rows, so their own tests may miss a column that the whole passes.
-        tested = np.array([self.trained[train].error(test, _HOLDER) for train, test in splits])
-        held = min(tested, errors[:, own.strict], key=lambda row: weights @ row)
-        holder, held = (
-            (_HOLDER, held) if weights @ held < weights @ errors[:, 0] else (EMPTY, errors[:, 0])
-        )
-
+            return TESTED
+        holder, held = self._holder(folds)
+        if len(splits) < 2:  # One fold has no standard error.
+            return holder
+        own, weights = self.trained[folds].fits, self.weights(splits)
+        picks = [Pick(kind, point) for kind in _ODDS for point in range(len(own.paths[kind]))]
+        errors = np.hstack([self.curve(folds, kind) for kind in _ODDS])
+        sizes = np.concatenate([(own.paths[kind].values != 0).sum(axis=1) for kind in _ODDS])
+        mean, _ = mean_and_se(errors, weights)
         gain, se = mean_and_se(held[:, None] - errors, weights)
+
         # What one useless column takes off the error of the rows that it is fitted to
         chance = (1.0 if self.is_binomial else mean.min()) / (self.sample.evidence * weights.sum())
-        added = sizes - sizes[own.strict * (holder != EMPTY)]
-        surplus = gain - _PRICE * chance * added
-        odds = np.array([_ODDS[pick.kind] for pick in picks])
-        least = np.maximum(np.maximum(odds * chance, se), _MATERIAL * mean) + 1e-10 * mean[0]
-        if len(splits) < 2 or not (surplus > least).any():
+        _, held_point = own.locate(holder)
+        surplus = gain - _PRICE * chance * (sizes - sizes[held_point])
+        luck = chance * np.array([_ODDS[pick.kind] for pick in picks])
+        rounding = 1e-10 * mean[0]
+        is_better = surplus > np.max([luck, se, _MATERIAL * mean], axis=0) + rounding
+        if not is_better.any():
             return holder
-        return picks[np.where(surplus > least, surplus - odds * chance, -np.inf).argmax()]
+        return picks[np.where(is_better, surplus - luck, -np.inf).argmax()]
+
+    def _holder(self, folds: FoldSet) -> tuple[Pick, Floats]:
+        """What a rival must beat, with its errors: the tested subset, if it beats the empty one."""
+        splits = self.splits(folds)
+        weights, by_size = self.weights(splits), self.curve(folds, SUBSET)
+        # Folds have fewer rows, so their own tests may miss a column that the whole passes.
+        retested = np.array([self.trained[train].error(test, TESTED) for train, test in splits])
+        same_size = by_size[:, self.trained[folds].fits.strict]
+        tested = min(retested, same_size, key=lambda errors: weights @ errors)
+        empty = by_size[:, EMPTY.point]
+        return (TESTED, tested) if weights @ tested < weights @ empty else (EMPTY, empty)
 
     def warnings(self) -> list[str]:
         """What went wrong in the fit of the chosen model, if anything."""
-        path, point = self.trained[self.everything].locate(self.choose(self.everything))
+        path, point = self.trained[self.everything].fits.locate(self.choose(self.everything))
         if path.unbounded is not None and path.unbounded[point]:
             return [
                 "The columns that you keep separate some rows, so their coefficients are arbitrary."
@@ -146,15 +164,16 @@ class Procedure:
 
     def frequency(self, pick: Pick, count: int, seed: int) -> Floats:
         """How often each column is kept by the same pick, on bootstrap samples of the blocks."""
-        label, n_blocks = self.candidates.label, self.sample.fold.size
-        votes, kind = np.zeros(label.max() + 1), LASSO if pick.kind == RELAXED else pick.kind
+        n_blocks = self.sample.fold.size
+        votes = np.zeros(self.candidates.is_kept.size)
+        if pick.kind == RELAXED:  # It keeps the lasso's columns.
+            pick = pick._replace(kind=LASSO)
 
         def vote(k: int) -> Ints:
             drawn = np.random.default_rng([seed, k]).integers(n_blocks, size=n_blocks)
             problem = self.sample.blocks.problem_of(np.bincount(drawn, minlength=n_blocks))
-            fits = self.candidates.fit(problem, [kind], stop=pick.point)
-            path, point = Trained(fits, {}).locate(pick._replace(kind=kind))
-            return np.unique(label[path.columns[path.values[point] != 0]])
+            fits = self.candidates.fit(problem, [pick.kind], stop=pick.point)
+            return self.candidates.used(*fits.locate(pick))
 
         repeat(vote, count, self.work, lambda kept: np.add.at(votes, kept, 1))
         return votes / count

@@ -1,5 +1,6 @@
 """The rows as `select` divides them: into blocks, which make up folds and resamples."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,30 +14,35 @@ from parsimon.tables.encode import imputed_from
 from parsimon.tuning import Folds
 from parsimon.tuning.folds import PERIOD
 
-_MANY_ROWS = 5_000
+_MANY_ROWS, _MANY_CELLS = 5_000, 2_000_000
+_MOMENT_ENTRIES = 30_000_000  # for the moments of all blocks together
 
 
 def _plan(n_units: int, n_rows: int, n_terms: int) -> tuple[int, int]:
     """The numbers of folds and of blocks. On large tables five folds are precise enough."""
-    n_folds = min(n_units, 10 if n_rows < _MANY_ROWS and n_rows * n_terms < 2e6 else 5)
-    most = 500 if n_rows < _MANY_ROWS else int(np.clip(3e7 // n_terms**2, 20, 100))
-    return n_folds, min(n_units, most)
+    is_small = n_rows < _MANY_ROWS and n_rows * n_terms < _MANY_CELLS
+    n_blocks = 500 if n_rows < _MANY_ROWS else int(np.clip(_MOMENT_ENTRIES // n_terms**2, 20, 100))
+    return min(n_units, 10 if is_small else 5), min(n_units, n_blocks)
 
 
 def _deal(design: Design, n_terms: int, is_ordered: bool, random_state: Any) -> tuple[Ints, Ints]:
     """Each row's block, and each block's fold."""
     unit = design.units
-    n_folds, n_blocks = _plan(n_units := int(unit.max()) + 1, design.n_rows, n_terms)
-    if is_ordered:
+    n_units = int(unit.max()) + 1
+    n_folds, n_blocks = _plan(n_units, design.n_rows, n_terms)
+    if is_ordered:  # Early folds only teach, so there are ten on any table.
         return unit * n_blocks // n_units, np.arange(n_blocks) * min(10, n_blocks) // n_blocks
-    block, sizes = np.empty(design.n_rows, np.int64), list[int]()
     parts = Folds.make(design, n_folds, random_state).parts or []
-    for places in map(design.rows.searchsorted, parts):
-        within = np.unique(unit[places], return_inverse=True)[1]
-        sizes.append(min(within.max() + 1, -(-n_blocks // len(parts))))
-        order = np.random.default_rng(len(sizes)).permutation(within.max() + 1)
-        block[places] = sum(sizes[:-1]) + order[within] % sizes[-1]
-    return block, np.arange(len(parts)).repeat(sizes)
+    block = np.empty(design.n_rows, np.int64)
+    fold: list[int] = []
+    for k, part in enumerate(parts):
+        places = design.rows.searchsorted(part)
+        own_units, within = np.unique(unit[places], return_inverse=True)
+        count = min(own_units.size, math.ceil(n_blocks / len(parts)))
+        order = np.random.default_rng(k + 1).permutation(own_units.size)
+        block[places] = len(fold) + order[within] % count
+        fold += [k] * count
+    return block, np.array(fold)
 
 
 @dataclass
@@ -59,7 +65,7 @@ def streamed_sample(design: StreamedDesign, random_state: Any) -> Sample:
     check_size(skeleton, "rows")
     block, fold = _deal(skeleton, design.n_features, False, random_state)
     design.deal(block.astype(np.uint16))
-    return Sample(design, fold, False, design.n_rows, 1.0)
+    return Sample(design, fold, is_ordered=False, n_rows=design.n_rows, evidence=1.0)
 
 
 class TableSample(Sample):
@@ -93,7 +99,9 @@ class TableSample(Sample):
 
 
 def check_size(design: Design, what: str) -> None:
-    if (count := int(design.units.max()) + 1) < (least := 10 if what == "rows" else 5):
+    """``what`` names the design's units: rows, groups or times."""
+    count, least = int(design.units.max()) + 1, 10 if what == "rows" else 5
+    if count < least:
         raise ValueError(f"Choosing and testing a model needs {least} {what}; there are {count}.")
     if design.family is Family.BINOMIAL:
         share = np.bincount(design.units, design.y[design.rows]) / np.bincount(design.units)

@@ -15,8 +15,8 @@ from parsimon.tables.recipe import Factor, Number, Step, terms_of
 FORMAT, VERSION = "parsimon model", 1
 _MOST_BYTES = 1_000_000_000
 
-# A type, a list or {str: ...} of one shape, a set of values, a tuple of choices, or fields.
-# Those whose names end in ? may be absent.
+# A shape is a type, a set of the values allowed, a tuple of shapes to choose from, [shape] for a
+# list, {str: shape} for a mapping, or a dict of fields. A field whose name ends in ? may be absent.
 _FIGURE = (float, type(None))
 _MODEL = {
     "method": str,
@@ -65,7 +65,8 @@ def model_record(
     products: dict[str, list[dict[str, Any]]] | None = None,
 ) -> dict[str, Any]:
     """All that predicting needs, for terms that are strongest first."""
-    source, products = dict(zip(data.terms, data.sources, strict=True)), products or {}
+    products = products or {}
+    source = dict(zip(data.terms, data.sources, strict=True))
     parts = ([part["term"] for part in products[t]] if t in products else [t] for t in terms)
     used = dict.fromkeys(source[term] for group in parts for term in group)
     return {
@@ -119,8 +120,8 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"reads up to {VERSION}; upgrade parsimon."
         )
     fault = "format_version" if version != VERSION else _fault(answer, _ANSWER)
-    for model in () if fault is not None else (answer, answer.get("dense", answer)):
-        fault = fault or _contradiction(model)
+    if fault is None:
+        fault = _contradiction(answer) or _contradiction(answer.get("dense", answer))
     if fault is not None:
         raise ValueError(f"{path} is damaged: {fault.lstrip('.')} is missing or wrong.")
     return answer
@@ -133,7 +134,7 @@ def _fault(value: Any, shape: Any) -> str | None:
         return None if None in faults else faults[0]
     if isinstance(shape, set):
         return None if isinstance(value, str) and value in shape else ""
-    if shape is float:
+    if shape is float:  # The comparison also refuses NaN, and integers that no float can hold.
         return None if type(value) in (int, float) and abs(value) < 1e308 else ""
     if isinstance(shape, type):
         return None if type(value) is shape else ""

@@ -65,24 +65,21 @@ def select(
         parameters.choice(family, "family", FAMILIES)
     keep, ignore, factors = map(_names, (keep, ignore, factors))
     positive = None if positive is None else str(positive)
-    reading = str(target), factors, [*ignore, *roles.values()], family, positive
+    encoding = str(target), factors, [*ignore, *roles.values()], family, positive
     seed = int(check_random_state(random_state).randint(2**31))
     with threads.limit(parameters.n_jobs(n_jobs)), progress.shown():
         if is_lazy(table) or isinstance(table, Encoded):
             if roles:
                 raise not_in_memory(f"select with {next(iter(roles))}")
-            data = encode_lazily(table.to_delayed(), *reading) if is_lazy(table) else table
+            data = encode_lazily(table.to_delayed(), *encoding) if is_lazy(table) else table
             return _conclude(streamed_sample(streamed_design_of(data), seed), data, keep, seed)
         table = read_table(Path(table)) if isinstance(table, str | os.PathLike) else frame_of(table)
-        data, names = encode(table, *reading), list(table.columns)
-        found = {
-            role: table[columns.find(names, name)].iloc[data.rows] for role, name in roles.items()
-        }
-        return _conclude(_sample(data, found, seed), data, keep, seed)
+        data = encode(table, *encoding)
+        return _conclude(_sample(table, data, roles, seed), data, keep, seed)
 
 
 def _conclude(sample: Sample, data: Encoded, keep: list[str], seed: int) -> Selection:
-    label = np.arange(len(data.recipe)).repeat([len(step.terms) for step in data.recipe])
+    label = data.label
     is_kept = np.zeros(len(data.recipe), bool)
     for name in keep:
         is_kept[label[data.positions(name)]] = True
@@ -100,32 +97,44 @@ def _conclude(sample: Sample, data: Encoded, keep: list[str], seed: int) -> Sele
 
 
 def _names(given: Any) -> list[str]:
-    return [
-        str(name) for name in ([given] if np.isscalar(given) else [] if given is None else given)
-    ]
+    if given is None:
+        return []
+    return [str(given)] if np.isscalar(given) else [str(name) for name in given]
 
 
-def _sample(data: Encoded, roles: dict[str, pd.Series], seed: int) -> TableSample:
-    weights, labels = None, None
-    for role, column in roles.items():
-        if role == "time":
-            labels = pd.factorize(instants(column), sort=True)[0]
-            data.notes.append(f"Models are tested only on rows later in {column.name}.")
-            continue
-        values = (
-            pd.Series(columns.numbers_only(column), column.index)
-            if role == "weights"
-            else columns.as_levels(column)
-        )
-        if (is_bad := values.isna() | (role == "weights" and values < 0)).any():
-            fault = "missing or negative" if role == "weights" else "missing"
-            raise ValueError(f"The {role} in {column.name!r} are {fault} in row {is_bad.idxmax()}.")
-        if role == "weights":
-            weights = values.to_numpy() / (values[values > 0].mean() if values.any() else 1.0)
-            data.notes.append(f"Rows are weighted by {column.name}.")
-        else:
-            labels = pd.factorize(values)[0]
-            data.notes.append(f"Rows with the same {column.name} stay together in every test.")
+def _sample(table: pd.DataFrame, data: Encoded, roles: dict[str, str], seed: int) -> TableSample:
+    """``roles`` names the columns of weights, groups and time that there are."""
+    given = {
+        role: table[columns.find(list(table.columns), name)].iloc[data.rows]
+        for role, name in roles.items()
+    }
+    weights, labels, units = None, None, "rows"
+    if (column := given.get("weights")) is not None:
+        weights = _weights(column)
+        data.notes.append(f"Rows are weighted by {column.name}.")
+    if (column := given.get("groups")) is not None:
+        labels, units = _groups(column), "groups"
+        data.notes.append(f"Rows with the same {column.name} stay together in every test.")
+    if (column := given.get("time")) is not None:
+        labels, units = pd.factorize(instants(column), sort=True)[0], "times"
+        data.notes.append(f"Models are tested only on rows later in {column.name}.")
     design = parameters.design(data.X, data.y, weights, True, True, data.family, groups=labels)
-    check_size(design, "times" if "time" in roles else "groups" if "groups" in roles else "rows")
+    check_size(design, units)
     return TableSample(design, data.gaps, "time" in roles, seed)
+
+
+def _weights(column: pd.Series) -> np.ndarray:
+    """With a mean of one among the rows that count, so that their scale does not matter."""
+    weights = columns.numbers_only(column)
+    if (is_bad := ~(weights >= 0)).any():
+        row = column.index[is_bad][0]
+        raise ValueError(f"The weights in {column.name!r} are missing or negative in row {row}.")
+    return weights / weights[weights > 0].mean() if weights.any() else weights
+
+
+def _groups(column: pd.Series) -> np.ndarray:
+    levels = columns.as_levels(column)
+    if levels.isna().any():
+        row = levels.isna().idxmax()
+        raise ValueError(f"The groups in {column.name!r} are missing in row {row}.")
+    return pd.factorize(levels)[0]

@@ -15,6 +15,7 @@ from parsimon.runtime.text import plain
 from parsimon.selection import saved
 from parsimon.tables import columns, frame_of, read_table, recipe
 
+# What is as true of the dense model as of the chosen one
 _SHARED = ("rows_used", "columns_offered", "notes", "warnings", "look_alikes", "comparison")
 
 
@@ -36,8 +37,9 @@ class Selection:
     """
 
     def __init__(self, answer: dict[str, Any]) -> None:
-        self.answer, self.selected, self.intercept = answer, answer["selected"], answer["intercept"]
+        self.answer = answer
         self.method, self.target, self.family = answer["method"], answer["target"], answer["family"]
+        self.selected, self.intercept = answer["selected"], answer["intercept"]
         self.coefficients = pd.Series(answer["coefficients"], dtype=float, name="coefficient")
         self.held_out = answer["held_out"]
 
@@ -69,7 +71,7 @@ class Selection:
         X, notes = recipe.apply(steps, table)
         terms = pd.Index(recipe.terms_of(steps), dtype=object)
         eta = X @ self.coefficients.reindex(terms, fill_value=0.0).to_numpy() + self.intercept
-        for term in products.keys() & set(self.coefficients.index):
+        for term in sorted(products.keys() & set(self.coefficients.index)):
             parts = [X @ (terms == part["term"]) - part["center"] for part in products[term]]
             eta += self.coefficients[term] * np.prod(parts, axis=0)
         mean = FAMILIES[self.family].mean(eta)

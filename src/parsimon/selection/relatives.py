@@ -1,0 +1,70 @@
+"""Columns that say what another says: stand-ins for a kept one, and look-alikes of the target."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from parsimon.designs import Design, Family
+from parsimon.designs.glm import linear_part
+from parsimon.runtime.families import misranked
+from parsimon.selection.procedure import Procedure
+from parsimon.selection.sample import TableSample
+from parsimon.solvers.subsets.subset import Subset
+from parsimon.tables import Encoded
+
+_STAND_IN = 0.8  # the correlation from which one column could replace another
+_MOST_LISTED, _MOST_EXPLAINED = 5, 200
+# The shares of the target's variance that a column alone may leave: to be a look-alike, and to have
+# its ranks looked at.
+_ALIKE, _SUSPECT = 0.02, 0.9
+_RANKED_ROWS = 5_000
+
+
+def stand_ins(
+    procedure: Procedure, model: dict[str, Any], data: Encoded
+) -> dict[str, dict[str, float]]:
+    """For each kept column, the others that correlate most with it, if that is enough."""
+    place = {term: j for j, term in enumerate(data.terms)}
+    index = np.array(sorted(place[term] for term in list(model["coefficients"])[:_MOST_EXPLAINED]))
+    if index.size == 0:
+        return {}
+    found: dict[str, dict[str, float]] = {}
+    for j, row in zip(index, linear_part(procedure.problem).gram_rows(index), strict=True):
+        others = found.setdefault(data.sources[j], {})
+        near = np.flatnonzero(np.abs(row) >= _STAND_IN)
+        for k in near[np.argsort(-np.abs(row[near]), kind="stable")]:
+            if data.sources[k] != data.sources[j] and len(others) < _MOST_LISTED:
+                others.setdefault(data.sources[k], float(row[k].clip(-1, 1)))
+    return {name: found[name] for name in model["selected"] if found.get(name)}
+
+
+def look_alikes(procedure: Procedure, data: Encoded) -> list[str]:
+    """Columns that all but determine the target alone: in value, in rank, or by separating it."""
+    linear, units = linear_part(procedure.problem), procedure.candidates.units
+    mse, size = Subset(linear, units._replace(is_forced=np.zeros_like(units.is_forced))).moves()
+    left = mse / (linear.null_mse or 1.0) * linear.n_rows / np.maximum(linear.n_rows - size, 1e-9)
+
+    def is_alike(unit: int) -> bool:
+        if left[unit] < _ALIKE:
+            return True
+        terms, sample = np.flatnonzero(units.label == unit), procedure.sample
+        if left[unit] < _SUSPECT and terms.size == 1 and isinstance(sample, TableSample):
+            return _ranks_alike(sample.design, int(terms[0]))
+        return False
+
+    closest = np.argsort(left, kind="stable")[:_MOST_LISTED].tolist()
+    return [data.recipe[unit].name for unit in closest if is_alike(unit)]
+
+
+def _ranks_alike(design: Design, term: int) -> bool:
+    rows = design.rows[:: 1 + design.n_rows // _RANKED_ROWS]
+    x = design.X[:, [term]][rows] @ np.ones(1)  # The product makes a sparse column dense.
+    y = design.y[rows]
+    if design.family is Family.BINOMIAL:
+        if min(y.sum(), (1 - y).sum()) < 10:  # So few may be separated by chance.
+            return False
+        return bool(abs(misranked(y, x[:, None], np.ones(y.size))[0] - 0.5) > 0.499)
+    return bool(
+        np.ptp(x) and np.ptp(y) and abs(np.corrcoef(rankdata(x), rankdata(y))[0, 1]) > 0.995
+    )
