@@ -1,16 +1,27 @@
 """The one way that this package compiles a loop."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume away NaN, which the input checks rely on seeing.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+# A child that was forked while another thread compiled or loaded a kernel would wait for it for
+# ever, so a fork waits instead.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def kernel(function: Function, signature: Any = None, **options: Any) -> Function:
@@ -21,7 +32,7 @@ def kernel(function: Function, signature: Any = None, **options: Any) -> Functio
     options = _OPTIONS | options
     try:
         return cast(Function, numba.njit(signature, cache=True, **options)(function))
-    except RuntimeError:
+    except RuntimeError:  # Numba found no folder to write to.
         return cast(Function, numba.njit(signature, **options)(function))
 
 

@@ -6,7 +6,7 @@ joblib's would do, but it polls for results every 10 ms, which is longer than ma
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -14,7 +14,8 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import ThreadpoolController
+
+from parsimon.runtime.native_pools import serial_blas as serial_blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,7 +26,6 @@ _WORK_PER_THREAD = 300_000
 _n_jobs: ContextVar[int] = ContextVar("n_jobs", default=-1)
 _turn: ContextVar["threading.Lock | None"] = ContextVar("turn", default=None)
 _cpu_count = cache(joblib.cpu_count)
-_controller = cache(ThreadpoolController)
 
 
 @contextmanager
@@ -60,21 +60,16 @@ def run(function: Callable[[Item], Result], items: Sequence[Item], work: float) 
     """``function`` of each item, in order. Calls nested inside it stay on their thread."""
     n_threads = min(count(work), len(items))
     if n_threads <= 1:
-        turn = _turn.get() if work >= _WORK_PER_THREAD else None
-        if turn is None:
+        turn = _turn.get()
+        if turn is None or work < _WORK_PER_THREAD:
             return [function(item) for item in items]
-        token = _turn.set(None)
-        turn.release()
-        try:
+        with _out_of_turn(turn):
             return [function(item) for item in items]
-        finally:
-            turn.acquire()
-            _turn.reset(token)
     results: list[Any] = [None] * len(items)
     pending = iter(range(len(items)))
 
     def drain() -> None:
-        with limit(1):
+        with limit(1), serial_blas:
             try:
                 for k in pending:
                     results[k] = function(items[k])
@@ -82,7 +77,7 @@ def run(function: Callable[[Item], Result], items: Sequence[Item], work: float) 
                 list(pending)  # After an error or Ctrl-C, leave the others nothing to start.
 
     with serial_blas:
-        helpers = [_pool(os.getpid()).submit(drain) for _ in range(n_threads - 1)]
+        helpers = _start(drain, n_threads - 1)
         drain()
         for helper in helpers:
             if not helper.cancel():  # One that never started was waiting behind another fit.
@@ -109,31 +104,33 @@ def in_turns(function: Callable[[Item], Result]) -> Callable[[Item], Result]:
     return in_turn
 
 
+@contextmanager
+def _out_of_turn(turn: "threading.Lock") -> Iterator[None]:
+    token = _turn.set(None)
+    turn.release()
+    try:
+        yield
+    finally:
+        turn.acquire()
+        _turn.reset(token)
+
+
+def _start(job: Callable[[], None], n_threads: int) -> list[Future[None]]:
+    """``job`` on other threads; on none once the main thread has ended, which closes all pools."""
+    started = []
+    for _ in range(n_threads):
+        try:
+            started.append(_pool().submit(job))
+        except RuntimeError as error:
+            if "shutdown" not in str(error):
+                raise
+    return started
+
+
 @cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
-    """A pool for each process, since a fork inherits no threads."""
+def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_cpu_count(), thread_name_prefix="parsimon")
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread until its last user leaves, as the setting is process-wide."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._users == 0:
-                self._limiter = _controller().limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._limiter.restore_original_limits()
-
-
-serial_blas = _SerialBlas()
-"""After a threaded call BLAS's workers spin for a while, on the cores that ours need next."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # A child inherits no threads.
