@@ -27,15 +27,19 @@ class Family(IntEnum):
         return np.log(mean) if self is Family.POISSON else mean
 
     def variance(self, mean: Any) -> Any:
-        return (1.0, mean * (1 - mean), mean)[self]
+        if self is Family.BINOMIAL:
+            return mean * (1 - mean)
+        return mean if self is Family.POISSON else 1.0
 
     def deviance(self, y: Floats, eta: Floats) -> Floats:
         """Twice each row's loss above that of a perfect fit; the squared error if Gaussian."""
         if self is Family.BINOMIAL:
             against = (1 - 2 * y) * eta
             return 2 * (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
-        if self is Family.POISSON:  # A mean is capped where its square would overflow.
-            return 2 * (xlogy(y, y) - y - y * eta + np.exp(np.minimum(eta, _HIGHEST_LOG / 3)))
+        if self is Family.POISSON:
+            mean = np.exp(np.minimum(eta, _HIGHEST_LOG / 3))  # so that its square is finite
+            # Rounding can take an exact fit below zero.
+            return 2 * np.maximum(xlogy(y, y) - y - y * eta + mean, 0.0)
         return (y - eta) ** 2
 
 
