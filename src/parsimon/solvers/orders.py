@@ -1,6 +1,7 @@
 """The best orders: how many leading columns to take from each of several runs of columns."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 
 import numpy as np
 
@@ -15,19 +16,31 @@ Score = Callable[[Floats, Floats], Floats]
 
 def best_orders(problem: Problem, lengths: Sequence[int], score: Score) -> tuple[Ints, bool]:
     """The orders with the lowest score, and whether that is proved. The runs lie side by side."""
-    p, unit = problem.n_columns, problem.y_norm or 1.0
+    run_of = np.arange(len(lengths)).repeat(lengths)
+    # A run of constants would only fill the search with copies of other models.
+    is_live = np.bincount(run_of, problem.norm, len(lengths)) > 0
+    columns = np.flatnonzero(is_live[run_of])
+    lengths = np.compress(is_live, lengths).tolist()
+    all_orders = np.zeros(is_live.size, np.int64)
+    if not lengths:
+        return all_orders, True
+    p, unit = columns.size, problem.y_norm or 1.0
     cross = np.empty((p + 1, p + 1))
-    cross[:p, :p], cross[p, p] = problem.gram(np.arange(p)), problem.null_mse / unit**2
-    cross[p, :p] = cross[:p, p] = problem.target / unit
+    cross[:p, :p], cross[p, p] = problem.gram(columns), problem.null_mse / unit**2
+    cross[p, :p] = cross[:p, p] = problem.target[columns] / unit
 
     def scaled(mse: Floats, size: Floats) -> Floats:
         return score(np.maximum(mse, 0.0) * unit**2, size)
 
     orders, lowest, is_proved = _search(cross, lengths, scaled, np.inf, 40_000)
-    if not is_proved:  # A narrow search has found a score that lets a wide one prune.
+    # A narrow search has found a score that lets a wide one prune, unless the columns can fit
+    # any y: then no bound holds, and a wide one helps only if it has room for every model.
+    can_finish = p < problem.n_rows or prod(length + 1 for length in lengths) <= _MOST_ENTRIES
+    if not is_proved and can_finish:
         others, other, is_proved = _search(cross, lengths, scaled, lowest, _MOST_ENTRIES)
         orders = others if other < lowest else orders
-    return orders, is_proved
+    all_orders[is_live] = orders
+    return all_orders, is_proved
 
 
 def _search(
