@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
@@ -12,17 +13,17 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design, Family
-from parsimon.estimators import parameters
+from parsimon.estimators import cautions, frames, parameters
 from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix
 from parsimon.runtime.chunks import is_lazy, map_rows, not_in_memory
 from parsimon.runtime.products import times
 from parsimon.solvers.groups import whole
 from parsimon.solvers.methods import Method
-from parsimon.tuning import CRITERIA, Folds, Tuning, tune
+from parsimon.tuning import CRITERIA, Choice, Folds, Tuning, tune
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,10 +100,18 @@ class PathModel(RegressorMixin, BaseEstimator):
         offset : array of shape (n_rows,), optional
             For a Poisson or binomial fit, a fixed part of the linear predictor.
         """
-        settings = self.standardize, self.fit_intercept, self._family(), offset, groups
-        design = parameters.design(X, y, sample_weight, *settings)
+        design = parameters.design(
+            X,
+            y,
+            sample_weight,
+            self.standardize,
+            self.fit_intercept,
+            self._family(),
+            offset,
+            groups,
+        )
         self._fit(design)
-        self._note_columns(X, design.n_features)
+        frames.note_columns(self, X, design.n_features)
         if self._is_classifier():
             self.classes_ = design.classes
         return self
@@ -116,7 +125,7 @@ class PathModel(RegressorMixin, BaseEstimator):
                 method, path = methods[0], methods[0].path(design.problem)
                 converged = path.converged
             else:
-                method, path, tuning, converged = tune(
+                method, path, tuning, converged = self._tune(
                     methods, design, *self._plan(criterion, design)
                 )
             point = tuning.chosen if tuning else len(path) - 1
@@ -130,33 +139,34 @@ class PathModel(RegressorMixin, BaseEstimator):
             self.dual_gap_ = float(path.dual_gap[point])
         if path.n_iter is not None:
             self.n_iter_ = max(int(path.n_iter[point]), 1)
-        self.__dict__.pop("tuning_", None)
+        self._forget("tuning_")
         if tuning:
             self.tuning_ = tuning
         self._record(method, design)
         if not converged:
-            parameters.warn_unconverged(path, depth=2)
+            cautions.warn_unconverged(path)
         if path.unbounded is not None and path.unbounded[point]:
             self.converged_ = False
-            parameters.warn_unbounded(depth=2)
+            cautions.warn_unbounded()
 
-    def _plan(self, criterion: str, design: Design) -> tuple[str, Any]:
+    def _tune(
+        self, methods: Sequence[Method], design: Design, criterion: str, folds: Callable[[], Folds]
+    ) -> Choice:
+        return tune(methods, design, criterion, folds)
+
+    def _forget(self, *names: str) -> None:
+        """Drop attributes that an earlier fit may have left."""
+        for name in names:
+            self.__dict__.pop(name, None)
+
+    def _plan(self, criterion: str, design: Design) -> tuple[str, Callable[[], Folds]]:
         """The criterion to use, and a function that makes the folds if it needs any."""
         cv = self.cv
         if criterion == "loo" and (cv is not None or design.row_groups is not None):
             criterion = "cv"  # Single rows would ignore the user's folds, or split their groups.
         if cv is None:
             cv = design.n_rows if criterion == "loo" else DEFAULT_FOLDS
-        return criterion, lambda: Folds.make(design, cv, self.random_state)
-
-    def _note_columns(self, X: Any, n_columns: int) -> None:
-        if type(X) is np.ndarray or (
-            is_lazy(X) and not hasattr(X, "columns")
-        ):  # scikit-learn's search for names costs as much as a small fit.
-            self.n_features_in_ = n_columns
-            self.__dict__.pop("feature_names_in_", None)
-        else:
-            validate_data(self, X._meta if is_lazy(X) else X, skip_check_array=True)
+        return criterion, cache(lambda: Folds.make(design, cv, self.random_state))
 
     def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
         """The mean of y, or the likelier class. A frame must have the fitted columns, in order."""
@@ -189,25 +199,22 @@ class PathModel(RegressorMixin, BaseEstimator):
         """``link`` of the linear predictor; lazily, if X is a Dask array or frame."""
         check_is_fitted(self)
         if not is_lazy(X):
-            X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"])
+            X = frames.new_rows(self, X)
             return link((self._linear(X).T + self.path_.offsets(offset, X.shape[0])).T)
-        self._check_lazy(X)
-        self.path_.offsets(None if offset is None else 0.0, 1)
-        is_used = np.atleast_2d(self.coef_).any(axis=0) | (np.arange(self.n_features_in_) == 0)
-        slopes, level, path = self.coef_.T[is_used], self.intercept_, self.path_
-        if path.interactions:
+        frames.check_lazy(self, X)
+        if offset is None:
+            self.path_.offsets(None, 1)  # This raises if the fit had one.
+        if self.path_.interactions:
             raise not_in_memory("A model with interactions")
+        is_used = np.count_nonzero(np.atleast_2d(self.coef_), axis=0) > 0
+        is_used[0] = True  # Even the empty model reads a column, to count the rows.
+        slopes, level = self.coef_.T[is_used], self.intercept_
 
         def predict(rows: Floats, offset: Any) -> Any:
             return link(((rows @ slopes + level).T + (0.0 if offset is None else offset)).T)
 
-        return map_rows(
-            predict, X, is_used.nonzero()[0], predict(np.empty((0, len(slopes))), None), offset
-        )
-
-    def _check_lazy(self, X: Any) -> None:
-        like = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[-1]))
-        validate_data(self, like, reset=False, skip_check_array=True)
+        like = predict(np.empty((0, len(slopes))), None)
+        return map_rows(predict, X, is_used.nonzero()[0], like, offset)
 
     def _linear(self, X: Matrix) -> Floats:
         kept, level = self._terms.nonzero()[0], self.intercept_
@@ -263,9 +270,10 @@ class PathEstimator(SelectorMixin, PathModel):
     def transform(self, X: Any) -> Any:
         """The kept columns of X; lazily, if it is a Dask array or frame."""
         if not is_lazy(X):
+            frames.check_order(self, X)
             return super().transform(X)
         kept = self._get_support_mask().nonzero()[0]
-        self._check_lazy(X)
+        frames.check_lazy(self, X)
         return X[list(X.columns[kept])] if hasattr(X, "columns") else X[:, kept]
 
     def _get_support_mask(self) -> Bools:

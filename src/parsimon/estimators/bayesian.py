@@ -1,16 +1,14 @@
 """The Bayesian lasso."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from parsimon.designs import Design
-from parsimon.estimators import parameters
+from parsimon.estimators import cautions, parameters
 from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.runtime import inputs
 from parsimon.solvers.bayes.posterior import Bayesian
@@ -86,30 +84,27 @@ class BayesianLasso(PathEstimator):
         n_chains = parameters.count(self.n_chains, "n_chains", 1, 1_000)
         entropy = check_random_state(self.random_state).randint(2**31, size=4)
         method = Bayesian(
-            lam,
-            prior,
-            parameters.choice(self.method, "method", ("gibbs", "em")) == "em",
-            parameters.count(self.n_draws, "n_draws", 10 * n_chains, 100_000_000),
-            parameters.count(self.burn_in, "burn_in", high=100_000_000),
-            parameters.positive(self.level, "level", high=1),
-            np.random.SeedSequence(entropy).spawn(n_chains),
+            lam=lam,
+            hyperprior=prior,
+            wants_mode=parameters.choice(self.method, "method", ("gibbs", "em")) == "em",
+            n_draws=parameters.count(self.n_draws, "n_draws", 10 * n_chains, 100_000_000),
+            burn_in=parameters.count(self.burn_in, "burn_in", high=100_000_000),
+            level=parameters.positive(self.level, "level", high=1),
+            seeds=np.random.SeedSequence(entropy).spawn(n_chains),
         )
         return [method]
 
     def _record(self, method: Method, design: Design) -> None:
         self.lam_, self.sigma_, columns = self.path_.details
         if columns is None:
-            for name in ("lower_", "upper_", "ess_", "r_hat_"):
-                self.__dict__.pop(name, None)
+            self._forget("lower_", "upper_", "ess_", "r_hat_")
             return
         self.lower_, self.upper_, self.ess_, self.r_hat_ = columns
         self._support = (self.lower_ > 0) | (self.upper_ < 0)
         if (self.r_hat_ > _MIXED).any():
             self.converged_ = False
-            warnings.warn(
-                f"The chains disagree (R-hat {np.nanmax(self.r_hat_):.2f}); raise n_draws.",
-                ConvergenceWarning,
-                stacklevel=4,
+            cautions.warn(
+                f"The chains disagree (R-hat {np.nanmax(self.r_hat_):.2f}); raise n_draws."
             )
 
     def summary(self) -> "pd.DataFrame":

@@ -22,11 +22,27 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
+def _is_series(value: Any) -> bool:
+    return hasattr(value, "reindex")
+
+
+def in_order(values: Any, name: str, design: Design) -> Any:
+    """A value for each column; a pandas Series with their names is matched by name."""
+    labels = values.index if _is_series(values) else []
+    if design.names is None or not any(isinstance(label, str) for label in labels):
+        return values
+    if len(labels) != len(design.names) or set(labels) != set(design.names):
+        raise ValueError(f"The index of {name} must have each column name of X once.")
+    return values.reindex(design.names)
+
+
 def positions(columns: Any, name: str, design: Design) -> list[int]:
     """One column or several, by name or position, or a mask."""
     p, given = design.n_features, list(columns) if _is_list(columns) else [columns]
     if len(given) == p and all(isinstance(column, bool | np.bool_) for column in given):
-        return np.flatnonzero(given).tolist()
+        return np.flatnonzero(
+            in_order(columns, name, design) if _is_series(columns) else given
+        ).tolist()
     found = []
     for column in given:
         if isinstance(column, str) and design.names is not None and column in design.names:
@@ -66,7 +82,11 @@ def groups(feature_groups: Any, design: Design) -> tuple[Ints, dict[int, str]]:
                     raise ValueError(f"feature_groups puts column {j} in two groups.")
                 labels[j] = label
     elif given is not None and len(given) == p and not any(map(_is_list, given)):
-        labels = given
+        labels = (
+            list(in_order(feature_groups, "feature_groups", design))
+            if _is_series(feature_groups)
+            else given
+        )
     else:
         raise ValueError(
             f"feature_groups must be a label for each of the {p} columns, or lists of columns."
@@ -103,7 +123,8 @@ def penalty(l1_ratio: Any, penalty_factor: Any, positive: Any, design: Design) -
     if penalty_factor is None:
         factor = np.ones(n_columns)
     else:
-        factor = inputs.non_negative(penalty_factor, "penalty_factor", n_columns, "columns of X")
+        given = in_order(penalty_factor, "penalty_factor", design)
+        factor = inputs.non_negative(given, "penalty_factor", n_columns, "columns of X")
         factor = factor.copy()  # Kernels are compiled for contiguous, writable arrays.
     positive = parameters.flag(positive, "positive")
     if (label := design.groups) is not None:

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design
-from parsimon.estimators import parameters
+from parsimon.estimators import frames, parameters
 from parsimon.estimators.base import PathModel, estimator
 from parsimon.runtime import inputs, threads
 from parsimon.runtime.arrays import Floats, Matrix, signs
@@ -64,11 +64,18 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         if len(Y) != n:
             raise ValueError(f"y must have a row for each of the {n} rows of X, not {len(Y)}.")
         both = sparse.hstack([predictors, Y]) if sparse.issparse(X) else np.hstack([predictors, Y])
-        settings = self.standardize, self.fit_intercept, "gaussian", offset, groups
-        design = parameters.design(both, np.zeros(n), sample_weight, *settings)
+        design = parameters.design(
+            both,
+            np.zeros(n),
+            sample_weight,
+            self.standardize,
+            self.fit_intercept,
+            offset=offset,
+            groups=groups,
+        )
         design.n_features, design.names = p, inputs.column_names(X)
         self._fit(design)
-        self._note_columns(X, p)
+        frames.note_columns(self, X, p)
         self._responses = inputs.column_names(y)
         return self
 
@@ -77,7 +84,8 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
             super()._fit(design)
 
     def _record(self, method: Method, design: Design) -> None:
-        (paths, components), self.path_.details = self.path_.details, None
+        paths, components = self.path_.details
+        self.path_.details = None  # It refers to the training data.
         problem, p, k = design.problem, design.n_features, self.point_
         rotations, loadings, weights, slopes, variances = (part[:k] for part in components())
         sign = signs(loadings)[:, None]
@@ -91,8 +99,7 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         self.y_explained_ratio_ = variances * (slopes**2).sum(axis=1) / (total or 1.0)
         self._projection = self.x_rotations_ * problem.inverse_scale[:p, None]
         self._center, self._n_features_out = problem.center[:p], k
-        for name in ("paths_", "x_scores_"):
-            self.__dict__.pop(name, None)
+        self._forget("paths_", "x_scores_", "_responses")
         if isinstance(design.X, np.ndarray) or sparse.issparse(design.X):
             self.x_scores_ = self._project(design.X if p == squares.size else design.X[:, :p])
         if p < squares.size:
@@ -107,11 +114,11 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         """The scores of these rows."""
         check_is_fitted(self)
         if is_lazy(X):
-            self._check_lazy(X)
+            frames.check_lazy(self, X)
             matrix, like = self._projection, np.empty((0, self._n_features_out))
             shift, columns = self._center @ matrix, np.arange(len(matrix))
             return map_rows(lambda rows, _: rows @ matrix - shift, X, columns, like)
-        return self._project(validate_data(self, X, reset=False, accept_sparse=["csr", "csc"]))
+        return self._project(frames.new_rows(self, X))
 
     def _linear(self, X: Matrix) -> Floats:
         return times(X, self.coef_.T) + self.intercept_

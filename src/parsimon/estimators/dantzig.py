@@ -1,20 +1,19 @@
 """The Dantzig selector."""
 
 from collections.abc import Sequence
-from dataclasses import field
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
 from parsimon.estimators import parameters
-from parsimon.estimators.base import PathEstimator, estimator
+from parsimon.estimators.alpha import AlphaEstimator
+from parsimon.estimators.base import estimator
 from parsimon.solvers.dantzig import Selector
 from parsimon.solvers.methods import Method
 
 
 @estimator
-class Dantzig(PathEstimator):
+class Dantzig(AlphaEstimator):
     """The least ``sum(|b|)`` that leaves no column a correlation with the residual above alpha.
 
     Alpha is on the lasso's scale, and the two often agree (Candès and Tao 2007). Each fit is
@@ -28,13 +27,8 @@ class Dantzig(PathEstimator):
     phi : float, default=0.5
     """
 
-    alpha: float | None = field(default=None, kw_only=False)
-    alphas: ArrayLike | None = None
     refit: bool | str = False
     phi: float = 0.5
-
-    def _is_fixed(self) -> bool:
-        return self.alpha is not None
 
     def _methods(self, design: Design) -> Sequence[Method]:
         shares = {"gauss": 0.0, "double": parameters.number(self.phi, "phi", high=1)}
@@ -42,4 +36,4 @@ class Dantzig(PathEstimator):
             phi = 0.0 if self.refit else 1.0
         else:
             phi = shares[parameters.choice(self.refit, "refit", shares)]
-        return [Selector(parameters.grid(self.alpha, self.alphas), phi)]
+        return [Selector(self._given_grid(), phi)]

@@ -1,33 +1,28 @@
 """The lasso, the elastic net and ridge."""
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import field
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from parsimon.designs import Design, Family
-from parsimon.estimators import columns, parameters
-from parsimon.estimators.base import PathEstimator, estimator
+from parsimon.estimators import cautions, columns, parameters
+from parsimon.estimators.alpha import AlphaEstimator
+from parsimon.estimators.base import estimator
 from parsimon.solvers.methods import Method
 from parsimon.solvers.penalized import Bounded, Penalized
+from parsimon.tuning import Choice
 
 
 @estimator
-class Penalizing(PathEstimator):
+class Penalizing(AlphaEstimator):
     """The parameters of every method that has a penalty of strength alpha."""
 
-    alpha: float | None = field(default=None, kw_only=False)
-    alphas: ArrayLike | None = None
     penalty_factor: ArrayLike | None = None
     family: str = "gaussian"
     feature_groups: Any = None
     tol: float = 1e-7
     max_iter: int = 100_000
-
-    def _is_fixed(self) -> bool:
-        return self.alpha is not None
 
     def _family(self) -> str:
         return self.family
@@ -40,7 +35,7 @@ class Penalizing(PathEstimator):
         """The plain lasso at these parameters, which its relatives start from."""
         penalty = columns.penalty(1, self.penalty_factor, False, design)
         effort = parameters.effort(self.tol, self.max_iter, "auto")
-        return Penalized(penalty, effort, parameters.grid(self.alpha, self.alphas))
+        return Penalized(penalty, effort, self._given_grid())
 
 
 @estimator
@@ -75,7 +70,7 @@ class _Net(Penalizing):
                 )
             bound = parameters.number(self.bound, "bound")
             return [Bounded.of(penalty, effort, bound) for penalty in penalties]
-        alphas = parameters.grid(self.alpha, self.alphas)
+        alphas = self._given_grid()
         if (
             alphas is None
             and design.family is Family.GAUSSIAN
@@ -187,11 +182,18 @@ class Ridge(_Net):
         return [0.0]
 
     def _criterion(self, design: Design) -> str:
-        criterion, has_formula = (
-            super()._criterion(design),
-            design.family is Family.GAUSSIAN and design.groups is None,
-        )
+        criterion = super()._criterion(design)
+        has_formula = design.family is Family.GAUSSIAN and design.groups is None
         return "cv" if criterion == "loo" and not has_formula else criterion
+
+    def _lower_end(self, choice: Choice, design: Design) -> float | None:
+        """The grid follows the largest column, and an alpha that suits it can erase small ones."""
+        norms = design.problem.norm[design.problem.norm > 0]
+        if not self.standardize and 0 < norms.size < design.n_obs and design.groups is None:
+            least = design.problem.unit * norms.min() ** 2
+            if choice.path.grid[-1] > 1e-2 * least:
+                return 1e-6 * least
+        return super()._lower_end(choice, design)
 
     def _record(self, method: Method, design: Design) -> None:
         is_automatic = self.alphas is None and not self._is_fixed()
@@ -201,4 +203,4 @@ class Ridge(_Net):
                 if self.tuning_.best == 0
                 else "less shrinkage may do as well; give alphas to try it"
             )
-            warnings.warn(f"The best alpha is at an end of the grid: {advice}.", stacklevel=4)
+            cautions.warn(f"The best alpha is at an end of the grid: {advice}.", UserWarning)

@@ -7,13 +7,15 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design, Scaling
-from parsimon.estimators import parameters
+from parsimon.estimators import frames, parameters
 from parsimon.estimators.base import estimator
-from parsimon.runtime import inputs
-from parsimon.runtime.arrays import EPS, Floats, Matrix, signs
+from parsimon.runtime import inputs, threads
+from parsimon.runtime.arrays import EPS, Floats, Ints, Matrix, signs
+
+_TILE_ROWS = 512
 
 
 @estimator
@@ -53,48 +55,91 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         count = parameters.count(self.n_components, "n_components", 1)
-        inputs.refuse_lazy(X)
-        X = inputs.matrix(validate_data(self, X, dtype=float, ensure_min_samples=2))
-        problem = Design(X, np.zeros(len(X)), None, Scaling()).on_rows()
-        Z, scale = (
-            problem.dense_columns(np.arange(X.shape[1])),
-            problem.inverse_scale / len(X) ** 0.5,
-        )
-        unit = 1.0 if parameters.flag(self.standardize, "standardize") else problem.sd
-        self.affinity_ = W = self._graph(Z * unit)
+        standardize = parameters.flag(self.standardize, "standardize")
+        given, X = X, inputs.matrix(_dense(X))
+        n, p = X.shape
+        if n < 2:
+            raise ValueError("1 sample has no neighbours.")
+        with threads.limit(parameters.n_jobs(self.n_jobs)):
+            problem = Design(X, np.zeros(n), None, Scaling()).on_rows()
+            Z = problem.dense_columns(np.arange(p))  # the only copy of X, if that is tall
+            if not standardize:
+                Z *= problem.sd
+            self.affinity_ = W = self._graph(Z)
+        if not standardize:
+            Z *= problem.inverse_scale
         degree = W.sum(axis=1)
-        Z -= (shift := degree @ Z / degree.sum())
+        shift = degree @ Z / degree.sum()
+        Z -= shift
 
         # Whitening at the numerical rank turns the generalized problem into a plain one.
-        weighted = np.sqrt(degree)[:, None] * Z
-        root = linalg.qr(weighted, mode="raw")[1] if len(Z) > Z.shape[1] else weighted
-        _, singular, axes = linalg.svd(root, full_matrices=False)
-        rounding = EPS * max(*Z.shape, np.abs(problem.center * problem.inverse_scale).max())
+        _, singular, axes = linalg.svd(_root(Z, degree), full_matrices=False)
+        rounding = EPS * max(n, p, np.abs(problem.center * problem.inverse_scale).max())
         rank = int((singular > rounding * singular[0]).sum())
         basis = axes[:rank].T / singular[:rank]
-        scores = Z @ basis
-        values, vectors = np.linalg.eigh(np.eye(rank) - scores.T @ (W @ scores))
+        closeness = sum((Z[rows] @ basis).T @ (W[rows] @ Z @ basis) for rows in _tiles(Z))
+        values, vectors = np.linalg.eigh(np.eye(rank) - closeness)
         directions = (basis @ vectors[:, :count]).T
-        self.components_ = signs(directions)[:, None] * directions * scale
-        self.mean_ = problem.center + shift * problem.sd * len(X) ** 0.5
+        self.components_ = signs(directions)[:, None] * directions * problem.inverse_scale / n**0.5
+        self.mean_ = problem.center + shift * problem.sd * n**0.5
         self.eigenvalues_ = np.maximum(values[:count], 0.0)
         self.n_components_ = self._n_features_out = len(directions)
+        frames.note_columns(self, given, p)
         return self
 
     def _graph(self, Z: Floats) -> Matrix:
         n = len(Z)
         k = min(parameters.count(self.n_neighbors, "n_neighbors", 1), n - 1)
-        search = NearestNeighbors(n_neighbors=k, n_jobs=parameters.n_jobs(self.n_jobs))
-        lengths, nearest = search.fit(Z).kneighbors()
-        ends = np.sort([np.arange(n).repeat(k), nearest.ravel()], axis=0)
+        is_heat = parameters.choice(self.weights, "weights", ("heat", "binary")) == "heat"
+        lengths, nearest = _neighbours(Z, k)
+        ends = np.sort([np.arange(n).repeat(k), nearest], axis=0)
         edges = np.unique(ends[0] * n + ends[1], return_index=True)[1]
-        squares, weights = lengths.ravel()[edges] ** 2, np.ones(edges.size)
-        if parameters.choice(self.weights, "weights", ("heat", "binary")) == "heat":
-            weights = np.exp(-squares / (squares.mean() or 1.0))
+        squares = lengths[edges] ** 2
+        weights = np.exp(-squares / (squares.mean() or 1.0)) if is_heat else np.ones(edges.size)
         upper = sparse.csr_array((weights, tuple(ends[:, edges])), (n, n))
         return upper + upper.T
 
     def transform(self, X: Any) -> Floats:
         check_is_fitted(self)
-        inputs.refuse_lazy(X)
-        return np.asarray((validate_data(self, X, reset=False) - self.mean_) @ self.components_.T)
+        X = frames.new_rows(self, _dense(X))
+        return np.concatenate([(X[rows] - self.mean_) @ self.components_.T for rows in _tiles(X)])
+
+
+def _dense(X: Any) -> Any:
+    inputs.refuse_lazy(X)
+    if sparse.issparse(X):
+        raise TypeError("LPP needs dense data, but X is sparse; convert it with X.toarray().")
+    return X
+
+
+def _tiles(Z: Floats) -> list[slice]:
+    """Spans of rows, each with several for every column."""
+    n, p = Z.shape
+    return threads.spans(n, n // max(_TILE_ROWS, 8 * p))
+
+
+def _root(Z: Floats, degree: Floats) -> Floats:
+    """R with ``R'R = Z' diag(degree) Z``, and no more rows than columns."""
+    p = Z.shape[1]
+    root = np.empty((0, p))
+    for rows in _tiles(Z):
+        root = np.vstack([root, np.sqrt(degree[rows, None]) * Z[rows]])
+        if len(root) > p:
+            root = linalg.qr(root, mode="raw")[1]
+    return root
+
+
+def _neighbours(Z: Floats, k: int) -> tuple[Floats, Ints]:
+    """The distances to each row's k nearest others, and their numbers, one row after another.
+
+    The search runs on our threads, since scikit-learn's would hang in a forked child.
+    """
+    n = len(Z)
+    search = NearestNeighbors(n_neighbors=k + 1, n_jobs=1).fit(Z)
+    spans = threads.spans(n, n // _TILE_ROWS)
+    with threads.serial_blas:
+        found = threads.run(lambda rows: search.kneighbors(Z[rows]), spans, n * Z.size)
+    lengths, nearest = map(np.concatenate, zip(*found, strict=True))
+    is_other = nearest != np.arange(n)[:, None]
+    is_other[is_other.all(axis=1), -1] = False  # Its copies crowded the row itself out.
+    return lengths[is_other], nearest[is_other]

@@ -1,12 +1,10 @@
 """Turning what users pass into what the lower layers take, with errors that name the cause."""
 
-import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import column_or_1d
 
 from parsimon.designs import FAMILIES, Design, Family, Scaling
@@ -15,7 +13,6 @@ from parsimon.estimators import chunked
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats
 from parsimon.runtime.chunks import as_array, is_lazy
-from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalty import Effort
 
 
@@ -75,12 +72,6 @@ def alphas(values: Any) -> Floats | None:
     return np.sort(inputs.non_negative(values, "alphas"))[::-1].copy()
 
 
-def grid(alpha: Any, values: Any) -> Floats | None:
-    """The one alpha if it is given, else any grid to tune over."""
-    given = alphas(values)
-    return given if alpha is None else np.array([number(alpha, "alpha")])
-
-
 def candidates(value: Any, name: str) -> list[Any]:
     """One value, or several to tune over."""
     values = list(value) if np.ndim(value) else [value]
@@ -101,11 +92,8 @@ def design(
 ) -> Design:
     """For the binomial family the second of the classes counts as one."""
     scaling = Scaling(flag(standardize, "standardize"), flag(fit_intercept, "fit_intercept"))
-    names, family, classes = (
-        inputs.column_names(X),
-        FAMILIES[choice(family, "family", FAMILIES)],
-        None,
-    )
+    names = inputs.column_names(X)
+    family = FAMILIES[choice(family, "family", FAMILIES)]
     if offset is not None and family is Family.GAUSSIAN:
         raise ValueError(
             "offset is for the Poisson and binomial families; here, subtract it from y."
@@ -116,51 +104,33 @@ def design(
         streamed = chunked.streamed_design(X, vectors, scaling, names, family)
         streamed.row_groups = inputs.row_groups(groups, X.shape[0])
         return streamed
-    kind, X = (DistantDesign, Columns(X)) if is_lazy(X) else (Design, inputs.matrix(X))
-    n = X.shape[0]
+    kind = DistantDesign if is_lazy(X) else Design
+    X = Columns(X) if is_lazy(X) else inputs.matrix(X)
+    n, classes = X.shape[0], None
     if family is Family.BINOMIAL and y is not None:
-        classes = inputs.classes(y := column_or_1d(y, warn=True))
+        y = column_or_1d(y, warn=True)
+        classes = inputs.classes(y)
         y = (y == classes[1]).astype(float)
-    y, weights = inputs.target(y, n), inputs.row_weights(sample_weight, n)
-    present = y if weights is None or family is Family.GAUSSIAN else y[weights > 0]
-    if family is Family.BINOMIAL and present.min() == present.max():
-        raise ValueError("Only one class has a positive sample_weight, and two are needed.")
-    if family is Family.POISSON and not (y.min() >= 0 and present.max() > 0):
-        fault = (
-            "are all zero, so no rate can be estimated" if y.min() >= 0 else "must not be negative"
-        )
-        raise ValueError(f"The counts in y {fault}.")
+    y = inputs.target(y, n)
+    weights = inputs.row_weights(sample_weight, n)
+    if family is not Family.GAUSSIAN:
+        _check_outcomes(y, weights, family)
     offset = None if offset is None else inputs.offsets(offset, n)
     design = kind(X, y, weights, scaling, names, family, offset)
     design.row_groups, design.classes = inputs.row_groups(groups, n), classes
     return design
 
 
+def _check_outcomes(y: Floats, weights: Floats | None, family: Family) -> None:
+    present = y if weights is None else y[weights > 0]
+    if family is Family.BINOMIAL and present.min() == present.max():
+        raise ValueError("Only one class has a positive sample_weight, and two are needed.")
+    if y.min() < 0:
+        raise ValueError("The counts in y must not be negative.")
+    if not present.any():
+        raise ValueError("The counts in y are all zero, so no rate can be estimated.")
+
+
 def effort(tol: Any, max_iter: Any, solver: Any) -> Effort:
     max_iter = count(max_iter, "max_iter", low=1)
     return Effort(number(tol, "tol"), max_iter, choice(solver, "solver", ("auto", "cd")))
-
-
-def warn_unconverged(path: CoefPath, depth: int = 1) -> None:
-    """``depth`` is how many of our functions lie between this one and the user."""
-    what = "A fit made for tuning" if path.converged else "The fit"
-    if path.n_iter is None:
-        message = f"{what} ends early: rounding on nearly dependent columns hides its next step."
-    else:
-        gap = None if path.converged else path.dual_gap
-        detail = "" if gap is None else f" (relative duality gap {gap.max():.1e})"
-        message = (
-            f"{what} did not converge{detail}, so coefficients may be wrong. "
-            "Raise max_iter, or alpha if it is near zero."
-        )
-    warnings.warn(message, ConvergenceWarning, stacklevel=2 + depth)
-
-
-def warn_unbounded(depth: int = 1) -> None:
-    warnings.warn(
-        "Unpenalized columns separate some rows perfectly, so their coefficients have no finite "
-        "best value; they were stopped where predictions no longer change. A larger alpha, or a "
-        "penalty on every column, gives a finite answer.",
-        ConvergenceWarning,
-        stacklevel=2 + depth,
-    )

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
-from parsimon.estimators import columns, parameters
+from parsimon.estimators import cautions, columns, parameters
 from parsimon.runtime import threads
 from parsimon.solvers.lars import VARIANTS, LeastAngle
 from parsimon.solvers.methods import MOST_STEPS, Method
@@ -99,7 +99,7 @@ def _run(method: Method, design: Design, n_jobs: Any) -> CoefPath:
     with threads.limit(parameters.n_jobs(n_jobs)):
         path = method.path(design.problem).label(design)
     if not path.converged:
-        parameters.warn_unconverged(path, depth=2)
+        cautions.warn_unconverged(path)
     if path.unbounded is not None and path.unbounded.any():
-        parameters.warn_unbounded(depth=2)
+        cautions.warn_unbounded()
     return path

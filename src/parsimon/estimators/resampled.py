@@ -1,6 +1,7 @@
 """Selectors that ask whether another sample would name the same columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -11,11 +12,12 @@ from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.base import estimator
 from parsimon.estimators.linear import Penalizing
+from parsimon.runtime.arrays import Floats
 from parsimon.solvers.collinear import clusters
 from parsimon.solvers.methods import Method
 from parsimon.tuning.evident import evident
 from parsimon.tuning.resamples import Resamples
-from parsimon.tuning.votes import Bootstrapped, Halved, Voting
+from parsimon.tuning.votes import Bootstrapped, Halved, Voting, reaches
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +52,7 @@ class _Voted(Penalizing):
             (np.ones(columns.size, bool), columns, starts), (len(picks), p)
         )
         self.frequency_ = np.bincount(columns, minlength=p) / len(picks)
-        self._support = self.frequency_ >= method.threshold * (1 - 1e-12)
+        self._support = reaches(self.frequency_, method.threshold)
 
         count = min(np.count_nonzero(self.frequency_), self._support.sum() + _LEADERS)
         leaders = np.argsort(-self.frequency_, kind="stable")[:count]
@@ -76,7 +78,7 @@ class _Voted(Penalizing):
             "kept": self._support[order],
             "cluster": self.path_.names(self.cluster_[order]),
             "cluster_frequency": self.cluster_frequency_[order],
-            "split": (is_lost & (self.cluster_frequency_ >= self.threshold * (1 - 1e-12)))[order],
+            "split": (is_lost & reaches(self.cluster_frequency_, self.threshold))[order],
         }
         return pd.DataFrame(table, index=pd.Index(self.path_.names(order), name="term"))
 
@@ -123,6 +125,9 @@ class Bolasso(_Voted):
 
     def _methods(self, design: Design) -> Sequence[Method]:
         return [Bootstrapped(**self._voting(design, 1))]
+
+    def _on_grid(self, winner: Bootstrapped, alphas: Floats) -> Sequence[Method]:
+        return [replace(winner, lasso=replace(winner.lasso, alphas=alphas))]
 
 
 @estimator

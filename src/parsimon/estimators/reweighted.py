@@ -1,18 +1,20 @@
 """Lassos in two stages, which shrink strong columns less."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
-from parsimon.estimators import parameters
+from parsimon.estimators import columns, parameters
 from parsimon.estimators.base import estimator
 from parsimon.estimators.linear import Penalizing
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
+from parsimon.solvers.penalized import Penalized
 from parsimon.solvers.penalty import BARRED
 from parsimon.solvers.pilot import PILOTS
 from parsimon.solvers.reweighted import Adaptive, FirstStage, Relaxed
@@ -52,10 +54,14 @@ class AdaptiveLasso(Penalizing):
         if isinstance(self.pilot, str):
             pilot = parameters.choice(self.pilot, "pilot", PILOTS)
         else:
-            pilot = inputs.vector(self.pilot, "pilot", design.n_features, "columns of X")
+            given = columns.in_order(self.pilot, "pilot", design)
+            pilot = inputs.vector(given, "pilot", design.n_features, "columns of X")
         gammas = parameters.candidates(self.gamma, "gamma")
         lasso = self._lasso(design)
         return [Adaptive(lasso, parameters.number(g, "gamma", high=4), pilot) for g in gammas]
+
+    def _on_grid(self, winner: Adaptive, alphas: Floats) -> Sequence[Method]:
+        return [replace(winner, lasso=replace(winner.lasso, alphas=alphas))]
 
     def _record(self, method: Method, design: Design) -> None:
         assert isinstance(method, Adaptive)
@@ -88,13 +94,19 @@ class RelaxedLasso(Penalizing):
         return super()._is_fixed() and len(self._phis()) == 1
 
     def _phis(self) -> list[float]:
-        phis = (
-            [1, 0.75, 0.5, 0.25, 0] if self.phi is None else parameters.candidates(self.phi, "phi")
-        )
+        if self.phi is None:
+            return [1.0, 0.75, 0.5, 0.25, 0.0]
+        phis = parameters.candidates(self.phi, "phi")
         return [parameters.number(phi, "phi", high=1) for phi in phis]
 
     def _methods(self, design: Design) -> Sequence[Method]:
-        first = FirstStage(self._lasso(design))
+        return self._stages(self._lasso(design))
+
+    def _on_grid(self, winner: Relaxed, alphas: Floats) -> Sequence[Method]:
+        return self._stages(replace(winner.first.lasso, alphas=alphas))
+
+    def _stages(self, lasso: Penalized) -> Sequence[Method]:
+        first = FirstStage(lasso)
         return [Relaxed(first, phi, self._admits_others) for phi in self._phis()]
 
     def _record(self, method: Method, design: Design) -> None:

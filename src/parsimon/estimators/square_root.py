@@ -1,7 +1,6 @@
 """The square-root lasso."""
 
 from collections.abc import Sequence
-from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from scipy.special import ndtri
 
 from parsimon.designs import Design
 from parsimon.estimators import parameters
-from parsimon.estimators.base import PathEstimator, estimator
+from parsimon.estimators.alpha import AlphaEstimator
+from parsimon.estimators.base import estimator
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Matrix
 from parsimon.solvers.methods import Method
@@ -21,7 +21,7 @@ from parsimon.tuning.criteria import check_frequencies
 
 
 @estimator
-class SqrtLasso(PathEstimator):
+class SqrtLasso(AlphaEstimator):
     """Minimizes ``root mean squared error + alpha * sum(|b|)`` on standardized columns.
 
     A good alpha does not depend on the noise, so by default nothing is tuned. It is also robust
@@ -42,8 +42,6 @@ class SqrtLasso(PathEstimator):
         The root mean squared error. The fit is the lasso's at ``alpha_ * sigma_``.
     """
 
-    alpha: float | None = field(default=None, kw_only=False)
-    alphas: ArrayLike | None = None
     criterion: str = "auto"
 
     def _is_fixed(self) -> bool:
@@ -58,7 +56,7 @@ class SqrtLasso(PathEstimator):
         return "cv" if criterion == "auto" else criterion
 
     def _methods(self, design: Design) -> Sequence[Method]:
-        alphas = parameters.grid(self.alpha, self.alphas)
+        alphas = self._given_grid()
         if alphas is None and self._is_fixed():
             problem = design.problem
             check_frequencies(problem, "SqrtLasso's own alpha", "give alpha")

@@ -1,18 +1,16 @@
 """Least squares on a chosen subset of the columns."""
 
 import time
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design
-from parsimon.estimators import columns, parameters
+from parsimon.estimators import cautions, columns, parameters
 from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
@@ -44,8 +42,9 @@ class _Subsets(PathEstimator):
 
     def _criterion(self, design: Design) -> str:
         criterion = parameters.choice(self.criterion, "criterion", ("auto", *CRITERIA))
-        n = design.n_obs
-        return criterion if criterion != "auto" else "ebic" if design.X.shape[1] > n else "bic"
+        if criterion != "auto":
+            return criterion
+        return "ebic" if design.X.shape[1] > design.n_obs else "bic"
 
     def _search(self, design: Design, first: int) -> dict[str, Any]:
         """The fields of a `SubsetMethod`. Cross-validation starts with ``first`` free columns."""
@@ -156,11 +155,10 @@ class BestSubset(_Subsets):
         self._table["proved"] = np.array(is_proved)
         self._table["proved"][winner] |= self.proved_optimal_
         if gave_up and not self.proved_optimal_:
-            warnings.warn(
+            self.converged_ = False
+            cautions.warn(
                 "The search stopped before it could prove this subset the best. "
-                "Give a time_limit in seconds to search for longer.",
-                ConvergenceWarning,
-                stacklevel=4,
+                "Give a time_limit in seconds to search for longer."
             )
 
     @property

@@ -20,6 +20,11 @@ from parsimon.solvers.reweighted import refitted
 from parsimon.tuning.resamples import Resamples, fit_work, repeat
 
 
+def reaches(votes: np.ndarray, threshold: float) -> Bools:
+    """Whether votes meet a threshold, which rounding may have raised a little."""
+    return votes >= threshold * (1 - 1e-12)
+
+
 class Ballot(NamedTuple):
     """Which of ``columns`` one fit uses at each point, packed into bits along the points."""
 
@@ -58,7 +63,7 @@ class Voting(Method):
         votes = np.zeros((columns.size, alphas.size), np.int32)
         for ballot in ballots:
             votes[place[ballot.columns]] += np.unpackbits(ballot.bits.T, axis=1, count=alphas.size)
-        is_kept = self.threshold * len(ballots) * (1 - 1e-12) <= votes.T
+        is_kept = reaches(votes.T, self.threshold * len(ballots))
         ever = is_kept.any(axis=0)
         penalty, effort = self.lasso.penalty, self.lasso.effort
         path = refitted(problem, alphas, columns[ever], is_kept[:, ever], penalty, effort)
@@ -78,7 +83,9 @@ class Bootstrapped(Voting):
     is_training: Bools | None = None
 
     def in_fold(self, fold: Fold) -> Self:
-        return replace(self, is_training=np.bincount(fold.train(), None, self.design.y.size) > 0)
+        return replace(
+            self, is_training=np.bincount(fold.train(), minlength=self.design.y.size) > 0
+        )
 
     def complexity(self, path: CoefPath) -> Floats:
         """A smaller alpha can keep fewer columns: the false one stops being picked every time."""
@@ -113,7 +120,9 @@ class Halved(Voting):
         design, penalty, effort = self.design, self.lasso.penalty, self.lasso.effort
         is_free = penalty.factor == 0
         label = design.groups
-        leader = np.arange(is_free.size) if label is None else np.unique(label, True)[1]
+        leader = (
+            np.arange(is_free.size) if label is None else np.unique(label, return_index=True)[1]
+        )
 
         def vote(k: int) -> Ballot:
             half = design.on(self.resamples.named(self.resamples.half(k)))

@@ -1,0 +1,80 @@
+"""The base of every estimator whose complexity is a penalty strength."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from parsimon.designs import Design, Family
+from parsimon.estimators import parameters
+from parsimon.estimators.base import PathEstimator, estimator
+from parsimon.runtime.arrays import Floats
+from parsimon.solvers.methods import Method
+from parsimon.solvers.penalty import Effort
+from parsimon.tuning import Choice, Folds, tune
+
+_DEEPER = 100  # Each new grid ends this many times lower.
+
+
+@estimator
+class AlphaEstimator(PathEstimator):
+    """An automatic grid that ends too soon is replaced by a deeper one, if that scores better."""
+
+    alpha: float | None = field(default=None, kw_only=False)
+    alphas: ArrayLike | None = None
+
+    def _is_fixed(self) -> bool:
+        return self.alpha is not None
+
+    def _given_grid(self) -> Floats | None:
+        """The one alpha if it is given, else any grid to tune over."""
+        grid = parameters.alphas(self.alphas)
+        return grid if self.alpha is None else np.array([parameters.number(self.alpha, "alpha")])
+
+    def _on_grid(self, winner: Any, alphas: Floats) -> Sequence[Method]:
+        """The candidates to tune over other alphas, given the best so far."""
+        return [replace(winner, alphas=alphas)]
+
+    def _lower_end(self, choice: Choice, design: Design) -> float | None:
+        """Where a deeper grid should end, if one is worth trying."""
+        return choice.path.grid[-1] / _DEEPER if _ends_too_soon(choice, design) else None
+
+    def _tune(
+        self, methods: Sequence[Method], design: Design, criterion: str, folds: Callable[[], Folds]
+    ) -> Choice:
+        choice = tune(methods, design, criterion, folds)
+        is_automatic = self.alphas is None and len(choice.path) > 1
+        while is_automatic and (end := self._lower_end(choice, design)):
+            alphas = np.geomspace(choice.path.grid[0], end, len(choice.path))
+            deeper = tune(self._on_grid(choice.method, alphas), design, criterion, folds)
+            if not (deeper.converged and _is_clearly_better(deeper, choice)):
+                break
+            choice = deeper
+        return choice
+
+
+def _ends_too_soon(choice: Choice, design: Design) -> bool:
+    """Whether smaller alphas may fit what is left, as when one column dwarfs other true ones."""
+    path, tuning, problem = choice.path, choice.tuning, design.problem
+    # Classes that are nearly separated improve at every smaller alpha, without end.
+    if path.stop_reason or design.family is Family.BINOMIAL:
+        return False
+    is_exact = path.mse[-1] <= Effort().tol * path.mse[0]
+    lowest = tuning.score[tuning.best]
+    is_past_best = tuning.score[-1] > lowest + tuning.se[tuning.best] + 1e-9 * abs(lowest)
+    if is_exact or is_past_best:
+        return False
+    room = min(problem.n_obs, int(np.count_nonzero(problem.norm)))
+    if 2 * np.count_nonzero(path.values[-1]) < room:
+        return True
+    is_tall = 2 * problem.n_columns < problem.n_obs  # Otherwise the error falls by interpolating.
+    is_falling = path.mse[-1] < 0.9 * path.mse[len(path) * 9 // 10 - 1]
+    return bool(is_tall and is_falling and tuning.best == len(path) - 1)
+
+
+def _is_clearly_better(deeper: Choice, choice: Choice) -> bool:
+    new, old = deeper.tuning, choice.tuning
+    is_lower = new.grid[new.best] < old.grid[-1]
+    return bool(is_lower and new.score[new.best] + new.se[new.best] < old.score[old.best])

@@ -1,0 +1,51 @@
+"""Holding new rows to the columns that were fitted."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from parsimon.runtime.arrays import Matrix
+from parsimon.runtime.chunks import is_lazy
+
+
+def note_columns(model: BaseEstimator, X: Any, n_columns: int) -> None:
+    """Record the columns that ``model`` was fitted to."""
+    labels = getattr(X, "columns", None)
+    if labels is None and (type(X) is np.ndarray or is_lazy(X)):
+        # scikit-learn's search for names costs as much as a small fit.
+        vars(model).pop("feature_names_in_", None)
+    else:
+        validate_data(model, _without_rows(X) if is_lazy(X) else X, skip_check_array=True)
+    model.n_features_in_ = n_columns
+    model._labels = None if labels is None or hasattr(model, "feature_names_in_") else list(labels)
+
+
+def new_rows(model: BaseEstimator, X: Any) -> Matrix:
+    """X as a finite matrix, if it has the fitted columns."""
+    check_order(model, X)
+    return validate_data(model, X, reset=False, accept_sparse=["csr", "csc"])
+
+
+def check_lazy(model: BaseEstimator, X: Any) -> None:
+    """Refuse a Dask array or frame without the fitted columns."""
+    check_order(model, X)
+    validate_data(model, _without_rows(X), reset=False, skip_check_array=True)
+
+
+def check_order(model: BaseEstimator, X: Any) -> None:
+    """scikit-learn compares only labels that are text, and takes any others by position."""
+    fitted = getattr(model, "_labels", None)
+    if fitted is not None and hasattr(X, "columns"):
+        given = list(X.columns)
+        if given != fitted and set(given) == set(fitted):
+            raise ValueError("The columns of X must be in the order that they had in fit.")
+
+
+def _without_rows(lazy: Any) -> Any:
+    if not hasattr(lazy, "columns"):
+        return np.empty((0, lazy.shape[-1]))
+    import pandas as pd
+
+    return pd.DataFrame(columns=lazy.columns)
