@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import pytest
 from numpy.testing import assert_array_equal
 from oracles import TESTS, draw
@@ -13,8 +14,10 @@ from threadpoolctl import threadpool_info
 import parsimon as ps
 from parsimon.runtime import progress, threads
 
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
-def run_python(code, **environment):
+
+def run_python(code, timeout=200, **environment):
     preamble = "import parsimon as ps; from oracles import *\n"
     done = subprocess.run(
         [sys.executable, "-c", preamble + code],
@@ -22,10 +25,16 @@ def run_python(code, **environment):
         cwd=TESTS,
         capture_output=True,
         text=True,
-        timeout=200,
+        timeout=timeout,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def ask(question, **settings):
+    """With real pools in BLAS and OpenMP, whatever this process was given."""
+    pools = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], "2")
+    return run_python(f"from in_a_process import *\n{question}", **settings, **pools)
 
 
 COUNT_COMPILES = """
@@ -58,13 +67,16 @@ def test_a_second_process_compiles_nothing(tmp_path):
 
 
 def test_it_works_where_no_folder_is_writable():
+    """Every kernel can do without a cache, and fits write nothing else; see the test of forks."""
     # Permissions do not bind root, so refuse the probe that Numba writes to each folder.
-    refuse = """
+    code = """
 import tempfile
 def refuse(*arguments, **settings): raise PermissionError
 tempfile.TemporaryFile = refuse
+from in_a_process import kernels
+assert {kernel.stats.cache_path for kernel in kernels()} == {None}
 """
-    assert int(run_python(refuse + COUNT_COMPILES)) > 0
+    assert int(run_python(code + COUNT_COMPILES)) > 0
 
 
 def test_importing_and_help_load_nothing_heavy():
@@ -76,17 +88,19 @@ print([name for name in ("numpy", "numba", "sklearn", "pandas") if name in sys.m
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("\n[]\n")
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_fits_as_its_parent_did():
-    code = """
-import os
-X, y = draw(100, 6000)
-parent = ps.Lasso().fit(X, y).tuning_.score
-if os.fork() == 0:
-    os._exit(7 if (ps.Lasso().fit(X, y).tuning_.score == parent).all() else 1)
-print(os.waitstatus_to_exitcode(os.wait()[1]))
-"""
-    assert run_python(code) == "7"
+@needs_fork
+def test_every_estimator_fits_alike_after_a_fork_and_writes_only_its_kernels():
+    assert ask("print(faults_of_each_estimator())", timeout=900) == "[]"
+
+
+@needs_fork
+@pytest.mark.skipif(joblib.cpu_count() < 2 or not threadpool_info(), reason="needs a BLAS pool")
+def test_what_one_thread_holds_is_not_left_held_for_others_or_for_a_child():
+    assert ask("print(faults_of_overlapping_fits() + faults_of_a_fork_while_compiling())") == "[]"
+
+
+def test_a_thread_can_fit_after_the_main_one_has_ended():
+    assert ask("fit_once_the_main_thread_has_ended()") == "True"
 
 
 @pytest.mark.parametrize("shape", [(4000, 100), (100, 4000)])
