@@ -57,7 +57,9 @@ class AlphaEstimator(PathEstimator):
 
 def _ends_too_soon(choice: Choice, design: Design) -> bool:
     """Whether smaller alphas may fit what is left, as when one column dwarfs other true ones."""
-    path, tuning, problem = choice.path, choice.tuning, design.problem
+    path = choice.path
+    tuning = choice.tuning
+    problem = design.problem
     # Classes that are nearly separated improve at every smaller alpha, without end.
     if path.stop_reason or design.family is Family.BINOMIAL:
         return False
@@ -75,6 +77,7 @@ def _ends_too_soon(choice: Choice, design: Design) -> bool:
 
 
 def _is_clearly_better(deeper: Choice, choice: Choice) -> bool:
-    new, old = deeper.tuning, choice.tuning
+    new = deeper.tuning
+    old = choice.tuning
     is_lower = new.grid[new.best] < old.grid[-1]
     return bool(is_lower and new.score[new.best] + new.se[new.best] < old.score[old.best])

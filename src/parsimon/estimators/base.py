@@ -120,9 +120,11 @@ class PathModel(RegressorMixin, BaseEstimator):
         tuning: Tuning | None = None
         with threads.limit(parameters.n_jobs(self.n_jobs)), progress.shown():
             design = self._pose(design)
-            criterion, methods = self._criterion(design), self._methods(design)
+            criterion = self._criterion(design)
+            methods = self._methods(design)
             if self._is_fixed():
-                method, path = methods[0], methods[0].path(design.problem)
+                method = methods[0]
+                path = methods[0].path(design.problem)
                 converged = path.converged
             else:
                 method, path, tuning, converged = self._tune(
@@ -130,9 +132,12 @@ class PathModel(RegressorMixin, BaseEstimator):
                 )
             point = tuning.chosen if tuning else len(path) - 1
             method.finish(design, path, point)
-        self.path_, self.point_, self.converged_ = path.label(design), point, converged
+        self.path_ = path.label(design)
+        self.point_ = point
+        self.converged_ = converged
         self._terms = path.point(point)
-        self.coef_, self.intercept_ = self._terms[: path.n_features], float(path.intercept[point])
+        self.coef_ = self._terms[: path.n_features]
+        self.intercept_ = float(path.intercept[point])
         self._support = whole(design.groups, self.coef_ != 0)
         setattr(self, f"{path.parameter}_", path.grid[point].item())
         if path.dual_gap is not None:
@@ -208,7 +213,8 @@ class PathModel(RegressorMixin, BaseEstimator):
             raise not_in_memory("A model with interactions")
         is_used = np.count_nonzero(np.atleast_2d(self.coef_), axis=0) > 0
         is_used[0] = True  # Even the empty model reads a column, to count the rows.
-        slopes, level = self.coef_.T[is_used], self.intercept_
+        slopes = self.coef_.T[is_used]
+        level = self.intercept_
 
         def predict(rows: Floats, offset: Any) -> Any:
             return link(((rows @ slopes + level).T + (0.0 if offset is None else offset)).T)
@@ -217,7 +223,8 @@ class PathModel(RegressorMixin, BaseEstimator):
         return map_rows(predict, X, is_used.nonzero()[0], like, offset)
 
     def _linear(self, X: Matrix) -> Floats:
-        kept, level = self._terms.nonzero()[0], self.intercept_
+        kept = self._terms.nonzero()[0]
+        level = self.intercept_
         if products := self.path_.interactions:
             return np.asarray(products.terms(X, kept) @ self._terms[kept]) + level
         if 20 * kept.size < self.coef_.size:
@@ -233,7 +240,8 @@ class PathModel(RegressorMixin, BaseEstimator):
         import pandas as pd
 
         check_is_fitted(self)
-        path, kept = self.path_, self._strongest()
+        path = self.path_
+        kept = self._strongest()
         values = path.values[self.point_]
         table = {
             "coefficient": [self.intercept_, *values[kept]],
@@ -252,7 +260,8 @@ class PathModel(RegressorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.target_tags.positive_only = self._family() == "poisson"
         if self._is_classifier():
-            tags.estimator_type, tags.regressor_tags = "classifier", None
+            tags.estimator_type = "classifier"
+            tags.regressor_tags = None
             tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
@@ -264,7 +273,8 @@ class PathEstimator(SelectorMixin, PathModel):
     @property
     def selected_(self) -> np.ndarray:
         """The kept columns: names for a frame, else positions."""
-        kept, names = self._get_support_mask().nonzero()[0], self.path_.feature_names
+        kept = self._get_support_mask().nonzero()[0]
+        names = self.path_.feature_names
         return kept if names is None else names[kept]
 
     def transform(self, X: Any) -> Any:

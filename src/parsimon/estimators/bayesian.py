@@ -72,7 +72,8 @@ class BayesianLasso(PathEstimator):
 
     def _methods(self, design: Design) -> Sequence[Method]:
         check_frequencies(design.problem, "BayesianLasso", "use Lasso")
-        lam, prior = None if self.lam is None else parameters.positive(self.lam, "lam"), None
+        lam = None if self.lam is None else parameters.positive(self.lam, "lam")
+        prior = None
         if self.hyperprior is not None:
             if lam:
                 raise ValueError("Give lam or a hyperprior for it, not both.")

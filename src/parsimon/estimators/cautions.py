@@ -9,9 +9,11 @@ from parsimon.solvers.path import CoefPath
 
 
 def warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("parsimon."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, category, stacklevel=level)
 
 

@@ -36,7 +36,8 @@ def streamed_design(
     if vectors["y"] is None:
         inputs.target(None, 0)
     chunks = Chunks(X, {name: vector for name, vector in vectors.items() if vector is not None})
-    lengths, classes = list(chunks.lengths), None
+    lengths = list(chunks.lengths)
+    classes = None
     if family is not Family.GAUSSIAN or len(chunks.vectors) > 1:
         lengths, values = chunks.reduce(
             survey, lambda a, b: (a[0] + b[0], a[1] + b[1]), family, reads_x=False

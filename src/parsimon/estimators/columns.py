@@ -38,7 +38,8 @@ def in_order(values: Any, name: str, design: Design) -> Any:
 
 def positions(columns: Any, name: str, design: Design) -> list[int]:
     """One column or several, by name or position, or a mask."""
-    p, given = design.n_features, list(columns) if _is_list(columns) else [columns]
+    p = design.n_features
+    given = list(columns) if _is_list(columns) else [columns]
     if len(given) == p and all(isinstance(column, bool | np.bool_) for column in given):
         return np.flatnonzero(
             in_order(columns, name, design) if _is_series(columns) else given
@@ -119,7 +120,8 @@ def penalized_groups(feature_groups: Any, design: Design) -> Ints | None:
 
 
 def penalty(l1_ratio: Any, penalty_factor: Any, positive: Any, design: Design) -> Penalty:
-    l1, n_columns = parameters.number(l1_ratio, "l1_ratio", high=1), design.X.shape[1]
+    l1 = parameters.number(l1_ratio, "l1_ratio", high=1)
+    n_columns = design.X.shape[1]
     if penalty_factor is None:
         factor = np.ones(n_columns)
     else:
@@ -180,7 +182,8 @@ def units(label: Ints, keep: Any, design: Design) -> Units:
         pairs, code = np.unique(label[design.interactions.pairs], axis=0, return_inverse=True)
         label = np.append(label, n_groups + code)
     n_units = n_groups + len(pairs)
-    parents, is_forced = np.full((n_units, 2), n_units), np.zeros(n_units, bool)
+    parents = np.full((n_units, 2), n_units)
+    is_forced = np.zeros(n_units, bool)
     parents[n_groups:] = pairs
     if keep is not None:
         is_forced[label[positions(keep, "keep", design)]] = True

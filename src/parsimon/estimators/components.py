@@ -59,7 +59,8 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         """As for any estimator, but y may have a column for each of several responses."""
         if y is None or (np.ndim(y) if is_lazy(y) else np.asarray(y).ndim) != 2:
             return super().fit(X, y, sample_weight, groups, offset)
-        Y, predictors = check_array(y, dtype=float, input_name="y"), inputs.matrix(X)
+        Y = check_array(y, dtype=float, input_name="y")
+        predictors = inputs.matrix(X)
         n, p = predictors.shape
         if len(Y) != n:
             raise ValueError(f"y must have a row for each of the {n} rows of X, not {len(Y)}.")
@@ -73,7 +74,8 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
             offset=offset,
             groups=groups,
         )
-        design.n_features, design.names = p, inputs.column_names(X)
+        design.n_features = p
+        design.names = inputs.column_names(X)
         self._fit(design)
         frames.note_columns(self, X, p)
         self._responses = inputs.column_names(y)
@@ -86,23 +88,30 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
     def _record(self, method: Method, design: Design) -> None:
         paths, components = self.path_.details
         self.path_.details = None  # It refers to the training data.
-        problem, p, k = design.problem, design.n_features, self.point_
+        problem = design.problem
+        p = design.n_features
+        k = self.point_
         rotations, loadings, weights, slopes, variances = (part[:k] for part in components())
         sign = signs(loadings)[:, None]
-        self.x_rotations_, self.x_loadings_ = (rotations * sign).T, (loadings * sign).T
-        self.x_weights_, self.y_loadings_ = (weights * sign).T, (slopes * sign).T
-        self.explained_variance_, squares = variances, problem.norm**2
+        self.x_rotations_ = (rotations * sign).T
+        self.x_loadings_ = (loadings * sign).T
+        self.x_weights_ = (weights * sign).T
+        self.y_loadings_ = (slopes * sign).T
+        self.explained_variance_ = variances
+        squares = problem.norm**2
+        has_several = p < problem.n_columns  # Then the responses are the last columns.
         self.explained_variance_ratio_ = (
             variances * (loadings**2).sum(axis=1) / (squares[:p].sum() or 1)
         )
         total = squares[p:].sum() + problem.null_mse
         self.y_explained_ratio_ = variances * (slopes**2).sum(axis=1) / (total or 1.0)
         self._projection = self.x_rotations_ * problem.inverse_scale[:p, None]
-        self._center, self._n_features_out = problem.center[:p], k
+        self._center = problem.center[:p]
+        self._n_features_out = k
         self._forget("paths_", "x_scores_", "_responses")
         if isinstance(design.X, np.ndarray) or sparse.issparse(design.X):
-            self.x_scores_ = self._project(design.X if p == squares.size else design.X[:, :p])
-        if p < squares.size:
+            self.x_scores_ = self._project(design.X[:, :p] if has_several else design.X)
+        if has_several:
             self.paths_ = [path.label(design) for path in paths]
             self.coef_ = np.array([path.point(k) for path in paths])
             self.intercept_ = np.array([path.intercept[k] for path in paths])  # type: ignore[assignment]
@@ -115,8 +124,10 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         check_is_fitted(self)
         if is_lazy(X):
             frames.check_lazy(self, X)
-            matrix, like = self._projection, np.empty((0, self._n_features_out))
-            shift, columns = self._center @ matrix, np.arange(len(matrix))
+            matrix = self._projection
+            like = np.empty((0, self._n_features_out))
+            shift = self._center @ matrix
+            columns = np.arange(len(matrix))
             return map_rows(lambda rows, _: rows @ matrix - shift, X, columns, like)
         return self._project(frames.new_rows(self, X))
 

@@ -19,7 +19,8 @@ class _Concave(Penalizing):
     def _shape(self) -> shapes.Shape: ...
 
     def _methods(self, design: Design) -> Sequence[Method]:
-        lasso, shape = self._lasso(design), self._shape()
+        lasso = self._lasso(design)
+        shape = self._shape()
         if shape.kind == shapes.LASSO:
             return [lasso]
         return [Concave(lasso.penalty._replace(shape=shape), lasso.effort, lasso.alphas)]

@@ -56,7 +56,8 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         count = parameters.count(self.n_components, "n_components", 1)
         standardize = parameters.flag(self.standardize, "standardize")
-        given, X = X, inputs.matrix(_dense(X))
+        given = X
+        X = inputs.matrix(_dense(X))
         n, p = X.shape
         if n < 2:
             raise ValueError("1 sample has no neighbours.")

@@ -106,7 +106,8 @@ def design(
         return streamed
     kind = DistantDesign if is_lazy(X) else Design
     X = Columns(X) if is_lazy(X) else inputs.matrix(X)
-    n, classes = X.shape[0], None
+    n = X.shape[0]
+    classes = None
     if family is Family.BINOMIAL and y is not None:
         y = column_or_1d(y, warn=True)
         classes = inputs.classes(y)
@@ -117,7 +118,8 @@ def design(
         _check_outcomes(y, weights, family)
     offset = None if offset is None else inputs.offsets(offset, n)
     design = kind(X, y, weights, scaling, names, family, offset)
-    design.row_groups, design.classes = inputs.row_groups(groups, n), classes
+    design.row_groups = inputs.row_groups(groups, n)
+    design.classes = classes
     return design
 
 

@@ -46,8 +46,10 @@ class _Voted(Penalizing):
     def _record(self, method: Method, design: Design) -> None:
         assert isinstance(method, Voting)
         picks = [ballot.at(self.point_) for ballot in self.path_.details]
-        columns, starts = np.concatenate(picks), np.cumsum([0, *map(len, picks)])
-        self.path_.details, p = None, design.n_features
+        columns = np.concatenate(picks)
+        starts = np.cumsum([0, *map(len, picks)])
+        self.path_.details = None
+        p = design.n_features
         self.picks_ = sparse.csr_array(
             (np.ones(columns.size, bool), columns, starts), (len(picks), p)
         )
@@ -58,7 +60,7 @@ class _Voted(Penalizing):
         leaders = np.argsort(-self.frequency_, kind="stable")[:count]
         self.cluster_ = clusters(design.standardized, leaders, self.cluster_correlation - 1e-12)
         fit = np.arange(len(picks)).repeat(np.diff(starts))
-        hits = np.unique(fit * p + self.cluster_[columns]) % p
+        hits = np.unique(fit * p + self.cluster_[columns]) % p  # A cluster counts once in a fit.
         self.cluster_frequency_ = np.bincount(hits, minlength=p)[self.cluster_] / len(picks)
 
     def frequencies(self) -> "pd.DataFrame":
@@ -191,12 +193,14 @@ class StabilitySelection(_Voted):
             if self.bound is None and 4 * q < design.rows.size:  # A half supports no more.
                 path, point = evident(design, voting["lasso"])
                 q = max(q, np.unique(label[is_open & (path.point(point) != 0)]).size)
-        self.q_, self.bound_ = q, self._factor(q / p) * q**2 / p
+        self.q_ = q
+        self.bound_ = self._factor(q / p) * q**2 / p
         return [Halved(**voting, q=q)]
 
     def _factor(self, share: float = 0.0) -> float:
         """The bound over ``q**2 / p``, where ``share`` is ``q / p``."""
-        threshold, step = self.threshold, 1 / (2 * self.n_resamples)
+        threshold = self.threshold
+        step = 1 / (2 * self.n_resamples)
         if not parameters.flag(self.unimodal, "unimodal"):
             return 1 / (2 * threshold - 1)
         least = 0.5 + max(min(share**2, step + 0.75 * share**2), step / 2)

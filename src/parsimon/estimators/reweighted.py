@@ -66,7 +66,8 @@ class AdaptiveLasso(Penalizing):
     def _record(self, method: Method, design: Design) -> None:
         assert isinstance(method, Adaptive)
         factor = self.path_.details
-        self.gamma_, self.penalty_factor_ = method.gamma, np.where(factor < BARRED, factor, np.inf)
+        self.gamma_ = method.gamma
+        self.penalty_factor_ = np.where(factor < BARRED, factor, np.inf)
 
 
 @estimator

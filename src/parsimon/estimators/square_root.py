@@ -78,7 +78,8 @@ class SqrtLasso(AlphaEstimator):
         weights = inputs.row_weights(sample_weight, fitted.size)
         length = np.average(residual**2, weights=weights) ** 0.5
         direction = residual / length if length else np.ones(fitted.size)
-        path, reach = self.path_, np.zeros(self.n_features_in_)
+        path = self.path_
+        reach = np.zeros(self.n_features_in_)
         assert path.alphas is not None
         reach[path.columns] = path.alphas[self.point_] * (path.sd if self.standardize else 1)
         reach *= -np.sign(self.coef_)

@@ -48,7 +48,8 @@ class _Subsets(PathEstimator):
 
     def _search(self, design: Design, first: int) -> dict[str, Any]:
         """The fields of a `SubsetMethod`. Cross-validation starts with ``first`` free columns."""
-        p, criterion = design.X.shape[1], self._criterion(design)
+        p = design.X.shape[1]
+        criterion = self._criterion(design)
         units = columns.units(columns.groups(self.feature_groups, design)[0], self.keep, design)
         fields = {"units": units, "is_fixed": self._is_fixed(), "rule": None, "limit": p}
         fields["n_distinct"] = design.n_distinct
@@ -120,7 +121,8 @@ class BestSubset(_Subsets):
 
     def _methods(self, design: Design) -> Sequence[Method]:
         n_best = 3 if self.n_best is None else parameters.count(self.n_best, "n_best", 1, 10_000)
-        seconds, deadline = DEFAULT_SECONDS, None
+        seconds = DEFAULT_SECONDS
+        deadline = None
         if self.time_limit is not None:
             seconds = parameters.positive(self.time_limit, "time_limit")
             deadline = time.monotonic() + seconds
@@ -143,7 +145,8 @@ class BestSubset(_Subsets):
         self.proved_optimal_ = is_optimal or (
             method.rule is None and not method.is_fixed and is_proved[winner]
         )
-        self._label, self._units = method.units.label, units
+        self._label = method.units.label
+        self._units = units
         self._table: dict[str, Any] = {"size": size, "rank": rank, "r2": self._r2(np.array(mse))}
         for name in ("adjr2", "aic", "bic", "ebic", "cp", "gcv"):
             self._table[name] = np.full(len(size), np.nan)
@@ -205,7 +208,8 @@ class Stepwise(_Subsets):
         start = parameters.choice(self.start, "start", ("empty", "full"))
         if (direction, start) == ("forward", "full"):
             raise ValueError('direction="forward" cannot move from start="full".')
-        from_full, turns_back = direction == "backward" or start == "full", direction == "both"
+        from_full = direction == "backward" or start == "full"
+        turns_back = direction == "both"
         fields = self._search(design, design.X.shape[1] if from_full else 64)
         return [Stepping(from_full=from_full, turns_back=turns_back, **fields)]
 

@@ -42,16 +42,22 @@ class Boosting(Stepped):
 
     def _steps(self, problem: Problem, limit: int) -> tuple[Ints, Floats, Floats]:
         """Each step's column, its move, and the fall in mean squared error."""
-        gram, corr, norm = GramRows(problem), problem.target.copy(), problem.norm
+        gram = GramRows(problem)
+        corr = problem.target.copy()
+        norm = problem.norm
         weight = np.sign(norm) if self.is_stagewise else 1 / np.where(norm, norm, np.inf)
         first = int((np.abs(corr) * weight).argmax())
         rate = self.rate or abs(corr[first]) / (norm[first] ** 2 or 1.0) / 1000
         settings = norm, weight, rate, self.is_stagewise, ROUNDING * problem.y_norm
-        log, done = (np.empty(limit, np.int64), np.empty(limit), np.empty(limit)), 0
+        picks = np.empty(limit, np.int64)
+        moves, falls = np.empty((2, limit))
+        done = 0
         while True:
-            done, wanted = _advance(gram.rows, gram.slot, *settings, corr, *log, done)
+            done, wanted = _advance(
+                gram.rows, gram.slot, *settings, corr, picks, moves, falls, done
+            )
             if wanted < 0:
-                return log[0][:done], log[1][:done], log[2][:done]
+                return picks[:done], moves[:done], falls[:done]
             gram.fetch(np.array([wanted]), np.abs(corr) * weight)
 
 
@@ -72,7 +78,8 @@ def _advance(
 ) -> tuple[int, int]:
     """Take steps; return how many are done, and the row of G that the next needs or else -1."""
     for step in range(done, picks.size):
-        j, top = 0, 0.0
+        j = 0
+        top = 0.0
         for start in range(0, corr.size, 128):
             span = range(np.uint64(start), np.uint64(min(start + 128, corr.size)))
             higher = 0
@@ -81,7 +88,8 @@ def _advance(
             if higher:
                 for k in span:
                     if abs(corr[k]) * weight[k] > top:
-                        j, top = int(np.int64(k)), abs(corr[k]) * weight[k]
+                        j = int(np.int64(k))
+                        top = abs(corr[k]) * weight[k]
         move = rate * (np.sign(corr[j]) if is_stagewise else corr[j] / norm[j] ** 2)
         fall = move * (2 * corr[j] - move * norm[j] ** 2)
         if abs(corr[j]) <= noise * norm[j] or fall <= 0:

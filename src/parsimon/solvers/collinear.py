@@ -18,7 +18,8 @@ def clusters(problem: Problem, leaders: Ints, least: float) -> Ints:
 
     A leader that an earlier one has claimed leads nothing, and a column without one has itself.
     """
-    label, is_free = np.arange(problem.n_columns), np.ones(problem.n_columns, bool)
+    label = np.arange(problem.n_columns)
+    is_free = np.ones(problem.n_columns, bool)
     width = min(max(_TILE_ENTRIES // max(problem.n_columns, problem.n_rows), 12), 256)
     for start in range(0, leaders.size, width):
         tile = leaders[start : start + width]
@@ -27,7 +28,8 @@ def clusters(problem: Problem, leaders: Ints, least: float) -> Ints:
             for leader, row in zip(tile, tile.argsort().argsort(), strict=True):
                 if is_free[leader]:
                     members = np.flatnonzero(is_near[row] & is_free)
-                    label[members], is_free[members] = leader, False
+                    label[members] = leader
+                    is_free[members] = False
     return label
 
 
@@ -53,24 +55,30 @@ def unexplained(
     def outside(vectors: Floats) -> Floats:
         return vectors - vectors @ basis.T @ basis
 
-    rest, taken = outside(problem.dense_columns(index).T), np.zeros(index.size, np.int64)
-    residual, busy = np.tile(outside(y), (index.size, 1)), np.arange(index.size)
-    # For each busy column: its products with all, and their squares outside what it has taken
-    corr, left = problem.transpose_times(rest), np.tile(problem.norm**2, (index.size, 1))
+    rest = outside(problem.dense_columns(index).T)
+    taken = np.zeros(index.size, np.int64)
+    residual = np.tile(outside(y), (index.size, 1))
+    busy = np.arange(index.size)
+    # A row for each of index: every column's product with its rest, and that column's square
+    # outside the columns taken so far.
+    corr = problem.transpose_times(rest)
+    left = np.tile(problem.norm**2, (index.size, 1))
     if len(basis):
         left -= (problem.transpose_times(basis) ** 2).sum(axis=0)
     left[busy, index] = 0.0
     if label is not None:
         left[label[index, None] == label] = 0.0
     steps: list[Floats] = []  # each with a direction for every busy column
-    products, amount = corr, np.zeros(index.size)
+    products = corr
+    amount = np.zeros(index.size)
     while len(steps) < room // 2:
         best, gain = _advance(corr, left, busy, products, amount, bool(steps))
         squares = np.vecdot(rest[busy], rest[busy])
         goes_on = (gain > chance * squares) & (squares > DEPENDENT)
         if not goes_on.any():
             break
-        busy, steps = busy[goes_on], [step[goes_on] for step in steps]
+        busy = busy[goes_on]
+        steps = [step[goes_on] for step in steps]
         columns, place = np.unique(best[goes_on], return_inverse=True)
         direction = outside(problem.dense_columns(columns).T)[place]
         for step in steps:
@@ -99,6 +107,7 @@ def _advance(
         most = 0.0
         for j in range(corr.shape[1]):
             if corr[row, j] ** 2 > most * left[row, j] and left[row, j] > 1e-8:
-                best[k], most = j, corr[row, j] ** 2 / left[row, j]
+                best[k] = j
+                most = corr[row, j] ** 2 / left[row, j]
         gain[k] = most
     return best, gain

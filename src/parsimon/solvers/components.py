@@ -5,7 +5,7 @@ for the combination Z'u.
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,8 @@ class _Space:
     """Combinations of the first ``p`` columns, as rows. Any others are the responses."""
 
     def __init__(self, problem: Problem, p: int, n_products: int) -> None:
-        self._problem, self._p, n = problem, p, problem.n_rows
+        self._problem, self._p = problem, p
+        n = problem.n_rows
         columns, responses = np.arange(p), np.arange(p, problem.n_columns)
         self.trace = float(problem.norm[:p] @ problem.norm[:p])
         self.matrix: Floats | None = None
@@ -45,9 +46,8 @@ class _Space:
             self.matrix = problem.centred_row_gram(columns)
             self.targets = problem.dense_columns(responses).T if responses.size else problem.y[None]
         else:
-            self.targets = (
-                problem.gram_rows(responses) if responses.size else problem.target[None]
-            )[:, :p]
+            targets = problem.gram_rows(responses) if responses.size else problem.target[None]
+            self.targets = targets[:, :p]
             if problem.has_gram or is_small:
                 self.matrix = problem.gram(columns)
             else:
@@ -67,11 +67,9 @@ class _Space:
     def on_columns(self, rows: Floats) -> Floats:
         if not self.is_dual:
             return rows
-        return (
-            self._problem.transpose_times(rows)[:, : self._p]
-            if len(rows)
-            else np.empty((0, self._p))
-        )
+        if len(rows) == 0:
+            return np.empty((0, self._p))
+        return self._problem.transpose_times(rows)[:, : self._p]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,38 +89,36 @@ class _OnComponents(Stepped):
         return count
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        p, has_mean = problem.n_columns - self.n_responses, problem.scaling.fit_intercept
-        count = min(
-            self._limit(like), int(np.count_nonzero(problem.norm[:p])), problem.n_rows - has_mean
-        )
+        p = problem.n_columns - self.n_responses
+        has_mean = problem.scaling.fit_intercept
+        columns = problem.norm[:p].nonzero()[0]
+        count = min(self._limit(like), columns.size, problem.n_rows - has_mean)
         squares = problem.norm[p:] ** 2 if self.n_responses else np.array([problem.null_mse])
         space = _Space(problem, p, self._products(count))
         found = self._extract(space, count, squares.sum())
-        rotations, steps, paths = (
-            space.on_columns(found.rotations),
-            np.arange(len(found.variances) + 1),
-            [],
-        )
-        columns = problem.norm[:p].nonzero()[0]
+        rotations = space.on_columns(found.rotations)
+        steps = np.arange(len(found.variances) + 1)
+        paths = []
         used = rotations if columns.size == p else rotations[:, columns]
         for k, slopes in enumerate(found.y_loadings.T):
             coef = np.tri(steps.size, slopes.size, -1) * slopes @ used
             mse = np.maximum(squares[k] - np.append(0, slopes**2 * found.variances).cumsum(), 0)
             fields = {"parameter": "n_components", "grid": steps, "mse": mse}
-            paths.append(path := CoefPath.of(problem, columns, coef, steps.astype(float), **fields))
+            path = CoefPath.of(problem, columns, coef, steps.astype(float), **fields)
+            paths.append(path)
             if self.n_responses:
                 unit = 1 / (problem.inverse_scale[p + k] or 1.0)
-                path.values, path.mse, path.n_features = path.values * unit, mse * unit**2, p
+                path.values = path.values * unit
+                path.mse = mse * unit**2
+                path.n_features = p
                 path.intercept = path.intercept * unit + problem.center[p + k]
                 path.details = unit
 
         def components() -> Components:
-            loadings, weights = map(space.on_columns, found[1:3])
-            return Components(rotations, loadings, weights, *found[3:])
+            loadings, weights = map(space.on_columns, (found.loadings, found.weights))
+            return found._replace(rotations=rotations, loadings=loadings, weights=weights)
 
-        first = CoefPath(**vars(paths[0]))
-        first.details = paths, components
-        return first
+        return replace(paths[0], details=(paths, components))
 
     def loss(self, fold: Fold, fit: CoefPath) -> Floats:
         """With several responses, their mean error on the scale on which they were fitted."""
@@ -141,7 +137,8 @@ class PartialLeastSquares(_OnComponents):
 
     def _extract(self, space: _Space, count: int, y_square: float) -> Components:
         rotations, loadings, weights = np.empty((3, count, space.size))
-        left, lower = space.targets.copy(), space.lower
+        left = space.targets.copy()
+        lower = space.lower
         slopes, variances = np.empty((count, len(left))), np.empty(count)
         rounding = (100 * EPS) ** 2 * space.trace * y_square
         for k in range(count):
@@ -150,7 +147,8 @@ class PartialLeastSquares(_OnComponents):
             mix = np.linalg.eigh(cross)[1][:, -1] if len(left) > 1 else np.ones(1)
             mix *= np.sign(mix[np.abs(mix).argmax()])
             square = mix @ cross @ mix
-            if not square > rounding + space.is_dual * 10 * EPS * space.trace * np.vdot(left, left):
+            noise = 10 * EPS * space.trace * np.vdot(left, left) if space.is_dual else 0.0
+            if not square > rounding + noise:  # Nothing that is left covaries with y.
                 count = k
                 break
             rotation = weights[k] = mix @ left / square**0.5
@@ -161,7 +159,8 @@ class PartialLeastSquares(_OnComponents):
             if not variances[k] > 10 * EPS * space.trace * (rotation @ lower(rotation)):
                 count = k
                 break
-            rotations[k], loadings[k] = rotation, product / variances[k]
+            rotations[k] = rotation
+            loadings[k] = product / variances[k]
             slopes[k] = lowered @ rotation / variances[k]
             left -= slopes[k, :, None] * product
         return Components(
@@ -183,14 +182,13 @@ class PrincipalComponents(_OnComponents):
                 LinearOperator((size, size), space.apply, dtype=float), count, v0=start
             )
         else:
-            matrix = (
-                np.array([*map(space.apply, np.eye(size))])
-                if space.matrix is None
-                else space.matrix
-            )
+            matrix = space.matrix
+            if matrix is None:
+                matrix = np.array([space.apply(axis) for axis in np.eye(size)])
             values, vectors = linalg.eigh(matrix, subset_by_index=(size - count, size - 1))
         order = np.flatnonzero(values > 10 * EPS * space.trace)[::-1]
-        values, axes = values[order], vectors.T[order]
+        values = values[order]
+        axes = vectors.T[order]
         axes /= np.sqrt(values[:, None]) if space.is_dual else 1.0
         slopes = space.lower(axes) @ space.targets.T / values[:, None]
         return Components(axes, axes, axes, slopes, values)

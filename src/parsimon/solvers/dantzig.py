@@ -25,6 +25,9 @@ from parsimon.solvers.penalty import Effort, Penalty
 from parsimon.solvers.reweighted import second_stage
 
 _TOL = Effort().tol
+# The two sides of the simplex: columns with a coefficient, and those whose constraint is tight.
+_SUPPORT, _TIGHT = 0, 1
+_AXIS = ("col", "row")  # of the factor, for each side
 
 
 class Vertex(NamedTuple):
@@ -34,6 +37,18 @@ class Vertex(NamedTuple):
     coef: Floats
     tight: Ints
     dual: Floats
+
+
+class Checked(NamedTuple):
+    """Points on their ``columns``. A gap is the larger of the relative duality gap and the
+    relative breach of a constraint.
+    """
+
+    columns: Ints
+    coef: Floats
+    mse: Floats
+    gap: Floats
+    faults: Floats  # how far each column is from its two constraints, at the last point
 
 
 @dataclass(frozen=True)
@@ -47,14 +62,16 @@ class Selector(Method):
         alphas = self.alphas if like is None else like.alphas
         if alphas is None:
             alphas = automatic_grid(problem, np.abs(problem.target).max())
-        columns, coef, mse, gap = _certified(problem, alphas)
+        columns, coef, mse, gap, _ = _certified(problem, alphas)
         if 0 < self.phi < 1:
             for point, row in enumerate(coef):
                 if (kept := row.nonzero()[0]).size:
                     part = problem.restricted(columns[kept])
-                    used, again, *rest = _certified(part, self.phi * alphas[point : point + 1])
-                    row[kept], mse[point], gap[point] = 0.0, rest[0][0], max(gap[point], rest[1][0])
-                    row[kept[used]] = again[0]
+                    again = _certified(part, self.phi * alphas[point : point + 1])
+                    row[kept] = 0.0
+                    row[kept[again.columns]] = again.coef[0]
+                    mse[point] = again.mse[0]
+                    gap[point] = max(gap[point], again.gap[0])
         converged = bool(gap.max() <= _TOL)
         path = CoefPath.of(
             problem, columns, coef, mse=mse, alphas=alphas, dual_gap=gap, converged=converged
@@ -66,35 +83,32 @@ class Selector(Method):
         return path
 
 
-def _certified(problem: Problem, alphas: Floats) -> tuple[Ints, Floats, Floats, Floats]:
-    """The columns used, their coefficients at each alpha, the errors and the gaps."""
-    vertices, simplex = [], _Simplex(problem).follow(alphas)
+def _certified(problem: Problem, alphas: Floats) -> Checked:
+    """A point for each alpha, on only the columns that are used."""
+    vertices = []
+    simplex = _Simplex(problem).follow(alphas)
     with progress.task(alphas.size) as advance:
         for alpha in alphas:
             vertices.append(next(simplex, None) or _program(problem, alpha))
             advance(1)
-    columns, coef, mse, gap, _ = _check(problem, alphas, vertices)
-    if gap.max() > _TOL:
-        for point in np.flatnonzero(gap > _TOL):
+    found = _check(problem, alphas, vertices)
+    if found.gap.max() > _TOL:
+        for point in np.flatnonzero(found.gap > _TOL):
             vertices[point] = _program(problem, alphas[point])
-        columns, coef, mse, gap, _ = _check(problem, alphas, vertices)
-    used = coef.any(axis=0)
-    return columns[used], coef[:, used], mse, gap
+        found = _check(problem, alphas, vertices)
+    used = found.coef.any(axis=0)
+    return found._replace(columns=found.columns[used], coef=found.coef[:, used])
 
 
-def _check(
-    problem: Problem, alphas: Floats, vertices: list[Vertex]
-) -> tuple[Ints, Floats, Floats, Floats, Floats]:
-    """As `_certified`, and how far each column is from its two constraints at the last point.
-
-    A gap is the larger of the relative duality gap and the relative breach of a constraint.
-    """
-    columns = np.unique(np.concatenate([[0], *(part for v in vertices for part in v[::2])]))
+def _check(problem: Problem, alphas: Floats, vertices: list[Vertex]) -> Checked:
+    named = [part for vertex in vertices for part in (vertex.columns, vertex.tight)]
+    columns = np.unique(np.concatenate([[0], *named]))  # A block cannot be empty.
     coef, dual = np.zeros((2, alphas.size, columns.size))
     for point, vertex in enumerate(vertices):
         coef[point, columns.searchsorted(vertex.columns)] = vertex.coef
         dual[point, columns.searchsorted(vertex.tight)] = vertex.dual
-    blocks, y_norm = [problem.take(columns)], problem.y_norm or 1.0
+    blocks = [problem.take(columns)]
+    y_norm = problem.y_norm or 1.0
     corr, mse = problem.correlate(blocks, coef)
     noise = ROUNDING * (y_norm + np.abs(coef) @ problem.norm[columns])
     breach = np.abs(corr) - alphas[:, None] - noise[:, None] * problem.norm
@@ -106,62 +120,67 @@ def _check(
     size = np.abs(coef).sum(axis=1)
     gap = (size - bound / np.maximum(load.max(axis=1), 1)) / np.maximum(size, 1e5 * noise)
     gap = np.maximum(gap, breach.max(axis=1)).clip(0)
-    return columns, coef, mse, gap, np.maximum(breach[-1], load[-1] - 1)
+    return Checked(columns, coef, mse, gap, np.maximum(breach[-1], load[-1] - 1))
 
 
 class _Simplex:
     """The support and the tight constraints, with a QR factor of G on the latter by the former."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._gram = problem, GramRows(problem)
+        self._problem = problem
+        self._gram = GramRows(problem)
         self._sets: list[list[int]] = [[], []]
         self._signs = np.zeros((2, problem.n_columns))
-        self._corr, self._q, self._r = problem.target.copy(), np.empty((0, 0)), np.empty((0, 0))
+        self._corr = problem.target.copy()
+        self._q = np.empty((0, 0))
+        self._r = np.empty((0, 0))
 
     def follow(self, alphas: Floats) -> Iterator[Vertex]:
         """A vertex for each alpha, unless it stalls."""
-        problem, (columns, tight), signs = self._problem, self._sets, self._signs
-        alpha, point, idle = max(alphas[0], np.abs(problem.target).max()), 0, 0
+        problem, signs = self._problem, self._signs
+        columns, tight = self._sets
+        alpha = max(alphas[0], np.abs(problem.target).max())
+        point = idle = 0
         zeros, load = np.zeros((2, problem.n_columns))
         while idle < 100 + 2 * len(columns):
             support, active = np.array(columns, np.int64), np.array(tight, np.int64)
-            sides = np.column_stack(
-                [problem.target[active] - alpha * signs[1, active], signs[1, active]]
-            )
-            coef, heading = self._solve(self._q.T @ sides, 0).T.copy()
-            dual = self._q @ self._solve(signs[0, support], 1)
+            own, bound = signs[_SUPPORT, support], signs[_TIGHT, active]
+            sides = np.column_stack([problem.target[active] - alpha * bound, bound])
+            coef, heading = self._solve(self._q.T @ sides).T.copy()
+            dual = self._q @ self._solve(own, transposed=True)
             step, event, sign = self._ratio(
-                0, support, coef, heading, problem.target, alpha, self._corr
+                _SUPPORT, support, coef, heading, problem.target, alpha, self._corr
             )
             while alphas[point] >= alpha - step:
                 at = coef + (alpha - alphas[point]) * heading
-                yield Vertex(
-                    support,
-                    np.where(at * signs[0, support] > ROUNDING * np.abs(at).sum(), at, 0.0),
-                    active,
-                    dual,
-                )
-                if (point := point + 1) == alphas.size:
+                is_nonzero = at * own > ROUNDING * np.abs(at).sum()
+                yield Vertex(support, np.where(is_nonzero, at, 0.0), active, dual)
+                point += 1
+                if point == alphas.size:
                     return
-            alpha, idle = alpha - step, 0 if step > ROUNDING * alpha else idle + 1
+            idle = 0 if step > ROUNDING * alpha else idle + 1
+            alpha -= step
 
             # With a row more or a column less, the dual is free to move along one direction.
             if sign:
-                self._enter(1, event, sign)
-                dual, heading = (
-                    np.append(dual, 0.0),
-                    self._q[:, -1] * np.sign(self._q[-1, -1] * sign),
-                )
+                self._enter(_TIGHT, event, sign)
+                dual = np.append(dual, 0.0)
+                heading = self._q[:, -1] * np.sign(self._q[-1, -1] * sign)
             else:
-                pull = -signs[0, event] * self._gram.rows[self._gram.slot[event], active]
-                self._leave(0, event)
+                pull = -signs[_SUPPORT, event] * self._gram.rows[self._gram.slot[event], active]
+                self._leave(_SUPPORT, event)
                 heading = self._q[:, -1] * np.sign(pull @ self._q[:, -1])
-            step, event, sign = self._ratio(1, np.array(tight), dual, heading, zeros, 1.0, load)
+            step, event, sign = self._ratio(
+                _TIGHT, np.array(tight), dual, heading, zeros, 1.0, load
+            )
             if not np.isfinite(step):
                 return
-            self._enter(0, event, -sign) if sign else self._leave(1, event)
+            if sign:
+                self._enter(_SUPPORT, event, -sign)
+            else:
+                self._leave(_TIGHT, event)
 
-    def _solve(self, rhs: Floats, transposed: int) -> Floats:
+    def _solve(self, rhs: Floats, transposed: bool = False) -> Floats:
         return linalg.lapack.dtrtrs(self._r, rhs, trans=transposed)[0] if len(rhs) else rhs
 
     def _ratio(
@@ -174,7 +193,9 @@ class _Simplex:
         bound: float,
         out: Floats,
     ) -> tuple[float, int, float]:
-        gram, norm, signs = self._gram, self._problem.norm, self._signs
+        gram = self._gram
+        norm = self._problem.norm
+        signs = self._signs
         return _first_event(
             gram.rows,
             gram.slot,
@@ -191,7 +212,8 @@ class _Simplex:
         )
 
     def _enter(self, side: int, j: int, sign: float) -> None:
-        gram, (columns, tight) = self._gram, self._sets
+        gram = self._gram
+        columns, tight = self._sets
         self._sets[side].append(j)
         self._signs[side, j] = sign
         if gram.slot[j] < 0:
@@ -199,22 +221,26 @@ class _Simplex:
         if len(columns) < 3:  # SciPy updates no empty factor.
             self._refactor()
             return
-        new, which = gram.rows[gram.slot[j], self._sets[1 - side]], ("col", "row")[side]
+        new = gram.rows[gram.slot[j], self._sets[1 - side]]
         place = len(self._sets[side]) - 1
-        self._q, self._r = linalg.qr_insert(self._q, self._r, new, place, which, check_finite=False)
+        self._q, self._r = linalg.qr_insert(
+            self._q, self._r, new, place, _AXIS[side], check_finite=False
+        )
 
     def _leave(self, side: int, j: int) -> None:
-        place, self._signs[side, j] = self._sets[side].index(j), 0.0
+        place = self._sets[side].index(j)
+        self._signs[side, j] = 0.0
         del self._sets[side][place]
-        if len(self._sets[0]) < 3:
+        if len(self._sets[_SUPPORT]) < 3:
             self._refactor()
             return
         self._q, self._r = linalg.qr_delete(
-            self._q, self._r, place, 1, ("col", "row")[side], overwrite_qr=True, check_finite=False
+            self._q, self._r, place, 1, _AXIS[side], overwrite_qr=True, check_finite=False
         )
 
     def _refactor(self) -> None:
-        gram, (columns, tight) = self._gram, self._sets
+        gram = self._gram
+        columns, tight = self._sets
         self._q, self._r = np.linalg.qr(gram.rows[gram.slot[tight]][:, columns], "complete")
 
 
@@ -238,11 +264,17 @@ def _first_event(
     Either an entry reaches zero, which has the sign zero, or an entry of ``base - G value`` that
     is not yet bound meets ``bound - fall * step``. The primal and the dual step are both this.
     """
-    change, noise, step, event, sign = np.zeros(out.size), 0.0, np.inf, -1, 0.0
+    change = np.zeros(out.size)
+    noise = 0.0
+    step = np.inf
+    event = -1
+    sign = 0.0
     for j in range(out.size):
         out[j] = base[j]
     for i in range(index.size):
-        row, at, along = slot[index[i]], value[i], heading[i]
+        row = slot[index[i]]
+        at = value[i]
+        along = heading[i]
         noise += 10 * ROUNDING * abs(along) * norm[index[i]]
         for j in range(out.size):
             out[j] -= at * rows[row, j]
@@ -251,12 +283,16 @@ def _first_event(
         speed = -own_signs[index[i]] * heading[i]
         room = max(own_signs[index[i]] * value[i], 0.0)
         if speed * norm[index[i]] > noise and room < step * speed:
-            step, event = room / speed, index[i]
+            step = room / speed
+            event = index[i]
     for j in range(out.size):
         for side in (1.0, -1.0):
-            speed, room = side * change[j] + fall, max(bound - side * out[j], 0.0)
+            speed = side * change[j] + fall
+            room = max(bound - side * out[j], 0.0)
             if room < step * speed and speed > noise * norm[j] and other_signs[j] == 0:
-                step, event, sign = room / speed, j, side
+                step = room / speed
+                event = j
+                sign = side
     return step, event, sign
 
 
@@ -269,7 +305,8 @@ def _program(problem: Problem, alpha: float) -> Vertex:
         worst = np.argsort(np.where(chosen, np.inf, -faults))[: 50 + chosen.sum() // 2]
         chosen[worst] = True
         index = chosen.nonzero()[0]
-        gram, target = problem.gram(index), problem.target[index] / unit
+        gram = problem.gram(index)
+        target = problem.target[index] / unit
         result = linprog(
             np.ones(2 * index.size),
             np.block([[gram, -gram], [-gram, gram]]),
@@ -282,6 +319,6 @@ def _program(problem: Problem, alpha: float) -> Vertex:
             )
         coef, dual = (np.subtract(*np.split(x, 2)) for x in (result.x, result.ineqlin.marginals))
         vertex = Vertex(index, coef * unit, index, dual)
-        faults = _check(problem, np.array([alpha]), [vertex])[-1]
+        faults = _check(problem, np.array([alpha]), [vertex]).faults
         if not (faults[~chosen] > _TOL / 100).any():
             return vertex

@@ -78,7 +78,8 @@ def refined(design: Design, columns: Ints) -> tuple[Floats, float, Factor]:
     if min(factor.least_pivot, 100 * mse / (problem.null_mse or 1.0)) < _SOUND:
         for _ in range(2):
             total = np.add.reduce(design.map_rows(sums, columns))
-            coef, mse = coef + factor.solve(total[:-1]), float(total[-1])
+            coef = coef + factor.solve(total[:-1])
+            mse = float(total[-1])
     return coef, mse, factor
 
 

@@ -24,9 +24,11 @@ def best_orders(problem: Problem, lengths: Sequence[int], score: Score) -> tuple
     all_orders = np.zeros(is_live.size, np.int64)
     if not lengths:
         return all_orders, True
-    p, unit = columns.size, problem.y_norm or 1.0
+    p = columns.size
+    unit = problem.y_norm or 1.0
     cross = np.empty((p + 1, p + 1))
-    cross[:p, :p], cross[p, p] = problem.gram(columns), problem.null_mse / unit**2
+    cross[:p, :p] = problem.gram(columns)
+    cross[p, p] = problem.null_mse / unit**2
     cross[p, :p] = cross[:p, p] = problem.target[columns] / unit
 
     def scaled(mse: Floats, size: Floats) -> Floats:
@@ -47,7 +49,9 @@ def _search(
     cross: Floats, lengths: Sequence[int], score: Score, to_beat: float, room: int
 ) -> tuple[Ints, float, bool]:
     """Breadth first. A model is the cross products of what it leaves of the later runs and y."""
-    models, orders, is_proved = cross[None], np.empty((1, 0), np.int64), True
+    models = cross[None]
+    orders = np.empty((1, 0), np.int64)
+    is_proved = True
     for run, length in enumerate(lengths):
         grown = []
         for taken in range(length + 1):
@@ -58,18 +62,22 @@ def _search(
         taken_each = np.arange(length + 1).repeat(len(orders))
         models = np.concatenate(grown)
         orders = np.column_stack([np.tile(orders, (length + 1, 1)), taken_each])
-        size, left = orders.sum(axis=1).astype(float), models.shape[1]
+        size = orders.sum(axis=1).astype(float)
+        left = models.shape[1]
         if run == len(lengths) - 1:
             break
         # No model below this one can fit better than with all later columns, free of charge.
         bound = score(_least_error(models), size)
-        kept, most = np.flatnonzero(bound <= to_beat), max(room // left**2, 4)
+        kept = np.flatnonzero(bound <= to_beat)
+        most = max(room // left**2, 4)
         if kept.size > most:
             promise = bound[kept] + score(models[kept, -1, -1], size[kept])
-            kept, is_proved = kept[promise.argsort(kind="stable")[:most]], False
+            kept = kept[promise.argsort(kind="stable")[:most]]
+            is_proved = False
         if kept.size == 0:
             return orders[0], np.inf, is_proved
-        models, orders = models[kept], orders[kept]
+        models = models[kept]
+        orders = orders[kept]
     scores = score(models[:, -1, -1], size)
     return orders[scores.argmin()], float(scores.min()), is_proved
 

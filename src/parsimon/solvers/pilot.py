@@ -19,7 +19,8 @@ _COLLINEAR = 1e-3  # the pivot of a column whose variance is inflated a thousand
 
 def pilot(problem: Problem, kind: str | Floats) -> Floats:
     """Coefficients on Z. ``"auto"`` is least squares where that is steady, and otherwise ridge."""
-    live, coef = problem.norm.nonzero()[0], np.zeros(problem.n_columns)
+    live = problem.norm.nonzero()[0]
+    coef = np.zeros(problem.n_columns)
     if not isinstance(kind, str):
         coef[live] = kind[live] / problem.inverse_scale[live]
         return coef
@@ -56,7 +57,8 @@ def pilot(problem: Problem, kind: str | Floats) -> Floats:
 
 def _ridge(problem: Problem, alpha: float) -> Floats:
     """``alpha`` is relative to the curvature of the loss."""
-    penalty, coef = Penalty(0.0, 1.0, np.ones(problem.n_columns)), np.zeros(problem.n_columns)
+    penalty = Penalty(0.0, 1.0, np.ones(problem.n_columns))
+    coef = np.zeros(problem.n_columns)
     walk = walk_for(problem, penalty, Effort(), NullFit(problem, penalty))
     fit = walk.follow(np.array([alpha * problem.unit]))
     coef[fit.index] = fit.coef[0]

@@ -72,7 +72,8 @@ class Relaxed(Method):
     admits_others: bool
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        first, lasso = self.first.path(problem, like), self.first.lasso
+        first = self.first.path(problem, like)
+        lasso = self.first.lasso
         if self.phi == 1:
             return first
         return second_stage(
@@ -129,5 +130,6 @@ def _within(
     groups = None if penalty.groups is None else penalty.groups[columns]
     penalty = penalty._replace(factor=penalty.factor[columns], groups=groups)
     path = net_path(problem.restricted(columns), penalty, alphas, effort)
-    path.n_features, path.columns = problem.n_columns, columns[path.columns]
+    path.n_features = problem.n_columns
+    path.columns = columns[path.columns]
     return path

@@ -27,13 +27,14 @@ class Criterion:
     """
 
     def __init__(self, name: str, design: Design) -> None:
-        self.name, self._design, self._problem = name, design, design.problem
-        self._n, self._p = self._problem.n_obs, np.count_nonzero(self._problem.norm)
+        self.name = name
+        self._design = design
+        self._problem = design.problem
+        self._n = self._problem.n_obs
+        self._p = np.count_nonzero(self._problem.norm)
         check_frequencies(self._problem, f'criterion="{name}"', 'use criterion="cv"')
-        self._floor, self._is_gaussian = (
-            error_floor(self._problem),
-            design.family is Family.GAUSSIAN,
-        )
+        self._floor = error_floor(self._problem)
+        self._is_gaussian = design.family is Family.GAUSSIAN
         if name == "cp" and not self._is_gaussian:
             raise ValueError(
                 'criterion="cp" is for least squares; "aic" is its match for this family.'
@@ -45,42 +46,53 @@ class Criterion:
         value = slope * np.maximum(mse, self._floor) + offset
         if self.name in ("aic", "bic", "ebic"):
             return self._n * np.log(value) if self._is_gaussian else value
-        return value - {"cp": self._n, "adjr2": 1, "gcv": 0}[self.name]
+        if self.name == "cp":
+            return value - self._n
+        return value - 1 if self.name == "adjr2" else value
 
     def terms(self, df: Floats) -> tuple[Floats, Floats]:
-        name, problem, n, p = self.name, self._problem, self._n, self._p
+        name = self.name
+        problem = self._problem
+        n = self._n
+        p = self._p
         intercept = problem.scaling.fit_intercept
         k = np.minimum(df + intercept, n)
-        allowed, offset = k < n, np.zeros(k.shape)
+        allowed = k < n
+        offset = np.zeros(k.shape)
         spare = np.where(allowed, n - k, 1.0)
         if name == "gcv":
             slope = (n / spare) ** 2
         elif name == "adjr2":
             slope = max(n - intercept, 1) / spare / max(problem.null_mse, self._floor)
         elif name == "cp":
-            slope, offset = np.full(k.shape, n / max(self._noise_variance(), self._floor)), 2 * k
+            slope = np.full(k.shape, n / max(self._noise_variance(), self._floor))
+            offset = 2 * k
         else:
             penalty = k * (2 if name == "aic" else np.log(n))
             if name == "ebic":
                 used = np.minimum(k - intercept, p)
                 choices = gammaln(p + 1) - gammaln(used + 1) - gammaln(p - used + 1)
                 penalty += (2 if p > n else 1) * choices
-            slope, offset = (
-                (np.exp(penalty / n), offset) if self._is_gaussian else (offset + n, penalty)
-            )
+            if self._is_gaussian:
+                slope = np.exp(penalty / n)
+            else:
+                slope = np.full(k.shape, n)
+                offset = penalty
         if name != "gcv" and p >= self._design.n_distinct - 1:
             allowed &= df <= self._design.n_distinct / 2  # These all reward interpolating.
         return slope, np.where(allowed, offset, np.inf)
 
     def _noise_variance(self) -> float:
         """The unbiased estimate from least squares on all columns."""
-        problem, intercept = self._problem, self._problem.scaling.fit_intercept
+        problem = self._problem
+        intercept = self._problem.scaling.fit_intercept
         if not self._p <= min(self._design.n_distinct - intercept - 1, LARGEST_SYSTEM):
             raise ValueError(
                 f'criterion="cp" estimates the noise from least squares on all columns, which '
                 f'{problem.n_rows} rows and {self._p} columns do not allow; use "ebic" or "cv".'
             )
         columns = problem.norm.nonzero()[0]
-        factor, target = Factor.of(problem.gram(columns)), problem.target[columns]
+        factor = Factor.of(problem.gram(columns))
+        target = problem.target[columns]
         mse = problem.null_mse - float(factor.solve(target) @ target)
         return self._n * mse / (self._n - factor.kept.size - intercept)

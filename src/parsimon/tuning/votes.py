@@ -59,7 +59,8 @@ class Voting(Method):
         is_named = np.zeros(problem.n_columns, bool)
         for ballot in ballots:
             is_named[ballot.columns] = True
-        columns, place = is_named.nonzero()[0], is_named.cumsum() - 1
+        columns = is_named.nonzero()[0]
+        place = is_named.cumsum() - 1
         votes = np.zeros((columns.size, alphas.size), np.int32)
         for ballot in ballots:
             votes[place[ballot.columns]] += np.unpackbits(ballot.bits.T, axis=1, count=alphas.size)
@@ -68,7 +69,8 @@ class Voting(Method):
         penalty, effort = self.lasso.penalty, self.lasso.effort
         path = refitted(problem, alphas, columns[ever], is_kept[:, ever], penalty, effort)
         path.converged &= all(ballot.converged for ballot in ballots)
-        path.details, path.dual_gap = ballots, None
+        path.details = ballots
+        path.dual_gap = None
         return path
 
     def finish(self, design: Design, path: CoefPath, point: int) -> None:
@@ -92,7 +94,9 @@ class Bootstrapped(Voting):
         return path.df
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        design, penalty, effort = self.design, self.lasso.penalty, self.lasso.effort
+        design = self.design
+        penalty = self.lasso.penalty
+        effort = self.lasso.effort
         alphas = self.lasso.alphas if like is None else like.alphas
         if alphas is None:
             alphas = automatic_grid(problem, NullFit(problem, penalty).alpha)[::3].copy()
@@ -117,7 +121,9 @@ class Halved(Voting):
     q: int
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        design, penalty, effort = self.design, self.lasso.penalty, self.lasso.effort
+        design = self.design
+        penalty = self.lasso.penalty
+        effort = self.lasso.effort
         is_free = penalty.factor == 0
         label = design.groups
         leader = (
@@ -135,5 +141,7 @@ class Halved(Voting):
         job = threads.in_turns(vote) if has_knots(problem, penalty) else vote
         repeat(job, self.n_fits, max(fit_work(design), design.size), ballots.append)
         path = self._elect(problem, ballots, np.ones(1))
-        path.parameter, path.grid, path.alphas = "size", path.df.astype(np.int64), None
+        path.parameter = "size"
+        path.grid = path.df.astype(np.int64)
+        path.alphas = None
         return path

@@ -12,8 +12,11 @@ def mixing(draws: Floats) -> Floats:
 
     ``draws`` is quantities by chains by draws.
     """
-    n_halves, n = 2 * draws.shape[1], draws.shape[2] // 2
-    out, centred, means = np.empty((2, len(draws))), np.empty((n_halves, n)), np.empty(n_halves)
+    n_halves = 2 * draws.shape[1]
+    n = draws.shape[2] // 2
+    out = np.empty((2, len(draws)))
+    centred = np.empty((n_halves, n))
+    means = np.empty(n_halves)
     for j in range(len(draws)):
         for half in range(n_halves):
             chain = draws[j, half // 2, half % 2 * n :]
@@ -23,20 +26,23 @@ def mixing(draws: Floats) -> Floats:
             means[half] = chain[0] + total / n
             for t in range(n):
                 centred[half, t] = chain[t] - means[half]
-        between, grand = 0.0, means.sum() / n_halves
+        between = 0.0
+        grand = means.sum() / n_halves
         for mean in means:
             between += (mean - grand) ** 2 / (n_halves - 1)
         within = _covariance(centred, 0) * n / (n - 1)
         pooled = within * (n - 1) / n + between
         # Sums of two autocorrelations are positive and fall; past that they are noise.
-        time, pair = -1.0, 2.0
+        time = -1.0
+        pair = 2.0
         for lag in range(0, n - 1, 2):
             both = _covariance(centred, lag) + _covariance(centred, lag + 1)
             pair = min(pair, 2 - (2 * within - both) / pooled)
             if not pair > 0:
                 break
             time += 2 * pair
-        out[0, j], out[1, j] = n_halves * n / max(time, 0.1), np.sqrt(pooled / within)
+        out[0, j] = n_halves * n / max(time, 0.1)
+        out[1, j] = np.sqrt(pooled / within)
     return out
 
 

@@ -51,14 +51,21 @@ def sweep(
     A draw is the coefficients, sigma, lam, and the sum of the variances.
     """
     matrix, vector, total, freedom, is_wide = data
-    p, size = variance.size, vector.size
+    p = variance.size
+    size = vector.size
     width = (size + WIDTH - 1) // WIDTH * WIDTH
     system = np.zeros((size, width)) if is_wide else matrix
-    factor, tile, order = np.empty((size, width)), np.zeros((_TILE, width)), np.arange(size)
-    ridge, mean, noise, coef = np.empty(size), np.empty(size), np.empty(size), np.empty(p)
+    factor = np.empty((size, width))
+    tile = np.zeros((_TILE, width))
+    order = np.arange(size)
+    ridge = np.empty(size)
+    mean = np.empty(size)
+    noise = np.empty(size)
+    coef = np.empty(p)
     for count in range(start * thin, stop * thin):
         for i in range(size):
-            mean[i], noise[i] = vector[i], rng.standard_normal()
+            mean[i] = vector[i]
+            noise[i] = rng.standard_normal()
         if is_wide:
             _row_system(matrix, variance, rng, tile, system, noise, coef)
         for i in range(size):  # The last term keeps a dependent column in the factor.
@@ -90,7 +97,8 @@ def sweep(
             else:
                 coef[j] = mean[j]
             # The reciprocal of an inverse Gaussian, in a form that is safe at a zero coefficient.
-            centre, half = abs(coef[j]) / (lam * sigma), (rng.standard_normal() / lam) ** 2 / 2
+            centre = abs(coef[j]) / (lam * sigma)
+            half = (rng.standard_normal() / lam) ** 2 / 2
             root = centre + half + np.sqrt(half * (half + 2 * centre))
             variance[j] = root if rng.random() * (root + centre) < root else centre**2 / root
             spread += variance[j]
@@ -129,7 +137,8 @@ def _row_system(
         depth = min(_TILE, p - first)
         for row in range(depth):
             j = first + row
-            root, normal = np.sqrt(variance[j]), rng.standard_normal()
+            root = np.sqrt(variance[j])
+            normal = rng.standard_normal()
             prior[j] = root * normal
             for i in range(n):
                 tile[row, i] = root * columns[j, i]

@@ -1,6 +1,9 @@
 """The Bayesian lasso as a method: the posterior's medians, or its mode."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +22,8 @@ LARGEST_SYSTEM = 3_000
 _MOST_ENTRIES = 200_000_000  # of a dense copy of wide data
 _MOST_STORED = 20_000_000  # Past this many numbers, draws are thinned.
 _CHUNK_WORK = 3e9  # between reports of progress
+_TILE_ENTRIES = 250_000
+_SIGMA, _LAM, _SPREAD = -3, -2, -1  # the rows of the draws that follow the coefficients
 
 
 class Posterior(NamedTuple):
@@ -42,7 +47,8 @@ class Bayesian(Method):
     seeds: list[np.random.SeedSequence]  # one for each chain
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        live, lam = problem.norm.nonzero()[0], self.lam
+        live = problem.norm.nonzero()[0]
+        lam = self.lam
         table = np.zeros((4, problem.n_columns))
         table[2:] = np.nan
         if live.size == 0 or problem.null_mse == 0:
@@ -51,74 +57,106 @@ class Bayesian(Method):
         if self.wants_mode and lam:
             return _mode(problem, lam)
         draws = self._sample(problem, live)
-        sigma, lam = np.median(draws[-3]).item(), np.median(draws[-2]).item()
+        sigma, lam = np.median(draws[_SIGMA]).item(), np.median(draws[_LAM]).item()
         if self.wants_mode:
             return _mode(problem, lam)
-        table[2:, live] = mixing(draws[:-3])
-        ordered = draws[:-3].reshape(live.size, -1)
-        ordered.sort(axis=1)
-        places = (0.5 + np.array([-self.level, self.level, 0]) / 2) * (ordered.shape[1] - 1)
-        *ends, median = (
-            ordered[:, np.floor(places).astype(int)] + ordered[:, np.ceil(places).astype(int)]
-        ).T / 2
-        table[:2, live] = ends * problem.inverse_scale[live]
+        table[2:, live] = mixing(draws[: live.size])
+        shares = 0.5 + np.array([-1, 0, 1]) * self.level / 2
+        lower, median, upper = _quantiles(draws[: live.size], shares)
+        table[:2, live] = np.array([lower, upper]) * problem.inverse_scale[live]
         return _point(problem, live, median, Posterior(lam, sigma, table))
 
     def _sample(self, problem: Problem, live: Ints) -> Floats:
         """Quantities by chains by draws, as `sweep` lists them."""
-        data, p, n_chains = _data(problem, live), live.size, len(self.seeds)
-        kept = -(-self.n_draws // n_chains)
-        thin = max(1, min(-(-p * self.n_draws // _MOST_STORED), kept // 100))
+        _check_size(problem, live)
+        n_chains = len(self.seeds)
+        kept = ceil(self.n_draws / n_chains)
+        thin = max(1, min(ceil(live.size * self.n_draws / _MOST_STORED), kept // 100))
         if self.wants_mode and not self.hyperprior:
             kept = thin = 1
-        rngs = [np.random.default_rng(seed) for seed in self.seeds]
-        lams = np.full(n_chains, self.lam or _first_lam(problem, live))
-        variances = [rng.exponential(2 / lams[0] ** 2, p) for rng in rngs]
-        work = data.vector.size**2 * (p if data.is_wide else p / 3) + 300 * p
+        lam = self.lam or _first_lam(problem, live)
 
         with progress.task(self.burn_in + kept) as advance:
-
-            def run(count: int, thin: int, learning: Learning) -> Floats:
-                draws, step = np.empty((p + 3, n_chains, count)), 1 + int(_CHUNK_WORK / work / thin)
-                for start in range(0, count, step):
-                    span = start, min(start + step, count)
-
-                    def extend(k: int, span: tuple[int, int] = span) -> float:
-                        return sweep(
-                            data, learning, rngs[k], variances[k], lams[k], thin, draws[:, k], *span
-                        )
-
-                    lams[:] = threads.run(
-                        extend, range(n_chains), work * thin * (span[1] - start) / 20
-                    )
-                    advance(thin * (span[1] - start))
-                return draws
-
-            learning, settle = Learning(*self.hyperprior or ()), self.burn_in
+            chains = _Chains(_data(problem, live), live.size, lam, self.seeds, advance)
+            learning = Learning(*self.hyperprior) if self.hyperprior else Learning()
+            settle = self.burn_in
             if not self.lam and not self.hyperprior:
-                # EM jitters for ever, so its later steps are averaged, and then lam is fixed.
                 settle = self.burn_in // 10
-                spreads = run(
-                    100, max((self.burn_in - settle) // 100, 1), Learning(pace=min(p / 200, 1))
-                )[-1]
-                lams[:] = np.sqrt(2 * p / spreads[:, 40:].mean())
-            run(1, max(settle, 1), learning)
-            return run(kept // thin, thin, learning)
+                chains.learn_lam(self.burn_in - settle)
+            chains.run(1, max(settle, 1), learning)
+            return chains.run(kept // thin, thin, learning)
 
 
-def _data(problem: Problem, live: Ints) -> Data:
-    n, size = problem.n_obs, min(problem.n_rows, live.size)
+class _Chains:
+    """The state of each chain, which starts from the prior. ``advance`` is told of each sweep."""
+
+    def __init__(
+        self,
+        data: Data,
+        p: int,
+        lam: float,
+        seeds: list[np.random.SeedSequence],
+        advance: Callable[[int], None],
+    ) -> None:
+        self._data, self._p, self._advance = data, p, advance
+        self._rngs = [np.random.default_rng(seed) for seed in seeds]
+        self._lams = np.full(len(seeds), lam)
+        self._variances = [rng.exponential(2 / lam**2, p) for rng in self._rngs]
+        self._sweep_work = data.vector.size**2 * (p if data.is_wide else p / 3) + 300 * p
+
+    def run(self, count: int, thin: int, learning: Learning) -> Floats:
+        """``count`` draws from each chain, ``thin`` sweeps apart."""
+        n_chains = self._lams.size
+        draws = np.empty((self._p + 3, n_chains, count))
+
+        def extend(start: int, stop: int, k: int) -> float:
+            state = self._rngs[k], self._variances[k], self._lams[k]
+            return sweep(self._data, learning, *state, thin, draws[:, k], start, stop)
+
+        step = 1 + int(_CHUNK_WORK / self._sweep_work / thin)
+        for start in range(0, count, step):
+            stop = min(start + step, count)
+            sweeps = thin * (stop - start)
+            work = self._sweep_work * sweeps / 20
+            self._lams[:] = threads.run(partial(extend, start, stop), range(n_chains), work)
+            self._advance(sweeps)
+        return draws
+
+    def learn_lam(self, sweeps: int) -> None:
+        """By EM. That jitters for ever, so its later steps are averaged."""
+        draws = self.run(100, max(sweeps // 100, 1), Learning(pace=min(self._p / 200, 1)))
+        self._lams[:] = np.sqrt(2 * self._p / draws[_SPREAD, :, 40:].mean())
+
+
+def _quantiles(draws: Floats, shares: Floats) -> Floats:
+    """A row for each share. It sorts the draws in place, which is faster than `np.quantile`."""
+    ordered = draws.reshape(len(draws), -1)
+    ordered.sort(axis=1)
+    places = shares * (ordered.shape[1] - 1)
+    below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
+    return (ordered[:, below] + ordered[:, above]).T / 2
+
+
+def _check_size(problem: Problem, live: Ints) -> None:
+    size = min(problem.n_rows, live.size)
     if size > LARGEST_SYSTEM or size * live.size > _MOST_ENTRIES:
         raise ValueError(
             f"Gibbs sampling is limited to {LARGEST_SYSTEM:,} for the smaller of rows and columns, "
             f'and to {_MOST_ENTRIES:,} for their product; give lam with method="em".'
         )
-    rest = n * problem.null_mse, n - problem.scaling.fit_intercept
-    if isinstance(problem, RowProblem) and live.size > problem.n_rows:
-        return Data(
-            (n**0.5 * problem.dense_columns(live).T).copy(), n**0.5 * problem.y, *rest, True
-        )
-    return Data((n * problem.gram(live)).copy(), n * problem.target[live], *rest, False)
+
+
+def _data(problem: Problem, live: Ints) -> Data:
+    n = problem.n_obs
+    total = n * problem.null_mse
+    freedom = n - problem.scaling.fit_intercept
+    if not (isinstance(problem, RowProblem) and live.size > problem.n_rows):
+        gram = np.ascontiguousarray(n * problem.gram(live))
+        return Data(gram, n * problem.target[live], total, freedom, is_wide=False)
+    columns = np.empty((live.size, problem.n_rows))
+    for span in threads.spans(live.size, columns.size // _TILE_ENTRIES):
+        columns[span] = n**0.5 * problem.dense_columns(live[span]).T
+    return Data(columns, n**0.5 * problem.y, total, freedom, is_wide=True)
 
 
 def _first_lam(problem: Problem, live: Ints) -> float:

@@ -56,7 +56,10 @@ class Exhaustive(SubsetMethod):
         search.seed(self.rule)
         proved, is_optimal, gave_up = self._run(search)
 
-        ledger, fits, models, record = search.ledger, [], [], np.inf
+        ledger = search.ledger
+        fits = []
+        models = []
+        record = np.inf
         for size in sorted(size for size in ledger.models if size <= ledger.top):
             for rank, (mse, units) in enumerate(ledger.models[size], 1):
                 if mse <= ledger.worst_below(size):
@@ -71,10 +74,13 @@ class Exhaustive(SubsetMethod):
 
     def _run(self, search: Search) -> tuple[int, bool, bool]:
         """The size up to which the table is proved, and the two flags of `Findings`."""
-        ledger, work = search.ledger, self.seconds * SECOND
-        allowed, brief = np.inf if self.deadline else work, min(SECOND, work / 10)
+        ledger = search.ledger
+        work = self.seconds * SECOND
+        allowed = np.inf if self.deadline else work
+        brief = min(SECOND, work / 10)
         if search.is_wide and not self.deadline:
-            work, brief = work / 4, brief / 4  # Only enumeration proves anything, and it is slow.
+            work /= 4  # Only enumeration proves anything, and it is slow.
+            brief /= 4
         has_goal = self.is_fixed or self.rule is not None
 
         def table(planned: float, allowed: float) -> int:

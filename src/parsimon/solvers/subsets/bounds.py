@@ -25,25 +25,27 @@ def descend(
     Yields the work done, and the error, size and units of each find. The caller may lower
     ``ceiling`` in place. ``inverse`` is that of the model's G, and ``coef`` its solution.
     """
-    n_units, p = len(parents), label.size
+    n_units = len(parents)
+    p = label.size
     layout = Layout.of(label, n_units, np.ones(p, bool))
     blocks = [inverse[np.ix_(*[layout.columns(unit)] * 2)] for unit in layout.wide]
     entries = layout.pack(inverse.diagonal(), blocks)
     fits = np.empty((n_units + 1, p + entries.size + 1))
     fits[0] = np.concatenate([coef, entries, [mse]])
     nodes, free = np.empty((n_units + 1, 4), np.int64), np.empty((n_units + 1, n_units), np.int64)
-    nodes[0], free[0] = (p, 0, n_units, -1), np.arange(n_units)
+    nodes[0] = (p, 0, n_units, -1)
+    free[0] = np.arange(n_units)
     stack = fits, nodes, free, np.empty(free.shape), np.empty((p, p))
     marks = np.zeros(n_units + 1, bool), np.zeros(n_units + 1, np.int64)
-    kept, found, depth = np.empty((32, n_units), bool), np.empty((32, 2)), 0
+    kept = np.empty((32, n_units), bool)
+    found = np.empty((32, 2))
+    depth = 0
     while depth >= 0:
         depth, work, count = _burst(
             inverse, layout, parents, ceiling, *stack, *marks, kept, found, depth
         )
-        yield (
-            work,
-            [(e, int(k), kept[i].nonzero()[0]) for i, (e, k) in enumerate(found[:count].tolist())],
-        )
+        finds = zip(found[:count].tolist(), kept[:count], strict=True)
+        yield work, [(error, int(size), is_kept.nonzero()[0]) for (error, size), is_kept in finds]
 
 
 @kernel
@@ -68,12 +70,20 @@ def _burst(
     A row of ``fits`` is a node's coefficients, blocks of its inverse, and error. Its whole inverse
     is never formed: it is the root's less the outer products of the rows of ``drops``.
     """
-    p, n_units, members, starts = len(inverse), len(parents), layout.members, layout.starts
-    work, count, zeros, has_parents = 0, 0, np.zeros(p), False
+    p = len(inverse)
+    n_units = len(parents)
+    members = layout.members
+    starts = layout.starts
+    work = 0
+    count = 0
+    zeros = np.zeros(p)
+    has_parents = False
     for unit in range(n_units):
         has_parents |= parents[unit, 0] < n_units
     while depth >= 0 and work < _BURST and count < len(found):
-        mse, n_free, locked = fits[depth, -1], nodes[depth, _FREE], nodes[depth, _LOCKED]
+        mse = fits[depth, -1]
+        n_free = nodes[depth, _FREE]
+        locked = nodes[depth, _LOCKED]
 
         if nodes[depth, _LEFT] < 0:  # The node is new.
             orphan = -1
@@ -86,25 +96,28 @@ def _burst(
             for i in range(n_free if layout.wide.size else 0):
                 if starts[free[depth, i] + 1] - starts[free[depth, i]] > 1:
                     fit = fits[depth]
-                    costs[depth, i] = inverse_form(layout, fit[p:], fit[:p], zeros, free[depth, i])[
-                        0
-                    ]
+                    cost, _ = inverse_form(layout, fit[p:], fit[:p], zeros, free[depth, i])
+                    costs[depth, i] = cost
                     work += 200
             if orphan < 0 and mse < ceiling[nodes[depth, _SIZE]]:
-                found[count, 0], found[count, 1] = mse, nodes[depth, _SIZE]
+                found[count, 0] = mse
+                found[count, 1] = nodes[depth, _SIZE]
                 for unit in range(n_units):
                     kept[count, unit] = not is_gone[unit]
                 count += 1
             # Sort only as far as a child could matter. A product without its parent must go.
             left = 0
             while left < (n_free if orphan < 0 else 1) and mse < ceiling[locked]:
-                top, highest = left, costs[depth, left]
+                top = left
+                highest = costs[depth, left]
                 for i in range(left + 1, n_free):
                     if costs[depth, i] > highest:
-                        top, highest = i, costs[depth, i]
+                        top = i
+                        highest = costs[depth, i]
                 top = top if orphan < 0 else orphan
                 unit = free[depth, top]
-                free[depth, top], free[depth, left] = free[depth, left], unit
+                free[depth, top] = free[depth, left]
+                free[depth, left] = unit
                 costs[depth, top], costs[depth, left] = costs[depth, left], costs[depth, top]
                 locked += starts[unit + 1] - starts[unit]
                 needed[parents[unit, 0]] += 1
@@ -114,7 +127,8 @@ def _burst(
             work += 40 + n_free * (2 + left)
 
         # Cheap drops come first, as they find good models early.
-        child, is_viable = nodes[depth, _LEFT], False
+        child = nodes[depth, _LEFT]
+        is_viable = False
         while child > 0 and not is_viable:
             child -= 1
             unit = free[depth, child]
@@ -129,7 +143,9 @@ def _burst(
                 is_gone[free[depth, nodes[depth, _LEFT]]] = False
             continue
 
-        unit, below, done = free[depth, child], depth + 1, p - nodes[depth, _SIZE]
+        unit = free[depth, child]
+        below = depth + 1
+        done = p - nodes[depth, _SIZE]
         for k in range(fits.shape[1]):
             fits[below, k] = fits[depth, k]
         for at in range(starts[unit], starts[unit + 1]):
@@ -148,10 +164,13 @@ def _burst(
             add_outer(layout, fits[below, p:], drops[done], -1.0)
             done += 1
             work += p * (8 + done) // 8
-        fits[below, -1], is_gone[unit] = mse + costs[depth, child], True
+        fits[below, -1] = mse + costs[depth, child]
+        is_gone[unit] = True
         for i in range(child + 1, n_free):
             free[below, i - child - 1] = free[depth, i]
-        nodes[below, _SIZE], nodes[below, _LOCKED] = p - done, locked
-        nodes[below, _FREE], nodes[below, _LEFT] = n_free - child - 1, -1
+        nodes[below, _SIZE] = p - done
+        nodes[below, _LOCKED] = locked
+        nodes[below, _FREE] = n_free - child - 1
+        nodes[below, _LEFT] = -1
         depth = below
     return depth, work, count

@@ -34,7 +34,8 @@ class Ledger:
         """Note a model, given its increasing units; say if it is the new best of its size."""
         if not self.admits(mse, size):
             return False
-        models, model = self.models.setdefault(size, []), Model(max(mse, self._floor), tuple(units))
+        models = self.models.setdefault(size, [])
+        model = Model(max(mse, self._floor), tuple(units))
         if any(other.units == model.units for other in models):
             return False
         is_best = bool(model.mse < self.best[size] * BETTER)
@@ -63,5 +64,6 @@ class Ledger:
 
     def _ceiling(self, mse: Floats) -> Floats:
         mse = mse * BETTER
-        mse[self.top + 1 :] = mse[mse <= self._floor] = -np.inf
+        mse[self.top + 1 :] = -np.inf
+        mse[mse <= self._floor] = -np.inf  # Nothing beats an exact fit.
         return np.maximum.accumulate(mse[::-1])[::-1].copy()

@@ -35,14 +35,16 @@ class Search:
         problem = subset.problem
         self.ledger = Ledger(problem.n_columns, max(top, subset.size), n_best, subset.floor)
         self.is_wide = subset.layout.members.size >= self._rank
-        self.base, self._work = subset.size, 0.0
+        self.base = subset.size
+        self._work = 0.0
         self._step = _PYTHON_STEP + problem.n_columns * (30 + problem.column_cost / 8)
 
     def seed(self, rule: Rule | None) -> None:
         """Floating forward selection; under a rule, until well past the most promising size."""
         subset, ledger = self.subset, self.ledger
-        stride, horizon = int(subset.widths.max()), 0 if self.is_wide else EASY
-        for _ in by_size(subset, True, True, ledger.top):
+        stride = int(subset.widths.max())
+        horizon = 0 if self.is_wide else EASY
+        for _ in by_size(subset, grows=True, turns_back=True, limit=ledger.top):
             self._offer()
             if rule and subset.size > horizon:
                 promising = self._convincing() if self.is_wide else ledger.winner(rule)
@@ -55,10 +57,14 @@ class Search:
 
     def _convincing(self) -> int:
         """The last size whose best model gains more than some choice of noise columns would."""
-        best, n, p = self.ledger.best, self.subset.problem.n_obs, self.subset.widths.size
-        last, stride = self.base, self.subset.widths.max()
+        best = self.ledger.best
+        n = self.subset.problem.n_obs
+        p = self.subset.widths.size
+        last = self.base
+        stride = self.subset.widths.max()
         for size in sorted(self.ledger.models)[1:]:
-            added, share = size - last, min(best[size] / best[last], 1.0)
+            added = size - last
+            share = min(best[size] / best[last], 1.0)
             chance = betainc(max(n - size - 1, 1) / 2, added / 2, share)
             n_units = -(-added // stride)
             rivals = log(chance + 1e-300) + log(comb(p, n_units))
@@ -69,7 +75,8 @@ class Search:
     def swap(self, work: float) -> None:
         """Improve each size's best model by exchanging units, the likeliest winners first."""
         subset, ledger = self.subset, self.ledger
-        pending, self._work = {size for size in ledger.models if size <= ledger.top}, work
+        pending = {size for size in ledger.models if size <= ledger.top}
+        self._work = work
         try:
             while pending:
                 pending.remove(size := min(pending))
@@ -120,15 +127,16 @@ class Search:
 
     def _offer_moves(self, mse: Floats, size: np.ndarray) -> set[int]:
         """Offer the models one move away; return the sizes that got a new best."""
-        ledger, improved = self.ledger, set()
+        ledger = self.ledger
+        improved = set()
         units = np.flatnonzero(ledger.admits(mse, size))
         if units.size:
             members = set(self.subset.is_in[:-1].nonzero()[0].tolist())
             for unit in units[mse[units].argsort(kind="stable")].tolist():
                 k = int(size[unit])
-                if ledger.admits(mse[unit], k) and ledger.offer(
-                    mse[unit], k, sorted(members ^ {unit})
-                ):
+                if not ledger.admits(mse[unit], k):  # An earlier offer has raised the bar.
+                    continue
+                if ledger.offer(mse[unit], k, sorted(members ^ {unit})):
                     improved.add(k)
         return improved
 
@@ -137,7 +145,8 @@ class Search:
 
         Bounds need independent columns, so until the rest are, try one unit in and then out.
         """
-        subset, parents = self.subset, self.subset.units.parents
+        subset = self.subset
+        parents = self.subset.units.parents
         mse, size = subset.moves(drops=False)
         if self._offer_moves(np.where(free, mse, np.inf), size):
             self._lower()
@@ -167,7 +176,9 @@ class Search:
 
     def _bound(self, free: Bools) -> int:
         """Finish the search of these units and return -1, or return one that depends on others."""
-        subset, label, problem = self.subset, self.subset.units.label, self.subset.problem
+        subset = self.subset
+        label = self.subset.units.label
+        problem = self.subset.problem
         members = subset.layout.members
         columns = np.sort(members[free[label[members]]])
         self._spend(4 * _PYTHON_STEP + columns.size**2 * (columns.size + problem.column_cost) / 30)
@@ -179,7 +190,8 @@ class Search:
         if factor.rest.size or factor.least_pivot < _SOUND_PIVOT:
             return int(label[columns[np.append(factor.kept, factor.rest)[-1]]])
 
-        units, inside = free.nonzero()[0], subset.is_in[:-1].nonzero()[0].tolist()
+        units = free.nonzero()[0]
+        inside = subset.is_in[:-1].nonzero()[0].tolist()
         local = np.full(free.size + 1, units.size)
         local[units] = np.arange(units.size)
         for work, finds in descend(

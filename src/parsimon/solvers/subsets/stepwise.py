@@ -63,9 +63,12 @@ class Stepping(SubsetMethod):
         if self.from_full:
             _fill(subset, self._rank(problem), "a fold of X" if like else "X")
         if self.rule:
-            adds, drops = self.turns_back or not self.from_full, self.turns_back or self.from_full
+            adds = self.turns_back or not self.from_full
+            drops = self.turns_back or self.from_full
             return path_through(problem, list(_by_rule(subset, self.rule, adds, drops)))
-        limit = self.limit * self.is_fixed if self.from_full else self._limit(like)
+        limit = self._limit(like)
+        if self.from_full:  # It shrinks to the size that is asked for, or else through every size.
+            limit = self.limit if self.is_fixed else 0
         best: dict[int, Fit] = {}
         for _ in by_size(subset, not self.from_full, self.turns_back, limit):
             best[subset.size] = subset.fit()
@@ -77,7 +80,8 @@ class Stepping(SubsetMethod):
 
 
 def _fill(subset: Subset, rank: int, what: str) -> None:
-    n_columns, intercept = subset.layout.members.size, subset.problem.scaling.fit_intercept
+    n_columns = subset.layout.members.size
+    intercept = subset.problem.scaling.fit_intercept
     if n_columns >= rank:
         raise ValueError(
             f"Starting from all {n_columns:,} columns needs at least {n_columns + intercept + 1:,} "
@@ -105,7 +109,8 @@ def _by_rule(subset: Subset, rule: Rule, adds: bool, drops: bool) -> Iterator[Fi
         if not scores[unit] < score * BETTER:
             return
         subset.toggle(unit)
-        score, before = slope[subset.size] * subset.mse + offset[subset.size], score
+        before = score
+        score = slope[subset.size] * subset.mse + offset[subset.size]
         if not score < before:
             return
         yield subset.fit()
@@ -123,13 +128,15 @@ def by_size(subset: Subset, grows: bool, turns_back: bool, limit: int) -> Iterat
             best[subset.size] = subset.mse * BETTER
             yield
             if turns_back:
-                mse, size = subset.moves(not grows, grows)
+                mse, size = subset.moves(adds=not grows, drops=grows)
                 mse[(mse >= best[size]) | (best[size] == np.inf)] = np.inf
                 if _take_best(subset, mse, size):
                     continue
-        if (subset.mse <= subset.floor or subset.size >= limit) if grows else subset.size <= limit:
+        if grows and (subset.mse <= subset.floor or subset.size >= limit):
             return
-        mse, size = subset.moves(grows, not grows)
+        if not grows and subset.size <= limit:
+            return
+        mse, size = subset.moves(adds=grows, drops=not grows)
         if grows:
             mse[size > limit] = np.inf
         if not _take_best(subset, mse, size):

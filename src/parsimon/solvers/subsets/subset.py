@@ -16,6 +16,8 @@ from parsimon.solvers.path import CoefPath, actions_between
 from parsimon.solvers.subsets.units import Layout, Units, add_outer, inverse_form
 
 _MOST_CANCELLED = 1e5  # Past this loss in the updated inverse, it is built again.
+# Rows with a value for each column. A peak is the largest that its diagonal entry of H has been.
+_CORR, _COEF, _PEAK, _ZEROS = range(4)
 
 
 class Fit(NamedTuple):
@@ -32,23 +34,26 @@ class Subset:
     """
 
     def __init__(self, problem: Problem, units: Units) -> None:
-        self.problem, self.units, self.floor = problem, units, error_floor(problem)
+        self.problem = problem
+        self.units = units
+        self.floor = error_floor(problem)
         self.layout, self._blocks = _lay_out(problem, units)
         self.widths = np.diff(self.layout.starts)
-        self._gram, self._least = GramRows(problem), cholesky.DEPENDENT * problem.norm**2
+        self._gram = GramRows(problem)
+        self._least = cholesky.DEPENDENT * problem.norm**2
         self.is_in = np.append(units.is_forced, True)  # The last entry is the absent parent.
         self._factor = self._inner = np.empty((0, 0))
         self._order = self._columns = np.empty(0, np.int64)
         self._rebuild()
 
     def _rebuild(self) -> None:
-        self.size, self.mse = 0, max(self.problem.null_mse, self.floor)
-        self._vectors: Floats = np.zeros(
-            (4, self.problem.n_columns)
-        )  # These two, peaks of H, and zeros
-        self.corr, self._coef = self._vectors[:2]
+        self.size = 0
+        self.mse = max(self.problem.null_mse, self.floor)
+        self._vectors: Floats = np.zeros((4, self.problem.n_columns))
+        self.corr, self._coef = self._vectors[_CORR], self._vectors[_COEF]
         self.corr[:] = self.problem.target
-        self._residual, self._inverse = self._blocks.copy(), np.zeros(self._blocks.size)
+        self._residual = self._blocks.copy()
+        self._inverse = np.zeros(self._blocks.size)
         self._is_aliased = False
         self._shift(self._members(), enter=True)
 
@@ -66,7 +71,8 @@ class Subset:
     def residual_gram(self, columns: Ints) -> Floats:
         """G on the increasing ``columns``, after projecting out the model."""
         both = np.union1d(columns, self.columns)
-        gram, outside = self.problem.gram(both), both.searchsorted(columns)
+        gram = self.problem.gram(both)
+        outside = both.searchsorted(columns)
         inside = both.searchsorted(self.columns)
         root = np.tril(self._factor[self._order[: self.size], : self.size])
         cross = solve_triangular(
@@ -87,8 +93,10 @@ class Subset:
         wanted[list(units)] = True
         for unit in np.flatnonzero(self.is_in & ~wanted).tolist():
             self.toggle(unit)
-        label, members = self.units.label, self.layout.members
-        entering, self.is_in = members[(wanted & ~self.is_in)[label[members]]], wanted
+        label = self.units.label
+        members = self.layout.members
+        entering = members[(wanted & ~self.is_in)[label[members]]]
+        self.is_in = wanted
         self._shift(entering, enter=True)
 
     def moves(self, adds: bool = True, drops: bool = True) -> tuple[Floats, Ints]:
@@ -107,7 +115,8 @@ class Subset:
     def _shift(self, columns: Ints, enter: bool) -> None:
         if columns.size == 0:
             return
-        gram, expected = self._gram, self.size + columns.size
+        gram = self._gram
+        expected = self.size + columns.size
         if enter and not gram.is_whole and gram.slot[columns].min() < 0:
             spread = np.maximum(self._residual[: self.corr.size], self._least + 1e-300)
             gram.fetch(np.append(self.columns, columns), self.corr**2 / spread)
@@ -135,17 +144,21 @@ class Subset:
             self._rebuild()
 
     def _reserve(self, capacity: int) -> None:
-        old, factor = self._order.size, np.empty((capacity, capacity))
+        old = self._order.size
+        factor = np.empty((capacity, capacity))
         factor[:old, :old] = self._factor
-        self._factor, self._inner = factor, np.empty((capacity, capacity))
+        self._factor = factor
+        self._inner = np.empty((capacity, capacity))
         self._order = np.append(self._order, np.arange(old, capacity))
         self._columns = np.append(self._columns, np.arange(old, capacity))
 
 
 def _lay_out(problem: Problem, units: Units) -> tuple[Layout, Floats]:
     """The units without columns that add nothing to their own unit, and their blocks of G."""
-    is_used, n_units = problem.norm > 0, len(units.parents)
-    layout, blocks = Layout.of(units.label, n_units, is_used), []
+    is_used = problem.norm > 0
+    n_units = len(units.parents)
+    layout = Layout.of(units.label, n_units, is_used)
+    blocks = []
     for unit in layout.wide:
         columns = layout.columns(unit)
         gram = problem.gram(columns)
@@ -162,7 +175,8 @@ def path_through(problem: Problem, fits: Sequence[Fit]) -> CoefPath:
     columns, places = np.unique(np.concatenate([fit.columns for fit in fits]), return_inverse=True)
     coef, is_in = np.zeros((sizes.size, columns.size)), np.zeros((sizes.size, columns.size), bool)
     points = np.arange(sizes.size).repeat(sizes)
-    coef[points, places], is_in[points, places] = np.concatenate([fit.coef for fit in fits]), True
+    coef[points, places] = np.concatenate([fit.coef for fit in fits])
+    is_in[points, places] = True
     return CoefPath.of(
         problem,
         columns,
@@ -197,15 +211,23 @@ def _shift(
     Column ``columns[i]`` has the row ``order[i]`` of the factor; the free rows follow. Either way
     a move is one rank-one update, from the moved column's part of the larger model's inverse.
     """
-    corr, coef, peak = vectors[0], vectors[1], vectors[2]
-    work, spread = np.zeros((4, order.size)), np.empty((2, corr.size))
-    solved, no_ridge, rotations, along, across = work[0], work[1], work[2:], spread[0], spread[1]
+    corr = vectors[_CORR]
+    coef = vectors[_COEF]
+    peak = vectors[_PEAK]
+    work = np.zeros((4, order.size))
+    spread = np.empty((2, corr.size))
+    solved = work[0]
+    no_ridge = work[1]
+    rotations = work[2:]
+    along = spread[0]
+    across = spread[1]
     for j in moved:
         place = 0
         while place < size and columns[place] != j:
             place += 1
         if enter:
-            seat, columns[size] = order[size], j
+            seat = order[size]
+            columns[size] = j
             for i in range(size + 1):
                 inner[seat, order[i]] = rows[slot[j], columns[i]]
             size = cholesky.append(
@@ -220,7 +242,8 @@ def _shift(
             along[k] = across[k] = 0.0
         amount = 0.0
         for i in range(size):
-            row, value = slot[columns[i]], solved[i]
+            row = slot[columns[i]]
+            value = solved[i]
             along[columns[i]] = value
             amount += value * target[columns[i]]
             for k in range(corr.size):
@@ -234,7 +257,8 @@ def _shift(
             seat = order[place]
             cholesky.remove(factor, order, size, place, rotations)
             size -= 1
-            order[size], coef[j] = seat, 0.0
+            order[size] = seat
+            coef[j] = 0.0
             for i in range(place, size):
                 columns[i] = columns[i + 1]
 
@@ -244,7 +268,8 @@ def _shift(
     explained, cancelled = 0.0, 1.0
     for i in range(size):
         j = columns[i]
-        coef[j], peak[j] = solved[i], max(peak[j], inverse[j])
+        coef[j] = solved[i]
+        peak[j] = max(peak[j], inverse[j])
         explained += solved[i] * target[j]
         cancelled = max(cancelled, peak[j] / max(inverse[j], 1e-300))
     return size, explained, cancelled
@@ -268,16 +293,19 @@ def _score(
     new_mse: Floats,
     new_size: Ints,
 ) -> None:
-    corr, coef, members, starts = vectors[0], vectors[1], layout.members, layout.starts
+    corr, coef = vectors[_CORR], vectors[_COEF]
+    members, starts = layout.members, layout.starts
     for unit in range(new_mse.size):
-        new_mse[unit], new_size[unit] = np.inf, size
+        new_mse[unit] = np.inf
+        new_size[unit] = size
         width = starts[unit + 1] - starts[unit]
         if is_in[unit] and drops and width and not is_forced[unit]:
             j = members[starts[unit]]
             cost = coef[j] ** 2 / max(inverse[j], 1e-300)
             if width > 1:
-                cost, _ = inverse_form(layout, inverse, coef, vectors[3], unit)
-            new_mse[unit], new_size[unit] = mse + cost, max(size - width, 0)
+                cost, _ = inverse_form(layout, inverse, coef, vectors[_ZEROS], unit)
+            new_mse[unit] = mse + cost
+            new_size[unit] = max(size - width, 0)
         elif (
             not is_in[unit]
             and adds
@@ -286,11 +314,13 @@ def _score(
             and is_in[parents[unit, 1]]
         ):
             j = members[starts[unit]]
-            gain, rank = corr[j] ** 2 / residual[j], 1 if residual[j] > least[j] else 0
+            gain = corr[j] ** 2 / residual[j]
+            rank = 1 if residual[j] > least[j] else 0
             if width > 1:
                 gain, rank = inverse_form(layout, residual, corr, least, unit)
             if rank:
-                new_mse[unit], new_size[unit] = max(mse - gain, floor), size + rank
+                new_mse[unit] = max(mse - gain, floor)
+                new_size[unit] = size + rank
     for unit in range(new_mse.size):
         for side in range(2):
             if is_in[unit] and parents[unit, side] < new_mse.size:

@@ -50,7 +50,9 @@ class Layout(NamedTuple):
 @inlined
 def add_outer(layout: Layout, entries: Floats, vector: Floats, scale: float) -> None:
     """Add ``scale`` times the outer product of ``vector``."""
-    members, starts, at = layout.members, layout.starts, vector.size
+    members = layout.members
+    starts = layout.starts
+    at = vector.size
     for j in range(vector.size):
         entries[j] += scale * vector[j] ** 2
     for unit in layout.wide:
@@ -65,12 +67,16 @@ def inverse_form(
     layout: Layout, entries: Floats, x: Floats, least: Floats, unit: int
 ) -> tuple[float, int]:
     """``x' M^-1 x`` on the block M of a unit, and its rank; pivots up to ``least`` are skipped."""
-    first, at = layout.starts[unit], layout.offsets[unit]
+    first = layout.starts[unit]
+    at = layout.offsets[unit]
     width = layout.starts[unit + 1] - first
-    root, total, rank = np.empty((width + 1, width)), 0.0, 0
+    root = np.empty((width + 1, width))
+    total = 0.0
+    rank = 0
     for a in range(width):
         j = layout.members[first + a]
-        pivot, value = entries[j], x[j]
+        pivot = entries[j]
+        value = x[j]
         for b in range(a):
             entry = entries[at + b]
             for k in range(b):
