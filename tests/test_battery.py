@@ -364,6 +364,8 @@ def test_every_form_of_x_gives_the_same_fit_and_is_left_unchanged(tmp_path, mode
     forms = DENSE_FORMS | {"memory map": lambda X: np.load(tmp_path / "X.npy", mmap_mode="r")}
     if get_tags(model).input_tags.sparse:
         forms |= SPARSE_FORMS
+    if p > 60:  # The others become one of these before a solver sees them, whatever the shape.
+        forms = {name: forms[name] for name in ("fortran", "memory map", "csr") if name in forms}
     before = pickle.dumps([y, weights])
     expected = answer(model, X, y, weights)
     for name, form in forms.items():

@@ -1,5 +1,7 @@
 """The Bayesian lasso."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -137,3 +139,15 @@ def test_thinning_keeps_the_answer(base, monkeypatch):
 def test_a_bad_parameter_is_named(base, settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         ps.BayesianLasso(**settings).fit(*base)
+
+
+@pytest.mark.filterwarnings("ignore:The chains disagree")
+def test_sampling_wide_data_holds_one_copy_of_it():
+    X, y = draw(200, 10_000)
+    model = ps.BayesianLasso(lam=50, n_draws=10, burn_in=1, n_chains=1)
+    model.fit(X[:20, :50], y[:20])  # Kernels load outside the count.
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * X.nbytes

@@ -1,15 +1,19 @@
 """PLS, PCR and LPP against R, scikit-learn and dense linear algebra."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import assert_same_model, cases, draw, real_data
 from scipy import linalg, sparse
+from scipy.spatial.distance import cdist
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
+from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -113,10 +117,11 @@ def test_several_responses_keep_their_names():
 
 
 @pytest.mark.parametrize("weights", ["heat", "binary"])
-def test_lpp_solves_the_dense_generalized_problem(weights):
-    X, _ = draw(70, 6, correlation=0.5)
+@pytest.mark.parametrize(("n", "p"), [(70, 6), (1100, 16)], ids=["one tile", "two tiles"])
+def test_lpp_solves_the_dense_generalized_problem(weights, n, p):
+    X, _ = draw(n, p, correlation=0.5)
     Z = StandardScaler().fit_transform(X)
-    squares = ((Z[:, None] - Z) ** 2).sum(axis=2)
+    squares = cdist(Z, Z, "sqeuclidean")
     is_near = (squares <= np.sort(squares)[:, 5:6]) & (squares > 0)
     is_edge = is_near | is_near.T
     W = is_edge * (np.exp(-squares / squares[is_edge].mean()) if weights == "heat" else 1)
@@ -127,6 +132,32 @@ def test_lpp_solves_the_dense_generalized_problem(weights):
     assert sparse.issparse(model.affinity_)
     assert_allclose(model.eigenvalues_, values[:3])
     assert_allclose(np.abs(model.transform(X)), np.abs(Z @ vectors[:, :3]))
+
+
+def test_lpp_without_standardizing_finds_neighbours_in_the_units_of_x():
+    X, _ = draw(70, 6)
+    nearest = kneighbors_graph(X, 5)
+    model = ps.LPP(weights="binary", standardize=False).fit(X)
+    W, scores = model.affinity_.toarray(), model.transform(X)
+    assert_array_equal(W, (nearest + nearest.T).toarray() > 0)
+    assert_allclose(scores.T @ (W.sum(axis=1)[:, None] * scores), np.eye(2), atol=1e-10)
+
+
+def test_no_row_is_its_own_neighbour_among_many_copies():
+    W = ps.LPP(n_neighbors=2).fit(draw(5, 3)[0].repeat(8, axis=0)).affinity_
+    assert not W.diagonal().any()
+    assert (W != 0).sum(axis=1).min() >= 2
+
+
+def test_lpp_makes_one_copy_of_a_memory_map(tmp_path):
+    np.save(tmp_path / "X.npy", draw(6000, 100)[0])
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
+    ps.LPP().fit(X[:50])  # Kernels load outside the count.
+    tracemalloc.start()
+    ps.LPP(n_jobs=1).fit(X).transform(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * X.nbytes
 
 
 @pytest.mark.parametrize("offset", [0, 1e7])

@@ -272,7 +272,9 @@ def test_a_search_that_is_cut_short_returns_its_best(monkeypatch):
     assert model.tuning_.score.min() <= greedy + 1e-9
     monkeypatch.setattr(subsets, "DEFAULT_SECONDS", 0.05)
     with pytest.warns(ConvergenceWarning, match="time_limit"):
-        assert not ps.BestSubset(criterion="aic").fit(X, y).proved_optimal_
+        model = ps.BestSubset(criterion="aic").fit(X, y)
+    assert not model.proved_optimal_
+    assert not model.converged_
 
 
 @pytest.mark.parametrize("criterion", ["bic", "cp", "adjr2"])
