@@ -65,7 +65,7 @@ def _ends_too_soon(choice: Choice, design: Design) -> bool:
         return False
     is_exact = path.mse[-1] <= Effort().tol * path.mse[0]
     lowest = tuning.score[tuning.best]
-    is_past_best = tuning.score[-1] > lowest + tuning.se[tuning.best] + 1e-9 * abs(lowest)
+    is_past_best = tuning.score[-1] > lowest + tuning.se[tuning.best] / 10 + 1e-9 * abs(lowest)
     if is_exact or is_past_best:
         return False
     room = min(problem.n_obs, int(np.count_nonzero(problem.norm)))
