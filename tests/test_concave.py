@@ -123,7 +123,7 @@ def test_more_sweeps_never_raise_the_objective(held):
     Z, centred, _ = prepare(X, y)
     coef, costs = np.zeros(90), []
     for _ in range(200):
-        solver.minimize(coef, 0.014, mcp.factor, max_iter=6)
+        solver.minimize(coef[None], np.array([0.014]), mcp.factor, max_iter=6)
         costs.append(((centred - Z @ coef) ** 2).sum() / 2 + penalty(ps.MCP(), 0.014, coef).sum())
     assert np.diff(costs).max() < 1e-15
 

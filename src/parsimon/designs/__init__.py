@@ -4,13 +4,15 @@ from parsimon.designs.design import Design, Fold
 from parsimon.designs.glm import GlmProblem
 from parsimon.designs.interactions import Interactions
 from parsimon.designs.moments import MomentProblem
-from parsimon.designs.problem import Block, Packed, Problem, Scaling
+from parsimon.designs.packed import Packed
+from parsimon.designs.problem import Block, Bounds, Problem, Scaling, Scan
 from parsimon.designs.rows import RowProblem
 from parsimon.runtime.families import FAMILIES, Family
 
 __all__ = [
     "FAMILIES",
     "Block",
+    "Bounds",
     "Design",
     "Family",
     "Fold",
@@ -21,4 +23,5 @@ __all__ = [
     "Problem",
     "RowProblem",
     "Scaling",
+    "Scan",
 ]

@@ -1,21 +1,27 @@
 """An array in either order, read where it lies. A memory map may have any type and strides."""
 
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
 
 from parsimon.designs.gather import gather, gather_by_column, is_by_row
-from parsimon.designs.problem import Block, Packed
+from parsimon.designs.packed import Packed
+from parsimon.designs.problem import Block, Bounds, Scan, split
 from parsimon.designs.rows import RowProblem
-from parsimon.runtime import threads
+from parsimon.designs.sketch import Sketch
+from parsimon.runtime import lanes, threads
 from parsimon.runtime.arrays import Floats, Ints, aligned, read_only
 from parsimon.runtime.jit import kernel
-from parsimon.runtime.products import WIDTH, add_product, mirror, padded
+from parsimon.runtime.products import HEIGHT, WIDTH, add_product, mirror, padded
 
 _STRIP = 2048  # columns of X whose results stay in cache together
+_SCATTERED = 10  # Gathering a column costs as much as reading so many in order.
 
 
 class DenseProblem(RowProblem):
+    sketch: Sketch | None = None
+
     @property
     def column_cost(self) -> float:
         return self.n_rows
@@ -31,8 +37,8 @@ class DenseProblem(RowProblem):
         threads.run(reduce, threads.spans(X.shape[1], threads.count(X.size)), X.size)
         sums[2] -= sums[1] ** 2
 
-    def _raw_product(self, vectors: Floats) -> Floats:
-        X, count = self.X, len(vectors)
+    def _raw_product(self, spread: Floats, count: int) -> Floats:
+        X, vectors = self.X, lanes.as_rows(spread, count)
         out = np.empty((count, X.shape[1]))
         used = vectors.T[self.rows].T if self.n_rows < len(X) and is_by_row(X) else vectors
 
@@ -63,6 +69,21 @@ class DenseProblem(RowProblem):
         spans = threads.spans(X.shape[1], threads.count(X.size), WIDTH)
         threads.run(by_row if is_by_row(X) else by_column, spans, X.size)
         return out
+
+    def screen(
+        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
+    ) -> Scan:
+        if self.sketch is not None and 3 * index.size < self.n_columns:
+            spread = self._spread(vectors)[0].reshape(len(self.X), -1)
+            is_suspect, trend = self.sketch.suspects(
+                spread, self.center, self.inverse_scale, bounds
+            )
+            is_suspect[index] = False
+            others = is_suspect.nonzero()[0]
+            if _SCATTERED * others.size < self.n_columns:
+                corr = np.hstack([own(vectors), self.take(others).transpose_times(vectors)])
+                return Scan.of(np.append(index, others), np.arange(index.size), corr, trend)
+        return super().screen(vectors, index, own, bounds)
 
     def dense_columns(self, index: Ints) -> Floats:
         return self._gather(index, np.empty((self.n_rows, index.size)))
@@ -106,10 +127,22 @@ class _DenseBlock(Block):
         add_product(self._columns.T, other._padded, out, lower=other is self)
         return (mirror(out) if other is self else out)[:, : other.index.size]
 
-    def times(self, coef: Floats) -> Floats:
-        out = padded(len(self._columns), len(coef))
-        add_product(self._columns, _as_columns(coef), out)
+    @classmethod
+    def total(cls, blocks: Sequence[Self], coef: Floats) -> Floats:
+        n_rows = len(blocks[0]._columns)
+        out, parts = padded(n_rows, len(coef)), split(blocks, _as_columns(coef).T)
+
+        def add_up(span: slice) -> None:
+            for block, part in zip(blocks, parts, strict=True):
+                add_product(block._columns[span], part.T, out[span])
+
+        threads.share(add_up, n_rows, n_rows * coef.shape[1], HEIGHT)
         return out[:, : len(coef)].T
+
+    def transpose_times(self, vectors: Floats) -> Floats:
+        out = padded(len(vectors), self.index.size)
+        add_product(vectors, self._padded, out)
+        return out[:, : self.index.size]
 
 
 def _as_columns(vectors: Floats) -> Floats:

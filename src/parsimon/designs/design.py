@@ -17,7 +17,9 @@ from parsimon.designs.held_out import HeldOut
 from parsimon.designs.interactions import Interactions
 from parsimon.designs.moments import MomentProblem, Moments
 from parsimon.designs.problem import NotFiniteError, Problem, Scaling
+from parsimon.designs.row_sums import Piece
 from parsimon.designs.rows import RowProblem
+from parsimon.designs.sketch import Sketch
 from parsimon.designs.sparse import FILLED, SparseProblem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix
@@ -91,6 +93,7 @@ class Design:
         self.is_reduced = (
             self._is_here and family is Family.GAUSSIAN and _should_reduce(n, p, self.size)
         )
+        self._sketch = Sketch(X) if isinstance(X, np.ndarray) and Sketch.suits(X) else None
         self._total: Moments | None = None
         self._problem: Problem | None = None
         self._sums: dict[bytes, list[Moments]] = {}  # shared with every `twin`
@@ -108,6 +111,8 @@ class Design:
         if weights is not None:
             design.weights, design.rows = weights, weights.nonzero()[0]
             design.n_rows = design.rows.size
+        if X is self.X:
+            design._sketch = self._sketch
         design.groups, design.row_groups = self.groups, self.row_groups
         return design
 
@@ -309,9 +314,11 @@ class Design:
     def _row_problem(
         self, y: Floats, rows: Ints, weights: Floats | None, scaling: Scaling
     ) -> RowProblem:
-        return (SparseProblem if self._is_sparse else DenseProblem)(
-            self.X, y, rows, weights, scaling
-        )
+        if self._is_sparse:
+            return SparseProblem(self.X, y, rows, weights, scaling)
+        problem = DenseProblem(self.X, y, rows, weights, scaling)
+        problem.sketch = self._sketch
+        return problem
 
     @contextmanager
     def _naming_nan(self) -> Iterator[None]:
@@ -330,10 +337,10 @@ class Design:
         pieces = [(rows[span], None if weights is None else weights[span]) for span in spans]
         return Moments.merge(self._reduce(pieces))
 
-    def _reduce(self, pieces: Sequence[tuple[Ints, Floats | None]]) -> list[Moments]:
-        X = self._row_major
-
-        return threads.run(lambda piece: Moments.of(X, self.y, *piece), pieces, self.size)
+    def _reduce(self, pieces: Sequence[Piece]) -> list[Moments]:
+        X, y = self._row_major, self.y
+        shares = threads.share(lambda at: Moments.of_each(X, y, pieces[at]), len(pieces), self.size)
+        return [moments for share in shares for moments in share]
 
     @cached_property
     def _row_major(self) -> Matrix:

@@ -1,7 +1,7 @@
 """Wide data in Dask. Products run where the chunks are, and only working sets come here."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,8 @@ from sklearn.utils import assert_all_finite
 from parsimon.designs.dense import DenseProblem
 from parsimon.designs.design import Design
 from parsimon.designs.held_out import HeldOut
-from parsimon.designs.problem import Block, NotFiniteError, Packed, Problem, Scaling, combine
+from parsimon.designs.packed import Packed
+from parsimon.designs.problem import Block, Bounds, NotFiniteError, Problem, Scaling, Scan
 from parsimon.designs.rows import RowProblem
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.chunks import Chunk, Chunks, as_floats, not_in_memory
@@ -23,6 +24,7 @@ Result = TypeVar("Result")
 
 _CACHED_ENTRIES = 30_000_000
 _TELLING_COLUMNS = 64  # Rows that agree in so many, and in y, are taken for copies.
+_NOTEWORTHY = 0.6  # of its bound; a smaller correlation is of no use to the forecast
 
 
 class Columns:
@@ -136,20 +138,21 @@ class DistantProblem(RowProblem):
     def transpose_times(self, vectors: Floats) -> Floats:
         return np.hstack(self._sum(lambda part, _: [part.transpose_times(vectors)], []))
 
-    def scan(self, blocks: Sequence[Block], coef: Floats, least: Floats) -> tuple[Floats, Floats]:
-        residuals = self.y - combine(blocks, coef, self.column_cost)
-        held = np.concatenate([block.index for block in blocks])
+    def screen(
+        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
+    ) -> Scan:
+        """Only columns that are well on the way to their bounds are sent here."""
+        least = _NOTEWORTHY * bounds.level[:, None] * bounds.factor.min()
 
         def large(part: DenseProblem, span: slice) -> list[tuple[Ints, Floats]]:
-            corr = part.transpose_times(residuals)
-            is_sent = (np.abs(corr) - least[:, None]).max(axis=0) >= 0
-            is_sent[_inside(held, span)[1]] = True
+            corr = part.transpose_times(vectors)
+            is_sent = (np.abs(corr) >= least).any(axis=0)
+            is_sent[_inside(index, span)[1]] = True
             return [(span.start + is_sent.nonzero()[0], corr[:, is_sent])]
 
-        corr = np.zeros((len(coef), self.n_columns))
-        for columns, values in self._sum(large, []):
-            corr[:, columns] = values
-        return corr, np.vecdot(residuals, residuals)
+        columns, corr = map(np.hstack, zip(*self._sum(large, []), strict=True))
+        trend = np.zeros((len(corr[-2:]), self.n_columns))
+        return Scan.of(columns, columns.searchsorted(index), np.ascontiguousarray(corr), trend)
 
     def row_gram(self, index: Ints, weight: Floats) -> Floats:
         def gram(part: DenseProblem, span: slice) -> Floats | float:

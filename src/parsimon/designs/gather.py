@@ -3,23 +3,28 @@
 import numpy as np
 
 from parsimon.runtime.arrays import Floats, Ints, read_only
-from parsimon.runtime.jit import kernel
+from parsimon.runtime.jit import kernel, lean
 
 
 def is_by_row(X: Floats) -> bool:
     return X.flags.c_contiguous or (not X.flags.f_contiguous and X.strides[0] > X.strides[1])
 
 
+def as_stored(X: Floats) -> tuple[Floats, bool]:
+    """X or its transpose, whichever has its rows together, and whether that is X."""
+    by_row = is_by_row(X)
+    return read_only(X if by_row else X.T), by_row
+
+
 def gather(
     X: Floats, rows: Ints, columns: Ints, shift: Floats, scale: Floats, root: Floats, out: Floats
 ) -> None:
     """``out[:, :len(columns)] = (X[rows][:, columns] - shift) * scale * root[:, None]``."""
-    by_row = is_by_row(X)
-    _gather(read_only(X if by_row else X.T), by_row, rows, columns, shift, scale, root, out)
+    gather_stored(*as_stored(X), rows, columns, shift, scale, root, out)
 
 
-@kernel
-def _gather(
+@lean
+def gather_stored(
     stored: Floats,
     by_row: bool,
     rows: Ints,
@@ -55,9 +60,7 @@ def gather_by_column(
     out: Floats,
 ) -> None:
     """The transpose of `gather`, for a ``span`` of the rows."""
-    by_row = is_by_row(X)
-    stored = read_only(X if by_row else X.T)
-    _gather_by_column(stored, by_row, rows, columns, shift, scale, root, span.start, span.stop, out)
+    _gather_by_column(*as_stored(X), rows, columns, shift, scale, root, span.start, span.stop, out)
 
 
 @kernel

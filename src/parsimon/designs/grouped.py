@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from parsimon.designs.problem import Block, Packed, Problem
+from parsimon.designs.packed import Packed
+from parsimon.designs.problem import Block, Problem, split
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import DEPENDENT, Floats, Ints, Matrix
 from parsimon.runtime.jit import kernel
@@ -58,10 +59,7 @@ class GroupedProblem(Problem):
         return self._mixed(mix.T @ self._base.gram_rows(sources))
 
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
-        parts = [block for block in blocks if isinstance(block, _MixedBlock)]
-        pieces = np.split(coef, np.cumsum([part.index.size for part in parts])[:-1], axis=1)
-        unmixed = np.hstack([piece @ part.mix.T for part, piece in zip(parts, pieces, strict=True)])
-        corr, mse = self._base.correlate([part.base for part in parts], unmixed)
+        corr, mse = self._base.correlate(*_unmixed(blocks, coef))
         return self._mixed(corr), mse
 
     def transpose_times(self, vectors: Floats) -> Floats:
@@ -99,8 +97,17 @@ class _MixedBlock(Block):
     def gram(self, other: Self) -> Floats:
         return np.asarray(self.mix.T @ self.base.gram(other.base) @ other.mix)
 
-    def times(self, coef: Floats) -> Floats:
-        return self.base.times(np.ascontiguousarray(coef @ self.mix.T))
+    @classmethod
+    def total(cls, blocks: Sequence[Self], coef: Floats) -> Floats:
+        bases, unmixed = _unmixed(blocks, coef)
+        return bases[0].total(bases, unmixed)
+
+
+def _unmixed(blocks: Sequence[Block], coef: Floats) -> tuple[list[Block], Floats]:
+    """The same fits on the base's columns."""
+    parts = [block for block in blocks if isinstance(block, _MixedBlock)]
+    pieces = zip(parts, split(parts, coef), strict=True)
+    return [part.base for part in parts], np.hstack([piece @ part.mix.T for part, piece in pieces])
 
 
 def _whitener(base: Problem, label: Ints) -> tuple[Matrix, Floats]:

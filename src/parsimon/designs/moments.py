@@ -7,13 +7,14 @@ from typing import Self
 import numpy as np
 
 from parsimon.designs.gather import gather
-from parsimon.designs.problem import Block, Packed, Problem, Scaling, check_moments, combine
+from parsimon.designs.packed import Packed
+from parsimon.designs.problem import Block, Problem, Scaling, check_moments, index_of, split
+from parsimon.designs.row_sums import Piece, row_sums
+from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.runtime.jit import kernel
-from parsimon.runtime.products import add_product, mirror, padded
+from parsimon.runtime.products import WIDTH, add_product, mirror
 
-_TILE_ENTRIES = 50_000  # A tile of rows should stay in cache from its shift to its product.
-_MIN_TILE_ROWS = 256
 _LEAST_LEFT = 1e-2  # Subtracting moments may cost two digits.
 
 
@@ -32,28 +33,23 @@ class Moments:
     scatter: Floats  # weighted cross products about the mean
 
     @classmethod
-    @np.errstate(all="ignore")  # `check_moments` reports what is not finite.
     def of(cls, X: Matrix, y: Floats, rows: Ints, weights: Floats | None) -> Self:
         """Reduce the increasing ``rows`` of an array or CSR matrix; ``weights`` are theirs."""
-        p = X.shape[1]
-        heaviest = 0 if weights is None else int(weights.argmax())
-        origin = np.empty(p + 1)
-        first = X[rows[heaviest] : rows[heaviest] + 1]
-        origin[:p] = first if isinstance(X, np.ndarray) else first.toarray()
-        origin[p] = y[rows[heaviest]]
-        step = max(_MIN_TILE_ROWS, _TILE_ENTRIES // p)
-        # Beside X and y goes a column of ones, whose products are the plain sums.
-        buffer, sums = padded(min(step, rows.size), p + 2), padded(p + 2, p + 2)
-        for start in range(0, rows.size, step):
-            part = rows[start : start + step]
-            tile = buffer[: part.size]
-            root = np.ones(part.size) if weights is None else np.sqrt(weights[start : start + step])
-            _fill_tile(X, y, part, root, origin, tile)
-            tile[:, p + 1] = root
-            add_product(tile[:, : p + 2].T, tile, sums, lower=True)
-        weight = float(rows.size if weights is None else weights.sum())
-        offset = sums[-1, : p + 1] / weight
-        return cls(rows.size, weight, origin, offset, _scatter(sums, offset))
+        return cls.of_each(X, y, [(rows, weights)])[0]
+
+    @classmethod
+    def of_each(cls, X: Matrix, y: Floats, pieces: Sequence[Piece]) -> list[Self]:
+        """`of` for several sets of rows, which go down X together and so share its cache lines."""
+        origins, sums = row_sums(X, y, pieces)
+        return [
+            cls(
+                rows.size,
+                float(rows.size if weights is None else weights.sum()),
+                origin,
+                *_centred(own),
+            )
+            for (rows, weights), origin, own in zip(pieces, origins, sums, strict=True)
+        ]
 
     @classmethod
     @np.errstate(all="ignore")
@@ -99,14 +95,18 @@ class Moments:
 
 
 @kernel
-def _scatter(sums: Floats, offset: Floats) -> Floats:
-    """Cross products about the mean, from the lower triangle of those about the origin."""
-    size = offset.size
-    scatter = np.empty((size, size))
+def _centred(sums: Floats) -> tuple[Floats, Floats]:
+    """The offset and the scatter from one result of `row_sums`, whose memory the second takes."""
+    size = len(sums) - 1
+    offset, totals = np.empty(size), np.empty(size)
+    for j in range(size):
+        totals[j] = sums[size, j]
+        offset[j] = totals[j] / sums[size, size]
+    scatter = sums.reshape(-1)[: size * size].reshape(size, size)
     for i in range(size):
         for j in range(i + 1):
-            scatter[i, j] = sums[i, j] - sums[size, i] * offset[j]
-    return mirror(scatter)
+            scatter[i, j] = sums[i, j] - totals[i] * offset[j]
+    return offset, mirror(scatter)
 
 
 @kernel
@@ -116,16 +116,6 @@ def _scaled(rows: Floats, left: Floats, right: Floats) -> Floats:
         for j in range(right.size):
             out[i, j] = rows[i, j] * right[j] * left[i]
     return out
-
-
-def _fill_tile(X: Matrix, y: Floats, rows: Ints, root: Floats, origin: Floats, out: Floats) -> None:
-    """Write these rows of X and then y, less the origin and times ``root``."""
-    p = X.shape[1]
-    if isinstance(X, np.ndarray):
-        gather(X, rows, np.arange(p), origin[:p], np.ones(p), root, out)
-    else:
-        out[:, :p] = (X[rows].toarray() - origin[:p]) * root[:, None]
-    out[:, p] = (y[rows] - origin[p]) * root
 
 
 class MomentProblem(Problem):
@@ -157,7 +147,8 @@ class MomentProblem(Problem):
         if weight < _LEAST_LEFT * total.weight:
             return None
         removed = np.empty((rows.size + 1, p + 1))
-        _fill_tile(X, y, rows, root, total.origin, removed[:-1])
+        gather(X, rows, np.arange(p), total.origin[:p], np.ones(p), root, removed[:-1])
+        removed[:-1, p] = (y[rows] - total.origin[p]) * root
         removed[:-1] -= root[:, None] * total.offset
         shift = -(root @ removed[:-1]) / weight
         removed[-1] = shift * weight**0.5
@@ -201,9 +192,8 @@ class MomentProblem(Problem):
         return _scaled(rows, self.inverse_scale[index], self.inverse_scale / moments.weight)
 
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
-        corr = self.target - combine(blocks, coef, self.column_cost)
-        index = np.concatenate([block.index for block in blocks])
-        explained = np.vecdot(coef, (corr + self.target).take(index, axis=1))
+        corr = self.target - blocks[0].total(blocks, coef)
+        explained = np.vecdot(coef, (corr + self.target).take(index_of(blocks), axis=1))
         return corr, np.maximum(self.null_mse - explained, 0.0)
 
 
@@ -214,5 +204,14 @@ class _GramBlock(Block):
     def gram(self, other: Block) -> Floats:
         return self._rows[:, other.index]
 
-    def times(self, coef: Floats) -> Floats:
-        return coef @ self._rows
+    @classmethod
+    def total(cls, blocks: Sequence[Self], coef: Floats) -> Floats:
+        width = blocks[0]._rows.shape[1]
+        out, parts = np.zeros((len(coef), width)), split(blocks, coef)
+
+        def add_up(span: slice) -> None:
+            for block, part in zip(blocks, parts, strict=True):
+                add_product(part, block._rows[:, span], out[:, span])
+
+        threads.share(add_up, width, coef.shape[1] * width, WIDTH)
+        return out

@@ -1,15 +1,14 @@
 """The least-squares problem that a solver sees, whatever holds the data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
-from parsimon.runtime import threads
-from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
+from parsimon.designs.packed import Packed
+from parsimon.runtime.arrays import Floats, Ints
 
 
 class Scaling(NamedTuple):
@@ -25,48 +24,34 @@ class Scaling(NamedTuple):
         return self._replace(dropped=tuple(places))
 
 
-class Packed(NamedTuple):
-    """A block laid out for coordinate descent, which keeps ``state - sum(b_j * column_j)``.
+class Bounds(NamedTuple):
+    """At point k, column j stays out while its correlation is within ``level[k] * factor[j]``."""
 
-    Column j is ``data[indptr[j]:indptr[j + 1]]``, at the places ``indices`` or, if there are
-    none, its first entries at all places. For columns of Z the state is the residual, and
-    ``offset`` is the mean that a sparse column still carries. For columns of a Gram matrix it is
-    the correlations.
+    level: Floats
+    factor: Floats
+
+
+class Scan(NamedTuple):
+    """Correlations at some points, for a working set and every column that may pass its bound.
+
+    ``places`` says where the working set is among those ``columns``. ``trend`` has all columns at
+    the last two points, but perhaps only roughly.
     """
 
-    data: Floats
-    indices: np.ndarray
-    indptr: Ints
-    offset: Floats
-    state: Floats
-    is_gram: bool
+    columns: Ints | slice
+    places: Ints
+    corr: Floats
+    trend: Floats
 
     @classmethod
-    def dense(cls, columns: Floats, state: Floats, is_gram: bool) -> "Packed":
-        count, length = columns.shape
-        data, indices = read_only(columns.ravel()), read_only(np.empty(0, np.uint32))
-        return cls(data, indices, np.arange(count + 1) * length, np.zeros(count), state, is_gram)
+    def whole(cls, index: Ints, corr: Floats) -> "Scan":
+        return cls(slice(None), index, corr, corr[-2:])
 
     @classmethod
-    def of_sparse(cls, columns: Matrix, offset: Floats, state: Floats) -> "Packed":
-        return cls(*kernel_arrays(columns), offset, state, is_gram=False)
-
-    @property
-    def is_dense(self) -> bool:
-        return self.data.size > self.indices.size
-
-    def columns(self) -> Matrix:
-        """A view with a row for each column, without the offsets."""
-        if self.is_dense:
-            return self.data.reshape(self.offset.size, -1)
-        stored = self.data, self.indices.view(np.int32), self.indptr
-        return sparse.csr_array(stored, (self.offset.size, self.state.size))
-
-
-def kernel_arrays(matrix: Matrix) -> tuple[Floats, np.ndarray, Ints]:
-    # Unsigned indices spare kernels a test for negative ones, and 32 bits halve the traffic.
-    indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-    return read_only(matrix.data), read_only(indices), matrix.indptr.astype(np.int64)
+    def of(cls, columns: Ints, places: Ints, corr: Floats, trend: Floats) -> "Scan":
+        """It completes ``trend`` from ``corr``."""
+        trend[:, columns] = corr[-2:]
+        return cls(columns, places, corr, trend)
 
 
 class Block(ABC):
@@ -78,9 +63,17 @@ class Block(ABC):
     def gram(self, other: Self) -> Floats:
         """The rows of G for these columns, at the columns of ``other``."""
 
+    @classmethod
     @abstractmethod
+    def total(cls, blocks: Sequence[Self], coef: Floats) -> Floats:
+        """For each row of ``coef``, whose columns are those of the blocks, what it takes from y."""
+
     def times(self, coef: Floats) -> Floats:
-        """For each row of ``coef``, what it takes from y; only `Problem.correlate` reads it."""
+        return self.total([self], coef)
+
+    def transpose_times(self, vectors: Floats) -> Floats:
+        """``vectors @ Z`` on these columns, for a problem whose `screen` asks for it."""
+        raise NotImplementedError
 
 
 class Problem(ABC):
@@ -156,9 +149,16 @@ class Problem(ABC):
         The columns of ``coef`` are those of ``blocks``, side by side.
         """
 
-    def scan(self, blocks: Sequence[Block], coef: Floats, least: Floats) -> tuple[Floats, Floats]:
-        """`correlate`, but outside ``blocks`` a size below a row's ``least`` may become zero."""
-        return self.correlate(blocks, coef)
+    def scan(self, blocks: Sequence[Block], coef: Floats, bounds: Bounds) -> tuple[Scan, Floats]:
+        """`correlate`, which may leave out columns that are sure to be within the bounds."""
+        corr, mse = self.correlate(blocks, coef)
+        return Scan.whole(index_of(blocks), corr), mse
+
+    def screen(
+        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
+    ) -> Scan:
+        """`transpose_times` in the same way; ``own`` is that product on the columns ``index``."""
+        return Scan.whole(index, self.transpose_times(vectors))
 
     @abstractmethod
     def gram_rows(self, index: Ints) -> Floats:
@@ -183,19 +183,14 @@ class Problem(ABC):
         return index, slopes, self.y_center - slopes @ self.center[index]
 
 
-def combine(blocks: Sequence[Block], coef: Floats, column_cost: float) -> Floats:
-    """The sum of `Block.times` over blocks whose columns lie side by side in ``coef``."""
-    if len(blocks) == 1:
-        return blocks[0].times(coef)
-    stops = list(accumulate(block.index.size for block in blocks))
+def index_of(blocks: Sequence[Block]) -> Ints:
+    return blocks[0].index if len(blocks) == 1 else np.concatenate([b.index for b in blocks])
 
-    def part(k: int) -> Floats:
-        return blocks[k].times(coef[:, stops[k] - blocks[k].index.size : stops[k]])
 
-    total, *others = threads.run(part, range(len(blocks)), stops[-1] * column_cost / 2)
-    for other in others:
-        total += other
-    return total
+def split(blocks: Sequence[Block], coef: Floats) -> list[Floats]:
+    """Each block's columns of ``coef``."""
+    stops = accumulate((block.index.size for block in blocks), initial=0)
+    return [coef[:, start:stop] for start, stop in pairwise(stops)]
 
 
 class NotFiniteError(ValueError):

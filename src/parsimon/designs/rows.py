@@ -5,8 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parsimon.designs.problem import Block, Problem, Scaling, check_moments, combine
-from parsimon.runtime import threads
+from parsimon.designs.problem import (
+    Block,
+    Bounds,
+    Problem,
+    Scaling,
+    Scan,
+    check_moments,
+    index_of,
+)
+from parsimon.runtime import lanes, threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.runtime.jit import kernel
 
@@ -53,8 +61,8 @@ class RowProblem(Problem):
         that value, the variance, and the covariance with the centred ``y``.
         """
 
-    def _raw_product(self, vectors: Floats) -> Floats:
-        """``vectors @ X * inverse_scale``, over all rows of X, for `transpose_times`."""
+    def _raw_product(self, spread: Floats, count: int) -> Floats:
+        """``spread.T @ X * inverse_scale``, for ``count`` vectors from `_spread`."""
         raise NotImplementedError
 
     @abstractmethod
@@ -92,11 +100,18 @@ class RowProblem(Problem):
             gram -= np.outer(self.root, self.root @ gram)
         return gram
 
+    def _spread(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """The vectors weighed onto all rows of X, in lanes, and the means that were taken off.
+
+        Centring them stands in for centring X.
+        """
+        spread = lanes.empty(self.X.shape[0], len(vectors))
+        out, centre = spread.reshape(len(spread), -1), self.scaling.fit_intercept
+        return spread, _weigh(np.ascontiguousarray(vectors.T), self.rows, self.root, centre, out)
+
     def transpose_times(self, vectors: Floats) -> Floats:
-        spread = np.zeros((self.X.shape[0], len(vectors)))
-        by_row = np.ascontiguousarray(vectors.T)
-        means = _spread(by_row, self.rows, self.root, self.scaling.fit_intercept, spread)
-        product = self._raw_product(spread.T)
+        spread, means = self._spread(vectors)
+        product = self._raw_product(spread, len(vectors))
         if self._fragile.size:
             vectors = vectors - means[:, None] * self.root
             for chunk in self._chunks(self._fragile):
@@ -109,21 +124,44 @@ class RowProblem(Problem):
     def gram_rows(self, index: Ints) -> Floats:
         return self.transpose_times(self.dense_columns(index).T)
 
+    def residuals(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
+        """Those of each row of ``coef``, and their squared lengths."""
+        fits = blocks[0].total(blocks, coef)
+        residuals, squares = _subtract(self.y, fits.T)
+        return residuals.T, squares
+
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
-        residuals = self.y - combine(blocks, coef, self.column_cost)
-        return self.transpose_times(residuals), np.einsum("ij,ij->i", residuals, residuals)
+        residuals, mse = self.residuals(blocks, coef)
+        return self.transpose_times(residuals), mse
+
+    def scan(self, blocks: Sequence[Block], coef: Floats, bounds: Bounds) -> tuple[Scan, Floats]:
+        def own(vectors: Floats) -> Floats:
+            work = coef.shape[1] * self.column_cost
+            return np.hstack(threads.run(lambda b: b.transpose_times(vectors), blocks, work))
+
+        residuals, mse = self.residuals(blocks, coef)
+        return self.screen(residuals, index_of(blocks), own, bounds), mse
 
 
 @kernel
-def _spread(vectors: Floats, rows: Ints, root: Floats, centre: bool, out: Floats) -> Floats:
-    """Weigh the columns of ``vectors`` into the ``rows`` of ``out``; return the means taken off.
+def _subtract(y: Floats, fits: Floats) -> tuple[Floats, Floats]:
+    residuals, squares = np.empty(fits.shape), np.zeros(fits.shape[1])
+    for i in range(y.size):
+        for k in range(squares.size):
+            residuals[i, k] = y[i] - fits[i, k]
+            squares[k] += residuals[i, k] ** 2
+    return residuals, squares
 
-    Centring them stands in for centring X.
-    """
+
+@kernel
+def _weigh(vectors: Floats, rows: Ints, root: Floats, centre: bool, out: Floats) -> Floats:
     means = np.zeros(vectors.shape[1])
     for i in range(rows.size if centre else 0):
         for k in range(means.size):
             means[k] += vectors[i, k] * root[i]
+    for i in range(len(out)):
+        for k in range(out.shape[1]):
+            out[i, k] = 0.0
     for i in range(rows.size):
         row, weight = rows[i], root[i]
         for k in range(means.size):

@@ -36,9 +36,14 @@ def kernel(function: Function, signature: Any = None, **options: Any) -> Functio
         return cast(Function, numba.njit(signature, **options)(function))
 
 
+def lean(function: Function) -> Function:
+    """A `kernel` that allocates nothing, and so need not count references to its arrays."""
+    return kernel(function, _nrt=False)
+
+
 def inlined(function: Function) -> Function:
-    """A `kernel` for the inside of a hot loop, where a call would cost more than its work."""
-    return kernel(function, forceinline=True)
+    """`lean` for the inside of a hot loop, where a call would cost more than its work."""
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 @contextmanager

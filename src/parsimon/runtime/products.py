@@ -15,7 +15,8 @@ from numba.extending import intrinsic
 
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix, aligned
-from parsimon.runtime.jit import kernel
+from parsimon.runtime.jit import kernel, lean
+from parsimon.runtime.lanes import broadcast
 
 # A tile of the result should nearly fill the vector registers.
 _HAS_WIDE_VECTORS = "+avx512f" in (
@@ -77,6 +78,15 @@ def _blocking(a: Floats, n_columns: int) -> tuple[int, int]:
     return 256, 256
 
 
+@lean
+def add_gram(tile: Floats, depth: int, out: Floats) -> None:
+    """Add cross products of the first ``depth`` rows to the lower triangle; both are `padded`."""
+    for left in range(0, len(out), 16 * WIDTH):  # So many columns stay in cache.
+        for i in range(left // HEIGHT * HEIGHT, len(out), HEIGHT):
+            for j in range(left, min(left + 16 * WIDTH, i + HEIGHT, len(out)), WIDTH):
+                add_tile(tile.T, None, tile, None, out, (i, j, 0, depth))
+
+
 @kernel
 def mirror(square: Floats) -> Floats:
     """Copy the lower triangle to the upper, in place."""
@@ -94,6 +104,9 @@ def add_tile(typing_context: Any, a: Any, order: Any, b: Any, picks: Any, out: A
 
     ``at`` is ``(i, j, k, depth)``. If given, ``order`` and ``picks`` say where the rows of ``a``
     and ``b`` are stored.
+    If ``out`` has 32-bit integers, a tile is twice as wide. Each entry of ``a`` and ``b`` is then a
+    pair of integers, of 16 and of 8 bits, and their product is that of two short vectors.
+
     It is spelt in LLVM's vector instructions because no plain loop keeps the tile in registers.
     Rows past the end of ``out`` repeat the last, to the same effect.
     """
@@ -104,10 +117,11 @@ def add_tile(typing_context: Any, a: Any, order: Any, b: Any, picks: Any, out: A
 
         a, b, out = unpack(0), unpack(2), unpack(4)
         i, j, k, depth = cgutils.unpack_tuple(builder, arguments[5])
-        integer, int32, vector = i.type, ir.IntType(32), ir.VectorType(ir.DoubleType(), _LANES)
+        integer, int32, is_paired = i.type, cgutils.int32_t, signature.args[4].dtype == types.int32
+        lanes = _LANES * (2 if is_paired else 1)
         prefetch = cgutils.get_or_insert_function(
             builder.module,
-            ir.FunctionType(ir.VoidType(), [vector.as_pointer(), int32, int32, int32]),
+            ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32]),
             "llvm.prefetch.p0",
         )
 
@@ -119,7 +133,8 @@ def add_tile(typing_context: Any, a: Any, order: Any, b: Any, picks: Any, out: A
 
         def halves(array: Any, row: Any, ahead: int = 0) -> list[Any]:
             first = pointer(array, row, j)
-            places = [builder.gep(first, [integer(ahead + lane)]) for lane in (0, _LANES)]
+            places = [builder.gep(first, [integer(ahead + lane)]) for lane in (0, lanes)]
+            vector = ir.VectorType(array.data.type.pointee, lanes)
             return [builder.bitcast(place, vector.as_pointer()) for place in places]
 
         last = builder.sub(builder.extract_value(out.shape, 0), integer(1))
@@ -128,27 +143,42 @@ def add_tile(typing_context: Any, a: Any, order: Any, b: Any, picks: Any, out: A
         homes = [home for row in rows for home in halves(out, row)]
         if order is not types.none:
             rows = [builder.load(builder.gep(unpack(1).data, [row])) for row in rows]
-        sums = [cgutils.alloca_once_value(builder, builder.load(home, align=8)) for home in homes]
+        sums = [cgutils.alloca_once_value(builder, builder.load(home, align=2)) for home in homes]
         with cgutils.for_range(builder, depth) as loop:
             inner = stored = builder.add(k, loop.index)
             if picks is not types.none:
                 stored = builder.load(builder.gep(unpack(3).data, [inner]))
-            right = [builder.load(place, align=8) for place in halves(b, stored)]
-            for place in halves(b, stored, _AHEAD):
-                builder.call(prefetch, [place, int32(0), int32(3), int32(1)])
+            right = [builder.load(place, align=2) for place in halves(b, stored)]
+            for place in halves(b, stored, 16 * _AHEAD if is_paired else _AHEAD):
+                address = builder.bitcast(place, cgutils.voidptr_t)
+                builder.call(prefetch, [address, int32(0), int32(3), int32(1)])
             for place, row in enumerate(rows):
-                left = builder.load(pointer(a, row, inner))
-                left = builder.insert_element(vector(None), left, integer(0))
-                left = builder.shuffle_vector(left, left, ir.VectorType(int32, _LANES)(None))
+                left = broadcast(builder, builder.load(pointer(a, row, inner)), lanes)
                 for total, half in zip(sums[2 * place :], right, strict=False):
-                    term = builder.fmul(left, half, flags=["contract"])
-                    builder.store(
-                        builder.fadd(builder.load(total), term, flags=["contract"]), total
-                    )
+                    step = _add_pairs if is_paired else _add_floats
+                    builder.store(step(builder, builder.load(total), left, half), total)
         for total, home in zip(sums, homes, strict=True):
-            builder.store(builder.load(total), home, align=8)
+            builder.store(builder.load(total), home, align=2)
 
     return types.void(a, order, b, picks, out, at), generate
+
+
+def _add_floats(builder: Any, total: Any, left: Any, right: Any) -> Any:
+    return builder.fadd(total, builder.fmul(left, right, flags=["contract"]), flags=["contract"])
+
+
+def _add_pairs(builder: Any, total: Any, left: Any, right: Any) -> Any:
+    """In the form that LLVM turns into one instruction, where the processor has it."""
+    count = 2 * total.type.count
+    wide = ir.VectorType(cgutils.int32_t, count)
+    left = builder.sext(builder.bitcast(left, ir.VectorType(ir.IntType(16), count)), wide)
+    right = builder.sext(builder.bitcast(right, ir.VectorType(ir.IntType(8), count)), wide)
+    terms = builder.mul(left, right)
+    even, odd = (
+        builder.shuffle_vector(terms, terms, total.type(list(range(first, count, 2))))
+        for first in (0, 1)
+    )
+    return builder.add(total, builder.add(even, odd))
 
 
 @cache

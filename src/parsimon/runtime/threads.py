@@ -85,6 +85,13 @@ def run(function: Callable[[Item], Result], items: Sequence[Item], work: float) 
     return results
 
 
+def share(
+    function: Callable[[slice], Result], size: int, work: float, unit: int = 1
+) -> list[Result]:
+    """`run` on `spans` of ``range(size)``, one for each thread."""
+    return run(function, spans(size, count(work), unit), work)
+
+
 def in_turns(function: Callable[[Item], Result]) -> Callable[[Item], Result]:
     """``function``, run by one thread at a time except inside a large `run`.
 

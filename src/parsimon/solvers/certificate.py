@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parsimon.designs import Problem
+from parsimon.designs import Problem, Scan
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.groups import lengths
@@ -18,13 +18,14 @@ def certify(
     alphas: Floats,
     index: Ints,
     coef: Floats,
-    corr: Floats,
+    scan: Scan,
     mse: Floats,
-) -> tuple[Floats, int, Bools]:
+) -> tuple[Floats, int, Ints]:
     """Each point's gap over the null objective, the number of leading points that need no column
-    beyond ``index``, and the columns that the others need. It overwrites ``corr`` at ``index``.
+    beyond ``index``, and the columns that the others need. It overwrites the scan.
     """
-    gap, missed = np.empty(alphas.size), np.zeros(problem.n_columns, bool)
+    columns, places, corr, _ = scan
+    gap, missed = np.empty(alphas.size), np.zeros(corr.shape[1], bool)
     n_complete = alphas.size
     for span, factor in penalty.stages(alphas):
         l1, l2, sizes, loss, skew = penalty.l1, penalty.l2, coef[span], mse[span], None
@@ -39,13 +40,13 @@ def certify(
             problem.null_mse or 1.0,
             problem.y_norm or 1.0,
             problem.unit,
-            problem.norm,
-            factor,
+            problem.norm[columns],
+            factor[columns],
             alphas[span],
             l1,
             l2,
             penalty.positive,
-            index,
+            places,
             sizes,
             gap[span],
             missed,
@@ -54,7 +55,8 @@ def certify(
             gap[span] += 2 * skew / (problem.null_mse or 1.0)
         if span.start + complete < span.stop:
             n_complete = min(n_complete, span.start + complete)
-    return gap, n_complete, missed
+    found = missed.nonzero()[0]
+    return gap, n_complete, found if isinstance(columns, slice) else columns[found]
 
 
 def _as_lengths(

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parsimon.designs import GlmProblem, Problem
+from parsimon.designs import Block, GlmProblem, Problem, Scan
+from parsimon.designs.problem import index_of
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers import shapes
 from parsimon.solvers.active_set import ActiveSet
@@ -77,7 +78,8 @@ def _with_waypoints(levels: Floats, route: Floats) -> tuple[Floats, Ints]:
 
 
 class _ConcaveWalk(Walk):
-    _margin, _foresight = 0.4, 0.0  # Correlations jump with the fit, so trends say little.
+    # Correlations jump with the fit, so trends say little.
+    _margin, _hover, _foresight = 0.4, 0.4, 0.0
 
     def __init__(
         self,
@@ -123,10 +125,11 @@ class _ConcaveWalk(Walk):
     def _settle(self, descent: Descent, coef: Floats, alpha: float, factor: Floats) -> int:
         """Descend in place; return the steps and sweeps made."""
         held, most, shape = descent.held, self._effort.max_iter, self._true.shape
+        point = coef[None], np.array([alpha]), factor
         if self._problem.groups is not None:
-            return settle_groups(self._problem, self._true, descent, coef, alpha, factor, most)
+            return settle_groups(self._problem, self._true, descent, *point, most)
         if not isinstance(held, ActiveSet):
-            return descent.minimize(coef, alpha, factor, most)
+            return descent.minimize(*point, most)
         data = held.gram, self._problem.target[held.index], self._problem.y_norm
         done, strengths = 0, alpha * factor
         while done < most:
@@ -134,7 +137,7 @@ class _ConcaveWalk(Walk):
             held.size, steps = glide(
                 *data, shape, strengths, limit, coef, held.factor, held.order, held.size
             )
-            sweeps = descent.minimize(coef, alpha, factor, _PATIENCE)
+            sweeps = descent.minimize(*point, _PATIENCE)
             done += steps + sweeps
             if sweeps <= _PATIENCE:
                 return min(done, most + 1)
@@ -147,6 +150,11 @@ class _ConcaveWalk(Walk):
     def _should_take_all(self) -> bool:
         """A guess can change the route, so whether to guess must not depend on how X is stored."""
         return self._problem.n_columns <= FEW_COLUMNS
+
+    def _scan(self, blocks: list[Block], coef: Floats, alphas: Floats) -> tuple[Scan, Floats]:
+        """For the same reason, no correlation may be rough."""
+        corr, mse = self._problem.correlate(blocks, coef)
+        return Scan.whole(index_of(blocks), corr), mse
 
     def _room(self, support: int) -> int:
         return 2 * super()._room(support)

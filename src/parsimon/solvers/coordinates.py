@@ -1,140 +1,132 @@
 """One sweep of coordinate descent, for every shape of penalty and for groups.
 
-A state ends with the sum of offsets times coefficients, which centres the residual. A row of
-``terms`` is a column's L1 and L2 penalties, inverse curvature and inverse allowed step.
+Coefficients, strengths and states are plain numbers or lanes. A state ends with the sum of offsets
+times coefficients, which centres the residual. A ``shape`` of None is the lasso's, and a ``width``
+of None means single columns: the compiler then leaves the other cases out.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from parsimon.designs import Packed
+from parsimon.designs.packed import add, add_all, dot, dot_all
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.runtime.jit import inlined, kernel
+from parsimon.runtime.jit import inlined, lean
+from parsimon.runtime.lanes import largest, where
 from parsimon.solvers import shapes
 from parsimon.solvers.shapes import Shape
 
 
-@kernel
+class Terms(NamedTuple):
+    """For each column its penalty factor, curvature, and one over its largest allowed gradient."""
+
+    factor: Floats
+    diagonal: Floats
+    strictness: Floats
+    positive: bool
+
+
+@lean
 def sweep_once(
     packed: Packed,
-    terms: Floats,
-    positive: bool,
+    terms: Terms,
     shape: Shape | None,
     width: Ints | None,
+    l1: float,
+    l2: float,
     state: Floats,
     coef: Floats,
     columns: Ints,
-    trial: Floats,
+    fall: Floats,
     live: Ints,
 ) -> tuple[float, int]:
     """Move each column to its best value in turn; return the worst step over the allowed one.
 
     Given room in ``live`` it only looks, and lists and counts the columns that are or would be
-    other than zero.
+    other than zero. ``fall`` is scratch for the steps of a group.
     """
-    worst, count, is_live, only_looks = 0.0, 0, False, live.size > 0
+    worst, count, only_looks, n = 0.0, 0, live.size > 0, state.size - 1
     for k in range(columns.size):
-        j, is_single = columns[k], True
-        if width is not None:
-            is_single = width[j] == 1
-            if width[j] > 1:
-                members = columns[k : k + width[j]]
-                is_live = _best_group(packed, terms, shape, state, coef, members, trial)  # type: ignore[arg-type]
-                if not only_looks:
-                    worst = max(worst, _subtract_fours(packed, terms, members, trial, coef, state))
-        if is_single:
-            free, threshold = _unshrunk(packed, terms, state, coef, j), terms[j, 0] * terms[j, 2]
-            new = free - min(free if positive else max(free, -threshold), threshold)
-            if shape is not None:  # noqa: SIM102
-                if shape.kind != shapes.LASSO:
-                    size = shapes.minimizer(
-                        shape, terms[j, 0], abs(free), 1 / terms[j, 2], coef[j] == 0
-                    )
-                    new = size if free > 0 else -size
-            is_live = new != 0 or coef[j] != 0
+        j: Any = np.uint64(columns[k])  # Unsigned, it needs no test for a negative index.
+        n_members = 1 if width is None else width[j]
+        if n_members == 0:
+            continue
+        ridge = l2 * terms.factor[j]
+        curvature, strength = terms.diagonal[j] + ridge, l1 * terms.factor[j]
+        if width is not None and n_members > 1:
+            members = columns[k : k + n_members]
+            is_live = _group_step(
+                packed, shape, strength, ridge, curvature, state, coef, members, fall
+            )
+            for member in members:
+                worst = max(worst, abs(fall[member]) * curvature * terms.strictness[member])
+                if only_looks:
+                    live[count] = member
+                    count += is_live
+            if is_live and not only_looks:
+                follow_fall(packed, members, fall, state)
+                for member in members:
+                    coef[member] -= fall[member]
+            continue
+        old, corr = coef[j], state[j] if packed.is_gram else dot(packed, j, 0, n, state)
+        inverse = 1 / curvature
+        free = old + (corr + packed.offset[j] * state[n] - ridge * old) * inverse
+        if shape is None:
+            threshold = strength * inverse
+            new = free - min(free if terms.positive else max(free, -threshold), threshold)
         else:
-            new = trial[j]
-        worst = max(worst, abs(new - coef[j]) * terms[j, 3])
+            size = shapes.minimizer(shape, strength, abs(free), curvature, old == 0)
+            new = size if free > 0 else -size
+        worst = max(worst, abs(new - old) * curvature * terms.strictness[j])
         if only_looks:
             live[count] = j
-            count += is_live
-        elif new != coef[j]:
-            subtract(packed, j, new - coef[j], state)
+            count += bool(abs(new) + abs(old))
+        elif new != old:
+            add(packed, j, old - new, 0, n, state)
+            state[n] += (new - old) * packed.offset[j]
             coef[j] = new
-    return worst, count
+    return largest(worst), count
 
 
 @inlined
-def _best_group(
+def _group_step(
     packed: Packed,
-    terms: Floats,
-    shape: Shape,
+    shape: Shape | None,
+    strength: float,
+    ridge: float,
+    curvature: float,
     state: Floats,
     coef: Floats,
     members: Ints,
-    out: Floats,
+    fall: Floats,
 ) -> bool:
-    """The best values for columns that share their terms; say if they are or become nonzero."""
-    length, is_zero, first = 0.0, True, members[0]
+    """Find how far each member falls to its best value; say if they are or become nonzero."""
+    n, square, old_size, inverse = state.size - 1, 0.0, 0.0, 1 / curvature
     for j in members:
-        out[j] = _unshrunk(packed, terms, state, coef, j)
-        length += out[j] ** 2
-        is_zero &= coef[j] == 0
-    length = np.sqrt(length)
-    size = shapes.minimizer(shape, terms[first, 0], length, 1 / terms[first, 2], is_zero)
-    size *= size > 1e-13 * length
+        fall[j] = packed.offset[j] * state[n] - ridge * coef[j]
+        if packed.is_gram:
+            fall[j] += state[j]
+    if not packed.is_gram:
+        dot_all(packed, members, 0, n, state, fall)
     for j in members:
-        out[j] = out[j] * (size / length) if size else 0.0
-    return size > 0 or not is_zero
-
-
-@inlined
-def _unshrunk(packed: Packed, terms: Floats, state: Floats, coef: Floats, j: int) -> float:
-    first, last = np.uint64(packed.indptr[j]), np.uint64(packed.indptr[j + 1])
-    corr = 0.0
-    if packed.is_gram:
-        corr = state[j]
-    elif packed.indices.size:
-        for at in range(first, last):
-            corr += packed.data[at] * state[packed.indices[at]]
+        fall[j] = coef[j] + fall[j] * inverse
+        square += fall[j] * fall[j]
+        old_size += abs(coef[j])
+    length = np.sqrt(square)
+    if shape is None:
+        size = length - strength * inverse
     else:
-        for at in range(first, last):
-            corr += packed.data[at] * state[at - first]
-    corr += packed.offset[j] * state[-1] - terms[j, 1] * coef[j]
-    return coef[j] + corr * terms[j, 2]
+        size = shapes.minimizer(shape, strength, length, curvature, old_size == 0)
+    share = where(size > 1e-13 * length, size / length, 0.0)
+    for j in members:
+        fall[j] = coef[j] - share * fall[j]
+    return bool(share + old_size)
 
 
-@inlined
-def _subtract_fours(
-    packed: Packed, terms: Floats, members: Ints, new: Floats, coef: Floats, state: Floats
-) -> float:
-    """Move dense columns four at a time, which keeps memory busy; return the worst step."""
-    data, indptr, worst = packed.data, packed.indptr, 0.0
-    for k in range(0, 0 if packed.indices.size else members.size - 3, 4):
-        a, b, c, d = members[k], members[k + 1], members[k + 2], members[k + 3]
-        wa, wb, wc, wd = new[a] - coef[a], new[b] - coef[b], new[c] - coef[c], new[d] - coef[d]
-        pa, pb, pc, pd = (
-            np.uint64(indptr[a]),
-            np.uint64(indptr[b]),
-            np.uint64(indptr[c]),
-            np.uint64(indptr[d]),
-        )
-        for i in range(np.uint64(state.size - 1)):
-            state[i] -= (
-                wa * data[pa + i] + wb * data[pb + i] + wc * data[pc + i] + wd * data[pd + i]
-            )
-        for j in members[k : k + 4]:
-            state[-1] += (new[j] - coef[j]) * packed.offset[j]
-            worst, coef[j] = max(worst, abs(new[j] - coef[j]) * terms[j, 3]), new[j]
-    return worst
-
-
-@inlined
-def subtract(packed: Packed, j: int, step: float, state: Floats) -> None:
-    first, last = np.uint64(packed.indptr[j]), np.uint64(packed.indptr[j + 1])
-    if packed.indices.size:
-        for at in range(first, last):
-            state[packed.indices[at]] -= step * packed.data[at]
-    else:
-        for at in range(first, first + np.uint64(state.size - 1)):
-            state[at - first] -= step * packed.data[at]
-    state[-1] += step * packed.offset[j]
+@lean
+def follow_fall(packed: Packed, columns: Ints, fall: Floats, state: Floats) -> None:
+    """Update a state for coefficients that fall by so much."""
+    add_all(packed, columns, fall, 0, state.size - 1, state)
+    for j in columns:
+        state[-1] -= fall[j] * packed.offset[j]

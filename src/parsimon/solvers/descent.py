@@ -5,17 +5,22 @@ It needs no Gram matrix, so it serves thousands of active columns, above all spa
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from parsimon.designs import Block, Packed, Problem
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime import threads
+from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.lanes import LANES, across, as_rows
 from parsimon.solvers import shapes
+from parsimon.solvers.coordinates import Terms
 from parsimon.solvers.groups import Sweep
-from parsimon.solvers.penalty import Penalty
-from parsimon.solvers.sweeps import descend, extend, sweep_terms
+from parsimon.solvers.penalty import BARRED, Penalty
+from parsimon.solvers.sweeps import descend, strictness
 
+POINTS_AT_ONCE = 2 * LANES  # on two threads; a point further ahead starts too far off
+_FARTHEST = 30  # times the gap between two points, that their line is followed
 _SWEEP_COST = 5_000  # Measured: where descent and the factor break even.
 
 
@@ -49,6 +54,25 @@ def is_sweep_cheap(problem: Problem, support: int) -> bool:
     return support**2 > _SWEEP_COST * problem.column_cost
 
 
+class Course(NamedTuple):
+    """Points at or near the path, at decreasing ``alphas``, from which to start others."""
+
+    alphas: Floats
+    coef: Floats
+
+    def at(self, alphas: Floats, is_single: Bools) -> Floats:
+        """On the line through the nearest two. A single column stops at zero."""
+        known, coef = self
+        after = np.minimum(np.searchsorted(-known, -alphas), known.size - 1)
+        before = np.maximum(after - 1, 0)
+        gap = known[before] - known[after]
+        share = np.maximum((alphas - known[after]) / np.where(gap > 0, gap, np.inf), -_FARTHEST)
+        nearest = coef[after]
+        starts = nearest + share[:, None] * (coef[before] - nearest)
+        starts *= np.where(is_single, starts * nearest > 0, nearest != 0)
+        return starts
+
+
 class Descent:
     def __init__(self, problem: Problem, penalty: Penalty, held: Held, tol: float) -> None:
         self.held, self._penalty, self._tol, self._packed = held, penalty, tol, held.pack()
@@ -59,45 +83,62 @@ class Descent:
         order = np.argsort(np.diff(self._packed.indptr) if is_convex else held.index, kind="stable")
         label = None if penalty.groups is None else penalty.groups[held.index]
         self._sweep = Sweep.of(order[self._diagonal[order] > 0], order.size, label)
+        self._shape = None if is_convex else penalty.shape
 
     def solve(
         self,
-        start: Floats,
+        course: Course,
         alphas: Floats,
         max_iter: int,
         minimize: Callable[..., int] | None = None,
     ) -> tuple[Floats, Ints]:
-        """Coefficients at each alpha, and the sweeps made; ``start`` has all columns.
+        """Coefficients at each alpha of a convex penalty, and the sweeps made.
 
-        A point that runs out of sweeps counts ``max_iter + 1``, and is the last one returned.
+        Points that run out of sweeps count ``max_iter + 1``, and no later ones are begun.
         ``minimize`` stands in for this class's own.
         """
-        index = self.held.index
+        index, is_single = self.held.index, self._sweep.width == 1
         path, n_iter = np.empty((alphas.size, index.size)), np.zeros(alphas.size, np.int64)
-        coef = start[index]
-        for span, factor in self._penalty.stages(alphas):
-            for point in range(span.start, span.stop):
-                if point >= span.start + 2:  # Under other factors the path was another curve.
-                    extend(alphas[span], path[span], point - span.start, self._sweep.width, coef)
-                n_iter[point] = (minimize or self.minimize)(
-                    coef, alphas[point], factor[index], max_iter
-                )
-                path[point] = coef
-                if n_iter[point] > max_iter:
-                    return path[: point + 1], n_iter[: point + 1]
+
+        def solve_lanes(job: tuple[slice, Floats]) -> None:
+            part, factor = job
+            n_iter[part] = (minimize or self.minimize)(path[part], alphas[part], factor, max_iter)
+
+        for stage, factor in self._penalty.stages(alphas):
+            if self._penalty.favour:  # Under other factors the path was another curve.
+                course = Course(course.alphas[-1:], course.coef[-1:])
+            for start in range(stage.start, stage.stop, POINTS_AT_ONCE):
+                stop = min(start + POINTS_AT_ONCE, stage.stop)
+                path[start:stop] = course.at(alphas[start:stop], is_single)
+                parts = [slice(k, min(k + LANES, stop)) for k in range(start, stop, LANES)]
+                jobs = [(part, factor[index]) for part in parts]
+                threads.run(solve_lanes, jobs, 100 * self._packed.data.size)
+                if n_iter[start:stop].max() > max_iter:
+                    return path[:stop], n_iter[:stop]
+                course = Course(alphas[start:stop], path[start:stop])
         return path, n_iter
 
-    def minimize(self, coef: Floats, alpha: float, factor: Floats, max_iter: int) -> int:
-        """One point, in place; ``coef`` and ``factor`` are on the working set."""
-        l1, l2, _, positive, shape, *_ = self._penalty
-        terms = sweep_terms(
-            self._diagonal,
-            factor,
-            alpha * l1,
-            alpha * l2,
-            self._y_norm,
-            self._tol,
-            self._sweep.width,
-            coef,
+    def minimize(self, coef: Floats, alphas: Floats, factor: Floats, max_iter: int) -> int:
+        """A row of ``coef`` for each of up to `LANES` alphas, in place; all is on the working set.
+
+        A concave penalty takes one alpha at a time.
+        """
+        penalty, (order, width) = self._penalty, self._sweep
+        coef[:, factor >= BARRED] = 0.0
+        l1s, l2s = alphas * penalty.l1, alphas * penalty.l2
+        support = int(np.count_nonzero(coef[0]))
+        limits = strictness(
+            self._diagonal, factor, l1s, l2s, self._y_norm, self._tol, width, support
         )
-        return descend(self._packed, self._sweep, terms, positive, shape, max_iter, coef)
+        sweeps = descend(
+            self._packed,
+            Terms(factor, self._diagonal, limits, penalty.positive),
+            self._shape,
+            order,
+            None if penalty.groups is None else width,
+            across(np.array([l1s, l2s]).T),
+            max_iter,
+            values := across(coef),
+        )
+        coef[:] = as_rows(values, len(coef))
+        return sweeps

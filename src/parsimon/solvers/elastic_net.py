@@ -6,7 +6,7 @@ import numpy as np
 
 from parsimon.designs import GlmProblem, Problem
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
+from parsimon.solvers.descent import POINTS_AT_ONCE, Descent, Gathered, is_sweep_cheap
 from parsimon.solvers.freedom import net_df
 from parsimon.solvers.glm.walk import GlmWalk
 from parsimon.solvers.group_lasso import GroupWalk
@@ -95,11 +95,12 @@ class _NetWalk(Walk):
         descent = Descent(
             self._problem, self._penalty, Gathered(self._problem, columns), effort.tol
         )
-        coef, n_iter = descent.solve(self._coef, block, limit)
-        if limit < n_iter[-1] <= effort.max_iter:
-            self._descend_from = 2 * support + 1
-            coef, n_iter = coef[:-1], n_iter[:-1]
-        if is_cheap or not can_factor or n_iter.size == 0 or n_iter[-1] > limit:
+        coef, n_iter = descent.solve(self._course(columns), block, limit)
+        self._points = POINTS_AT_ONCE
+        if limit < n_iter.max() <= effort.max_iter:
+            self._descend_from, done = 2 * support + 1, int((n_iter > limit).argmax())
+            coef, n_iter = coef[:done], n_iter[:done]
+        if is_cheap or not can_factor or n_iter.size == 0 or n_iter.max() > limit:
             return Attempt(descent.held, block[: n_iter.size], coef, n_iter)
 
         # Descent was asked for where the factor is cheap, so finish each point on it.

@@ -8,7 +8,7 @@ from parsimon.designs import Problem
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers import shapes
 from parsimon.solvers.active_set import ActiveSet
-from parsimon.solvers.descent import Descent, Gathered, is_sweep_cheap
+from parsimon.solvers.descent import POINTS_AT_ONCE, Descent, Gathered, Held, is_sweep_cheap
 from parsimon.solvers.group_newton import newton_step
 from parsimon.solvers.groups import Sweep, lengths
 from parsimon.solvers.null_fit import NullFit
@@ -21,7 +21,7 @@ _LARGEST_STEP = 4_000  # columns
 class GroupWalk(Walk):
     def __init__(self, problem: Problem, penalty: Penalty, effort: Effort, start: NullFit) -> None:
         super().__init__(problem, penalty, start)
-        self._effort = effort
+        self._effort, self._points = effort, POINTS_AT_ONCE
 
     def _room(self, support: int) -> int:
         return 3 * super()._room(support)
@@ -33,7 +33,7 @@ class GroupWalk(Walk):
         held = Gathered(problem, columns) if is_short else self._factored(columns)
         descent = Descent(problem, penalty, held, self._effort.tol)
         coef, n_iter = descent.solve(
-            self._coef, block, most, partial(settle_groups, problem, penalty, descent)
+            self._course(held.index), block, most, partial(settle_groups, problem, penalty, descent)
         )
         return Attempt(held, block[: n_iter.size], coef, n_iter)
 
@@ -43,7 +43,7 @@ def settle_groups(
     penalty: Penalty,
     descent: Descent,
     coef: Floats,
-    alpha: float,
+    alphas: Floats,
     factor: Floats,
     max_iter: int,
 ) -> int:
@@ -51,24 +51,35 @@ def settle_groups(
 
     For that step a concave penalty is replaced by its tangent.
     """
-    assert problem.groups is not None
-    done, held, index = 0, descent.held, descent.held.index
+    done = 0
     while done <= max_iter:
-        size = int(np.count_nonzero(coef))
-        patience = 24 + int(size**2 / (4 * min(problem.column_cost + 1, coef.size)))
-        done += (sweeps := descent.minimize(coef, alpha, factor, patience))
+        size = int(np.count_nonzero(coef[-1]))
+        patience = 24 + int(size**2 / (4 * min(problem.column_cost + 1, factor.size)))
+        done += (sweeps := descent.minimize(coef, alphas, factor, patience))
         if sweeps <= patience:
             break
-        length = lengths(problem.groups[index], coef[None])[0]
-        on = np.flatnonzero((length > 0) & (problem.norm[index] > 0))
-        if 0 < on.size <= _LARGEST_STEP:
-            on = on[index[on].argsort()]
-            columns, part, strength = index[on], coef[on], alpha * factor[on]
-            gram = np.ascontiguousarray(
-                held.gram[on][:, on] if isinstance(held, ActiveSet) else problem.gram(columns)
-            )
-            sweep = Sweep.of(np.arange(on.size), on.size, problem.groups[columns])
-            tangent = shapes.slopes(penalty.shape, penalty.l1 * strength, length[on])
-            newton_step(gram, problem.target[columns], sweep, tangent, penalty.l2 * strength, part)
-            coef[on] = part
+        _step_together(problem, penalty, descent.held, coef, alphas[:, None] * factor)
     return done
+
+
+def _step_together(
+    problem: Problem, penalty: Penalty, held: Held, coef: Floats, strengths: Floats
+) -> None:
+    """A Newton step for each row of ``coef``, on the Gram matrix of the groups that any uses."""
+    assert problem.groups is not None
+    index = held.index
+    length = lengths(problem.groups[index], coef)
+    on = np.flatnonzero(length.any(axis=0) & (problem.norm[index] > 0))
+    if not 0 < on.size <= _LARGEST_STEP:
+        return
+    on = on[index[on].argsort()]
+    columns = index[on]
+    gram = np.ascontiguousarray(
+        held.gram[on][:, on] if isinstance(held, ActiveSet) else problem.gram(columns)
+    )
+    sweep = Sweep.of(np.arange(on.size), on.size, problem.groups[columns])
+    for row, strength, sizes in zip(coef, strengths[:, on], length, strict=True):
+        tangent = shapes.slopes(penalty.shape, penalty.l1 * strength, sizes[on])
+        part = row[on]
+        newton_step(gram, problem.target[columns], sweep, tangent, penalty.l2 * strength, part)
+        row[on] = part

@@ -35,7 +35,7 @@ class NullFit:
         if isinstance(problem, GlmProblem):
             held = glm_set(problem, penalty, effort, free)
             coef, _ = held.solve(self.coef, self.level, np.zeros(1))
-            self.corr, self.level = held.measure(coef)[0][0], held.levels[0]
+            self.corr, self.level = held.measure(coef, None)[0].corr[0], held.levels[0]
         else:
             solver = ActiveSet(problem, penalty)
             solver.include(free)

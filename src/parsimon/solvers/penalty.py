@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Problem
+from parsimon.designs import Bounds, Problem
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.shapes import Shape
 
@@ -62,6 +62,14 @@ class Penalty(NamedTuple):
             factor = self.factor.copy()
             factor[self.favour.columns[is_on[start]]] = self.favour.factor[is_on[start]]
             yield slice(start, stop), factor
+
+    def bounds(self, alphas: Floats) -> Bounds:
+        """Correlations that no column needs to enter with, at any of its factors."""
+        factor = self.factor
+        if favour := self.favour:
+            factor = factor.copy()
+            factor[favour.columns] = np.minimum(factor[favour.columns], favour.factor)
+        return Bounds(alphas * self.l1, factor)
 
     def in_units_of(self, y_scale: float) -> "Penalty":
         """The penalty on y that traces the same path as this one does on ``y / y_scale``."""

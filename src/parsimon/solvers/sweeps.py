@@ -1,15 +1,15 @@
-"""Coordinate descent with Anderson extrapolation."""
+"""Coordinate descent with Anderson extrapolation, at one alpha or at one in each lane."""
 
 import numpy as np
 
 from parsimon.designs import Packed
-from parsimon.runtime.arrays import Floats, Ints
-from parsimon.runtime.jit import kernel
-from parsimon.solvers import cholesky, shapes
+from parsimon.runtime import lanes
+from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
+from parsimon.runtime.jit import inlined, kernel
+from parsimon.runtime.lanes import where
+from parsimon.solvers import shapes
 from parsimon.solvers.certificate import ROUNDING
-from parsimon.solvers.coordinates import subtract, sweep_once
-from parsimon.solvers.groups import Sweep
-from parsimon.solvers.penalty import BARRED
+from parsimon.solvers.coordinates import Terms, follow_fall, sweep_once
 from parsimon.solvers.shapes import Shape
 
 EXACT_SUPPORT = 2_000
@@ -21,86 +21,68 @@ _MEMORY = 5  # sweeps in one extrapolation
 
 
 @kernel
-def sweep_terms(
+def strictness(
     diagonal: Floats,
     factor: Floats,
-    l1: float,
-    l2: float,
+    l1s: Floats,
+    l2s: Floats,
     y_norm: float,
     tol: float,
     width: Ints,
-    coef: Floats,
+    support: int,
 ) -> Floats:
-    """For each column its L1 and L2 penalties, inverse curvature and inverse allowed step."""
-    terms, support = np.empty((coef.size, 4)), 0
-    for j in range(coef.size):
-        coef[j] *= factor[j] < BARRED
-        support += coef[j] != 0
-    for j in range(coef.size):
-        square, ridge = diagonal[j] or 1.0, l2 * factor[j]
-        unit = np.sqrt(square) * y_norm
-        # The gap is at most twice the L1 penalty, itself at most null_mse / 4, times the worst
-        # relative violation.
-        allowed = tol * (l1 * factor[j] / 2 or unit / 100)
-        if support <= EXACT_SUPPORT:
-            # Between copies of a column only the ridge term has curvature.
-            exact = _EXACT if width[j] == 1 else _EXACT_GROUP
-            allowed = min(allowed, exact * min(1e4 * ridge / square or 1.0, 1.0) * unit)
-        terms[j, 0], terms[j, 1], terms[j, 2] = l1 * factor[j], ridge, 1 / (square + ridge)
-        terms[j, 3] = (square + ridge) / max(allowed, ROUNDING / 10 * unit)
-    return terms
-
-
-@kernel
-def extend(alphas: Floats, path: Floats, point: int, width: Ints, coef: Floats) -> None:
-    """Move ``coef`` along the curve through the last two or three points, if evenly spaced.
-
-    A single column stops at zero. Any entry past the columns is an intercept.
-    """
-    ratio = alphas[point - 1] / alphas[point - 2]
-    if not 0.5 < ratio < 1 or abs(alphas[point] / alphas[point - 1] / ratio - 1) > 0.02:
-        return
-    for j in range(coef.size):
-        change = coef[j] - path[point - 2, j]
-        if point >= 3 and path[point - 3, j] != 0:
-            turn = change - path[point - 2, j] + path[point - 3, j]
-            change += turn if abs(turn) < abs(change) else 0.0
-        crosses = j < width.size and width[j] == 1 and (coef[j] + change) * coef[j] < 0
-        coef[j] = 0.0 if crosses or coef[j] == 0 else coef[j] + change
+    """For each column, one over the largest gradient that all of these strengths allow."""
+    out = np.zeros(factor.size)
+    for j in range(factor.size):
+        square = diagonal[j] or 1.0
+        unit, allowed = np.sqrt(square) * y_norm, np.inf
+        for k in range(l1s.size):
+            # The gap is at most twice the L1 penalty, itself at most null_mse / 4, times the worst
+            # relative violation.
+            allowed = min(allowed, tol * (l1s[k] * factor[j] / 2 or unit / 100))
+            if support <= EXACT_SUPPORT:
+                # Between copies of a column only the ridge term has curvature.
+                exact = _EXACT if width[j] == 1 else _EXACT_GROUP
+                ridge = 1e4 * l2s[k] * factor[j] / square
+                allowed = min(allowed, exact * min(ridge or 1.0, 1.0) * unit)
+        out[j] = 1 / max(allowed, ROUNDING / 10 * unit)
+    return out
 
 
 @kernel
 def descend(
     packed: Packed,
-    sweep: Sweep,
-    terms: Floats,
-    positive: bool,
-    shape: Shape,
+    terms: Terms,
+    shape: Shape | None,
+    order: Ints,
+    width: Ints | None,
+    strengths: Floats,
     max_iter: int,
-    coef: Floats,
+    values: Floats,
 ) -> int:
-    """Minimize in place; return the sweeps made."""
-    (order, width), length, trial = sweep, packed.state.size, np.zeros(coef.size)
-    states, coefs = np.zeros((_MEMORY + 1, length + 1)), np.empty((_MEMORY + 1, coef.size))
-    state, moving = np.zeros(length + 1), np.empty(coef.size, np.int64)
-    for i in range(length):
-        state[i] = packed.state[i]
-    for j in range(coef.size):
-        if coef[j] != 0:
-            subtract(packed, j, coef[j], state)
+    """Minimize in place; return the sweeps made.
 
-    is_plain = shape.kind == shapes.LASSO and width.max() == 1
+    ``values`` and the L1 and L2 ``strengths`` come from `lanes.across`.
+    """
+    coef, pair = lanes.part(values, 0), lanes.part(strengths, 0)
+    l1, l2 = pair[0], pair[1]
+    state, shift = (
+        lanes.zeros(coef, packed.state.size + 1),
+        lanes.zeros(coef, packed.state.size + 1),
+    )
+    fall, history = lanes.zeros(coef, coef.size), lanes.zeros(coef, (_MEMORY + 1) * coef.size)
+    moving, count = np.empty(coef.size + 1, np.int64), 0
+    for i in range(packed.state.size):
+        state[i] = packed.state[i]
+    for j in order:
+        fall[j], moving[count] = -coef[j], j
+        count += bool(coef[j])
+    follow_fall(packed, moving[:count], fall, state)
     sweeps = 0
     while True:
-        # With None for both, the compiler leaves shapes and groups out of the lasso's hot loop.
-        if is_plain:
-            worst, count = sweep_once(
-                packed, terms, positive, None, None, state, coef, order, trial, moving
-            )
-        else:
-            worst, count = sweep_once(
-                packed, terms, positive, shape, width, state, coef, order, trial, moving
-            )
+        worst, count = sweep_once(
+            packed, terms, shape, width, l1, l2, state, coef, order, fall, moving
+        )
         if worst <= 1:
             return sweeps
         if sweeps == max_iter:
@@ -108,92 +90,116 @@ def descend(
         goal, stored, live, nowhere = max(0.5, worst / 100), 0, moving[:count], moving[:0]
         while worst > goal and sweeps < max_iter:
             sweeps += 1
-            if is_plain:
-                worst, _ = sweep_once(
-                    packed, terms, positive, None, None, state, coef, live, trial, nowhere
-                )
-            else:
-                worst, _ = sweep_once(
-                    packed, terms, positive, shape, width, state, coef, live, trial, nowhere
-                )
+            worst, _ = sweep_once(
+                packed, terms, shape, width, l1, l2, state, coef, live, fall, nowhere
+            )
             for k in range(count):
-                coefs[stored, k] = coef[live[k]]
-            for i in range(state.size):
-                states[stored, i] = state[i]
+                history[stored * count + k] = coef[live[k]]
             stored += 1
             if stored > _MEMORY:
-                _extrapolate(packed, terms, width, shape, live, coefs, states, coef, state)
+                _extrapolate(history, live, fall)
+                change = _limit(terms, shape, width, l1, l2, live, coef, fall)
+                _take_if_lower(packed, change, live, fall, shift, coef, state)
                 stored = 0
 
 
 @kernel
-def _extrapolate(
+def _extrapolate(history: Floats, live: Ints, fall: Floats) -> None:
+    """The fall from the last sweep to the mix of recent ones whose changes cancel best."""
+    count, side = live.size, _MEMORY + 1
+    for at in range(_MEMORY * count):
+        history[at] = history[at + count] - history[at]
+    # The products of the changes, with a column of ones beside them
+    system = lanes.zeros(fall, _MEMORY * side)
+    for a in range(_MEMORY):
+        for b in range(a, _MEMORY):
+            total = 0.0
+            for k in range(np.uint64(count)):
+                total += history[np.uint64(a * count) + k] * history[np.uint64(b * count) + k]
+            system[a * side + b] = system[b * side + a] = total
+        system[a * side + a] *= 1 + DEPENDENT
+        system[a * side + _MEMORY] = 1.0
+    # Gauss-Jordan. A lane that has settled gets NaN, which lowers nothing.
+    for a in range(_MEMORY):
+        for b in range(_MEMORY):
+            ratio = system[b * side + a] / system[a * side + a] if b != a else 0.0
+            for c in range(side):
+                system[b * side + c] -= ratio * system[a * side + c]
+    # A change is undone by the weight of all the sweeps before it.
+    total = 0.0
+    for a in range(_MEMORY):
+        weight = system[a * side + _MEMORY] / system[a * side + a]
+        system[a * side + _MEMORY] = total
+        total += weight
+    inverse = 1 / total
+    for k in range(count):
+        value = 0.0
+        for a in range(1, _MEMORY):
+            value += system[a * side + _MEMORY] * history[a * count + k]
+        fall[live[k]] = value * inverse
+
+
+@inlined
+def _limit(
+    terms: Terms,
+    shape: Shape | None,
+    width: Ints | None,
+    l1: float,
+    l2: float,
+    live: Ints,
+    coef: Floats,
+    fall: Floats,
+) -> float:
+    """Let nothing leave zero, and no single column cross it; return the penalty's change."""
+    change = 0.0
+    for k in range(live.size):
+        j = live[k]
+        n_members = 1 if width is None else width[j]
+        if n_members == 1:
+            size = abs(coef[j])
+            fall[j] = where(coef[j] * (coef[j] - fall[j]) > 0, fall[j], coef[j])
+            growth = fall[j] * (fall[j] - 2 * coef[j])
+            outward = where(coef[j] > 0, -fall[j], fall[j])
+        else:
+            square, growth = 0.0, 0.0
+            for member in live[k : k + n_members]:
+                square += coef[member] * coef[member]
+            for member in live[k : k + n_members]:
+                fall[member] = where(square, fall[member], 0.0)
+                growth += fall[member] * (fall[member] - 2 * coef[member])
+            size = np.sqrt(square)
+            outward = where(square, growth / (size + np.sqrt(abs(square + growth))), 0.0)
+        change += l2 * terms.factor[j] * growth / 2
+        if shape is None:
+            change += l1 * terms.factor[j] * outward
+        else:
+            change += shapes.rise(shape, l1 * terms.factor[j], size, outward)
+    return change
+
+
+@inlined
+def _take_if_lower(
     packed: Packed,
-    terms: Floats,
-    width: Ints,
-    shape: Shape,
-    moving: Ints,
-    coefs: Floats,
-    states: Floats,
+    change: float,
+    live: Ints,
+    fall: Floats,
+    shift: Floats,
     coef: Floats,
     state: Floats,
 ) -> None:
-    """Move to the mix of recent sweeps whose changes cancel best, if that lowers the objective."""
-    products, ridge, order = np.zeros((_MEMORY, _MEMORY)), np.zeros(_MEMORY), np.arange(_MEMORY)
-    for a in range(_MEMORY):
-        for b in range(a + 1):
-            total = 0.0
-            for k in range(moving.size):
-                total += (coefs[a + 1, k] - coefs[a, k]) * (coefs[b + 1, k] - coefs[b, k])
-            products[a, b] = products[b, a] = total
-        ridge[a] = 2 * cholesky.DEPENDENT * products[a, a]
-    factor, mix = np.zeros((_MEMORY, _MEMORY)), np.ones(_MEMORY)
-    rank = cholesky.append(
-        products, ridge, factor, order, cholesky.EMPTY, ridge.size, cholesky.DEPENDENT
-    )
-    if rank < _MEMORY:
-        return
-    cholesky.solve(factor, order, rank, mix)
-    total = mix.sum()
-
-    # Row 0 takes the move from the last sweep, whose small size keeps the test below accurate.
-    move, shift = coefs[0], states[0]
-    for target, history in ((move[: moving.size], coefs), (shift, states)):
-        for i in range(target.size):
-            value = 0.0
-            for a in range(1, _MEMORY):
-                value += mix[a - 1] * (history[a, i] - history[_MEMORY, i])
-            target[i] = value / total
-
-    change, size = 0.0, 0.0
-    for k in range(moving.size):
-        j, old = moving[k], coef[moving[k]]
-        size, outward = abs(old) if width[j] else size, 0.0
-        if width[j] > 1:
-            size, growth = 0.0, 0.0
-            for i in range(k, k + width[j]):
-                size += coef[moving[i]] ** 2
-                growth += move[i] * (2 * coef[moving[i]] + move[i])
-            outward = growth / (np.sqrt(size) + np.sqrt(abs(size + growth))) if size else 0.0
-            size = np.sqrt(size)
-        if size == 0 or (width[j] == 1 and (old + move[k]) * old < 0):
-            subtract(packed, j, -old - move[k], shift)  # It would leave zero or cross it.
-            move[k] = -old
-        change += move[k] * terms[j, 1] * (old + move[k] / 2)
-        outward = move[k] * np.sign(old) if width[j] == 1 else outward
-        if shape.kind == shapes.LASSO:
-            change += terms[j, 0] * outward
-        else:
-            change += shapes.rise(shape, terms[j, 0], size, outward)
+    """Add the loss's change to the penalty's. Both come from the small move, and so are exact."""
+    for i in range(shift.size):
+        shift[i] = 0.0
+    follow_fall(packed, live, fall, shift)
     if packed.is_gram:
-        for k in range(moving.size):
-            change -= move[k] * (state[moving[k]] + shift[moving[k]] / 2)
+        for j in live:
+            change += fall[j] * (state[j] + shift[j] / 2)
     else:
         for i in range(state.size - 1):
             change += shift[i] * (state[i] + shift[i] / 2)
         change -= shift[-1] * (state[-1] + shift[-1] / 2)
-    if change < 0:
-        for k in range(moving.size):
-            coef[moving[k]] += move[k]
-        for i in range(state.size):
-            state[i] += shift[i]
+    is_lower = -change > 0
+    for j in live:
+        coef[j] -= where(is_lower, fall[j], 0.0)
+    for i in range(state.size):
+        state[i] += where(is_lower, shift[i], 0.0)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Problem
+from parsimon.designs import Block, Problem, Scan
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.certificate import certify
-from parsimon.solvers.descent import Held
+from parsimon.solvers.descent import Course, Held
 from parsimon.solvers.groups import whole
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.penalty import Penalty
@@ -36,6 +36,16 @@ class Attempt(NamedTuple):
     n_iter: Ints
 
 
+class Verdict(NamedTuple):
+    """The last correlations of an attempt, its errors, and what `certify` makes of it."""
+
+    trend: Floats
+    mse: Floats
+    gap: Floats
+    n_complete: int
+    missed: Ints
+
+
 class Stretch(NamedTuple):
     """Consecutive certified points, with coefficients on the columns ``index`` of Z."""
 
@@ -50,16 +60,18 @@ class Stretch(NamedTuple):
 class Walk(ABC):
     """A position on the path, and what predicts the next stretch. It uses up ``start``."""
 
-    _margin = 0.96  # A column joins if it is heading for this share of its bound.
+    _margin = 0.96  # A column joins if it is heading for this share of its bound,
+    _hover = 0.9  # or is now past this share, where any turn of the path could bring it in.
     _foresight = 1.0  # how far to trust the trend of a correlation
 
     def __init__(self, problem: Problem, penalty: Penalty, start: NullFit) -> None:
         self._problem, self._penalty, self._start, self._coef = problem, penalty, start, start.coef
-        self._exact = ActiveSet(problem, penalty)
+        self._exact, self._points = ActiveSet(problem, penalty), BLOCK_POINTS
+        self._last: Attempt | None = None
         self._takes_all = self._should_take_all()
         if not self._takes_all:
             self._trail = [(start.alpha, start.corr)] * 2
-            self._missed, self._kept = np.zeros(problem.n_columns, bool), np.empty(0, np.int64)
+            self._missed = self._kept = np.empty(0, np.int64)
 
     def _should_take_all(self) -> bool:
         """Guessing saves nothing if G is small and at hand, or if no column can stay out."""
@@ -94,12 +106,13 @@ class Walk(ABC):
         held, block, coef, n_iter = attempt = self._solve(columns, block)
         if block.size == 0:
             return None
-        corr, mse, gap, n_complete, self._missed = self._check(attempt)
+        trend, mse, gap, n_complete, self._missed = self._check(attempt)
         # A waypoint only guides the search, so what it missed can wait for the next block.
         good = n_complete if is_asked else 1
         self._move(attempt, good)
+        self._last = attempt
         if not self._takes_all:
-            self._observe(block, corr, good, held.index)
+            self._observe(block, trend, good, held.index)
         if good == 0 or not is_asked:
             return None
         return Stretch(held.index, block[:good], coef[:good], mse[:good], gap[:good], n_iter[:good])
@@ -109,11 +122,11 @@ class Walk(ABC):
         reach = self.alpha * (_BLOCK_FALL if self.alpha > 1e-3 * self._start.alpha else 0.1)
         if alphas[0] < reach * 0.7 and self.alpha > 1e-9 * self._start.alpha:
             return np.array([reach]), False
-        return alphas[: max(1, np.count_nonzero(alphas[:BLOCK_POINTS] >= reach))], True
+        return alphas[: max(1, np.count_nonzero(alphas[: self._points] >= reach))], True
 
-    def _observe(self, block: Floats, corr: Floats, good: int, index: Ints) -> None:
+    def _observe(self, block: Floats, trend: Floats, good: int, index: Ints) -> None:
         """Keep the last correlations; even at spoiled points they beat an older forecast."""
-        for alpha, row in zip(block[-2:], corr[-2:], strict=True):
+        for alpha, row in zip(block[-2:], trend, strict=True):
             self._trail = [self._trail[1], (alpha, row.copy())]
         if good:
             self.alpha = min(self.alpha, block[good - 1])
@@ -124,19 +137,25 @@ class Walk(ABC):
         """The support, and the columns that are heading for their bound by the end of the block."""
         (earlier, before), (latest, corr), alpha = *self._trail, block[-1]
         ahead = (latest - alpha) / (earlier - latest) if earlier > latest > alpha else 0.0
-        penalty, support = self._penalty, (self._coef != 0).nonzero()[0]
-        urgency = np.empty(corr.size)
-        _forecast(before, corr, self._foresight * ahead, penalty.factor, penalty.positive, urgency)
-        urgency[support] = 0.0
-        near = np.flatnonzero(urgency > self._margin * alpha * penalty.l1)
-        room, missed = self._room(support.size), self._missed.nonzero()[0]
-        picks = [
-            group if group.size <= room else group[np.argpartition(urgency[group], -room)[-room:]]
-            for group in (near, missed)
-        ]
-        # With nothing in sight the strongest column stands in, so that no set is empty.
-        chosen = np.zeros(corr.size, bool)
-        chosen[np.concatenate([support, self._kept, *picks, [urgency.argmax()]])] = True
+        penalty, l1 = self._penalty, self._penalty.l1
+        chosen, near, urgency = _forecast(
+            before,
+            corr,
+            self._foresight * ahead,
+            penalty.factor,
+            penalty.positive,
+            self._margin * alpha * l1,
+            self._hover * max(latest, alpha) * l1,
+            self._coef,
+        )
+        room = self._room(int(np.count_nonzero(chosen)))
+        for group in (near, self._missed):
+            if group.size > room:
+                group = group[np.argpartition(urgency[group], -room)[-room:]]
+            chosen[group] = True
+        chosen[self._kept] = True
+        if not near.size:  # With nothing in sight the strongest stands in, so that no set is empty.
+            chosen[urgency.argmax()] = True
         if favour := penalty.favour:
             chosen[favour.columns[favour.at(block).any(axis=0)]] = True
         return whole(penalty.groups, chosen).nonzero()[0]
@@ -149,21 +168,14 @@ class Walk(ABC):
     def _solve(self, columns: Ints, block: Floats) -> Attempt:
         """Points on these columns, toward the end of the block; perhaps none."""
 
-    def _check(self, attempt: Attempt) -> tuple[Floats, Floats, Floats, int, Bools]:
-        """The correlations of all columns, the errors, and what `certify` makes of them."""
+    def _check(self, attempt: Attempt) -> Verdict:
         held, alphas, coef, _ = attempt
-        corr, mse = self._problem.scan(held.blocks, coef, alphas * self._least_of_note)
-        return (
-            corr,
-            mse,
-            *certify(self._problem, self._penalty, alphas, held.index, coef, corr, mse),
-        )
+        scan, mse = self._scan(held.blocks, coef, alphas)
+        proof = certify(self._problem, self._penalty, alphas, held.index, coef, scan, mse)
+        return Verdict(scan.trend, mse, *proof)
 
-    @cached_property
-    def _least_of_note(self) -> float:
-        """At an alpha of one, the correlation below which no column is near its bound."""
-        penalty, share = self._penalty, self._margin - 0.36
-        return 0.0 if penalty.favour else share * penalty.l1 * penalty.factor.min()
+    def _scan(self, blocks: list[Block], coef: Floats, alphas: Floats) -> tuple[Scan, Floats]:
+        return self._problem.scan(blocks, coef, self._penalty.bounds(alphas))
 
     def _is_over(self, stretch: Stretch) -> bool:
         """Whether there is no point in going on."""
@@ -173,6 +185,17 @@ class Walk(ABC):
         """Start next from the first spoiled point, or else from the last."""
         self._coef.fill(0.0)
         self._coef[attempt.held.index] = attempt.coef[min(good, attempt.alphas.size - 1)]
+
+    def _course(self, index: Ints) -> Course:
+        """The last points that were tried, right or spoiled, on these columns."""
+        if self._last is None or self._penalty.favour:
+            return Course(np.array([self.alpha]), self._coef[None, index])
+        held, alphas, coef, _ = self._last
+        tried = held.index[: coef.shape[1]]  # An exact solver's set may have grown since.
+        _, old, new = np.intersect1d(tried, index, assume_unique=True, return_indices=True)
+        course = Course(alphas, np.zeros((alphas.size, index.size)))
+        course.coef[:, new] = coef[:, old]
+        return course
 
     def _factored(self, columns: Ints) -> ActiveSet:
         """The exact solver with these columns, begun afresh if too many others weigh it down."""
@@ -205,9 +228,32 @@ def join(stretches: list[Stretch], n_columns: int) -> Stretch:
 
 @kernel
 def _forecast(
-    before: Floats, latest: Floats, ahead: float, factor: Floats, positive: bool, out: Floats
-) -> None:
-    """Each correlation over its penalty factor, extended ``ahead`` times its last change."""
-    for j in range(out.size):
-        corr = latest[j] + ahead * (latest[j] - before[j])
-        out[j] = (corr if positive else abs(corr)) / max(factor[j], 1e-100)
+    before: Floats,
+    latest: Floats,
+    ahead: float,
+    factor: Floats,
+    positive: bool,
+    far_bound: float,
+    near_bound: float,
+    coef: Floats,
+) -> tuple[Bools, Ints, Floats]:
+    """The support; the other columns that pass a bound; and how urgent each of them is.
+
+    A correlation meets the near bound as it is, and the far one after ``ahead`` times its last
+    change. The present is surer than that forecast, so it weighs more.
+    """
+    p, flip = coef.size, 0.0 if positive else -1.0
+    is_used, is_near, urgency = np.empty(p, np.bool_), np.empty(p, np.bool_), np.empty(p)
+    say, count = 3 * far_bound / near_bound if near_bound else 0.0, 0
+    for j in range(p):
+        scale = (coef[j] == 0) / max(factor[j], 1e-100)
+        now, then = latest[j], latest[j] + ahead * (latest[j] - before[j])
+        now, then = max(now, flip * now) * scale, max(then, flip * then) * scale
+        is_used[j], is_near[j] = coef[j] != 0, (then > far_bound) | (now > near_bound)
+        urgency[j] = then + say * now
+        count += is_near[j]
+    near, count = np.empty(count + 1, np.int64), 0
+    for j in range(p):
+        near[count] = j
+        count += is_near[j]
+    return is_used, near[:count], urgency

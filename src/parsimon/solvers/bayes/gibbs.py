@@ -10,7 +10,7 @@ import numpy as np
 
 from parsimon.runtime.arrays import Floats
 from parsimon.runtime.jit import kernel
-from parsimon.runtime.products import HEIGHT, WIDTH, add_tile
+from parsimon.runtime.products import WIDTH, add_gram
 from parsimon.solvers import cholesky
 
 _TILE = 128  # columns that stay in cache from their scaling to their product
@@ -143,6 +143,4 @@ def _row_system(
             for i in range(n):
                 tile[row, i] = root * columns[j, i]
                 noise[i] += normal * tile[row, i]
-        for i in range(0, n, HEIGHT):
-            for k in range(0, min(i + HEIGHT, n), WIDTH):
-                add_tile(tile.T, None, tile, None, system, (i, k, 0, depth))
+        add_gram(tile, depth, system)

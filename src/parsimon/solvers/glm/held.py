@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import xlogy
 
-from parsimon.designs import Family, GlmProblem, Packed
+from parsimon.designs import Bounds, Family, GlmProblem, Packed, Scan
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints, aligned, read_only
-from parsimon.runtime.products import WIDTH, add_product
+from parsimon.runtime.products import WIDTH, add_product, thin_product
 from parsimon.solvers.descent import Gathered, is_sweep_cheap
 from parsimon.solvers.glm.loss import Rows, residuals
 from parsimon.solvers.glm.newton import Exact, Terms, newton_path
@@ -88,9 +88,12 @@ class GlmSet(Gathered):
         self.levels = path[:, -1] + path[:, :-1] @ packed.offset
         return path[:, :-1].copy(), n_iter[first:]
 
-    def _model(self, support: int) -> tuple[Packed, Floats, Floats, Exact | None, Sweep | None]:
+    def _model(
+        self, support: int
+    ) -> tuple[Packed, Floats, Floats, Exact | None, Ints | None, Ints | None]:
         """Storage for the least-squares problem, in the form and for the solver that suit it."""
         problem, packed, m = self._problem, self._packed, self.index.size
+        order, width = self._sweep.order, None if problem.groups is None else self._sweep.width
         sweeps = problem.groups is not None or self._effort.solver == "cd"
         if (
             m > _LARGEST_HESSIAN
@@ -99,17 +102,17 @@ class GlmSet(Gathered):
         ):
             data, state = np.empty(packed.data.size), np.empty(packed.state.size)
             model = packed._replace(data=read_only(data), offset=np.zeros(m), state=state)
-            return model, data, np.empty((0, 0)), None, self._sweep
+            return model, data, np.empty((0, 0)), None, order, width
         gram = aligned(m, -(-m // WIDTH) * WIDTH)
         model = Packed.dense(gram, np.empty(m), is_gram=True)
         if sweeps:
-            return model, gram.ravel(), gram, None, self._sweep
+            return model, gram.ravel(), gram, None, order, width
         exact = Exact(aligned(m, (m + 7) // 16 * 16 + 8), np.zeros(m), np.empty(m, np.int64))
-        return model, gram.ravel(), gram, exact, None
+        return model, gram.ravel(), gram, exact, None, None
 
-    def measure(self, coef: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """At the last points: the correlations of all columns, the mean deviance, the mean
-        residual, and Pearson's statistic.
+    def measure(self, coef: Floats, bounds: Bounds | None) -> tuple[Scan, Floats, Floats, Floats]:
+        """At the last points: the correlations, the mean deviance, the mean residual, and
+        Pearson's statistic. Without bounds no column is left out.
         """
         problem, packed, rows = self._problem, self._packed, self._rows
         fits, columns = np.zeros((len(coef), problem.n_rows)), packed.columns()
@@ -142,6 +145,11 @@ class GlmSet(Gathered):
             if rows.is_binomial
             else self._unit * rows.root**2 @ (xlogy(rows.y, rows.y) - rows.y)
         )
-        corr = problem.linear.transpose_times(fits)
-        corr *= self._unit
-        return corr, np.maximum(2 * loss, 0.0), bias, pearson
+        fits *= self._unit
+        if bounds is None:
+            scan = Scan.whole(self.index, problem.linear.transpose_times(fits))
+        else:
+            scan = problem.linear.screen(
+                fits, self.index, lambda vectors: thin_product(columns, vectors.T).T, bounds
+            )
+        return scan, np.maximum(2 * loss, 0.0), bias, pearson

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from parsimon.designs import Packed
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.designs.packed import add, add_all, dot, dot_all
+from parsimon.runtime.arrays import Floats
 from parsimon.runtime.jit import inlined, kernel
-from parsimon.runtime.products import HEIGHT, WIDTH, add_tile, mirror
+from parsimon.runtime.products import add_gram, mirror
 
 _LIMIT = 36.0  # on the linear predictor; past it a probability rounds to one
 _SERIES = tuple(1 / factorial(k) for k in range(14, -1, -1))
@@ -36,77 +37,6 @@ def _exp(x: float) -> float:
     for _ in range(6):
         value *= value
     return value
-
-
-@inlined
-def _add(packed: Packed, j: int, scale: float, top: int, stop: int, out: Floats) -> None:
-    first = np.uint64(packed.indptr[j])
-    if packed.indices.size:
-        for at in range(first, np.uint64(packed.indptr[j + 1])):
-            out[packed.indices[at]] += scale * packed.data[at]
-    else:
-        for i in range(np.uint64(top), np.uint64(stop)):
-            out[i] += scale * packed.data[first + i]
-
-
-@inlined
-def _dot(packed: Packed, j: int, top: int, stop: int, vector: Floats) -> float:
-    first, total = np.uint64(packed.indptr[j]), 0.0
-    if packed.indices.size:
-        for at in range(first, np.uint64(packed.indptr[j + 1])):
-            total += packed.data[at] * vector[packed.indices[at]]
-    else:
-        for i in range(np.uint64(top), np.uint64(stop)):
-            total += packed.data[first + i] * vector[i]
-    return total
-
-
-@inlined
-def _add_all(packed: Packed, coef: Floats, support: Ints, top: int, stop: int, out: Floats) -> None:
-    """`_add` for each of these columns. Dense ones go four at a time, to keep memory busy."""
-    data, indptr, fours = (
-        packed.data,
-        packed.indptr,
-        0 if packed.indices.size else support.size // 4 * 4,
-    )
-    for k in range(0, fours, 4):
-        a, b, c, d = support[k], support[k + 1], support[k + 2], support[k + 3]
-        wa, wb, wc, wd = coef[a], coef[b], coef[c], coef[d]
-        pa, pb, pc, pd = (
-            np.uint64(indptr[a]),
-            np.uint64(indptr[b]),
-            np.uint64(indptr[c]),
-            np.uint64(indptr[d]),
-        )
-        for i in range(np.uint64(top), np.uint64(stop)):
-            out[i] += wa * data[pa + i] + wb * data[pb + i] + wc * data[pc + i] + wd * data[pd + i]
-    for k in range(fours, support.size):
-        _add(packed, support[k], coef[support[k]], top, stop, out)
-
-
-@inlined
-def _dot_all(packed: Packed, top: int, stop: int, vector: Floats, out: Floats) -> None:
-    """Add each column's `_dot` to ``out``, in the same way."""
-    data, length, fours = (
-        packed.data,
-        np.uint64(vector.size),
-        0 if packed.indices.size else out.size // 4 * 4,
-    )
-    for j in range(0, fours, 4):
-        first, a, b, c, d = np.uint64(packed.indptr[j]), 0.0, 0.0, 0.0, 0.0
-        for i in range(np.uint64(top), np.uint64(stop)):
-            a += data[first + i] * vector[i]
-            b += data[first + length + i] * vector[i]
-            c += data[first + length + length + i] * vector[i]
-            d += data[first + length + length + length + i] * vector[i]
-        out[j], out[j + 1], out[j + 2], out[j + 3] = (
-            out[j] + a,
-            out[j + 1] + b,
-            out[j + 2] + c,
-            out[j + 3] + d,
-        )
-    for j in range(fours, out.size):
-        out[j] += _dot(packed, j, top, stop, vector)
 
 
 @kernel
@@ -154,7 +84,7 @@ def evaluate(
     n, m, level = y.size, coef.size - 1, coef[-1]
     strip = n if packed.indices.size else max(_STRIP_ENTRIES // (m + 8), 512)
     expected, found, far, total = 0.0, 0.0, 0, 0.0
-    support, count = np.empty(m, np.int64), 0
+    every, support, count = np.arange(m), np.empty(m, np.int64), 0
     for j in range(m):
         pull[j], support[count] = 0.0, j
         count += coef[j] != 0
@@ -163,7 +93,7 @@ def evaluate(
         span = range(np.uint64(top), np.uint64(stop))
         for i in span:
             eta[i] = 0.0
-        _add_all(packed, coef, support[:count], top, stop, eta)
+        add_all(packed, support[:count], coef, top, stop, eta)
         for i in span:
             eta[i] = eta[i] / root[i] + level + offset[i]
         for i in span:
@@ -177,7 +107,7 @@ def evaluate(
             found += share * (mean[i] - old_mean[i]) * move
             total += root[i] * residual[i]
             far += abs(move) > 0.3
-        _dot_all(packed, top, stop, residual, pull[:m])
+        dot_all(packed, every, top, stop, residual, pull)
     pull[m] = total
     return expected, found, far
 
@@ -194,7 +124,7 @@ def reweigh(packed: Packed, rows: Rows, mean: Floats, variance: Floats, center: 
     for j in range(center.size - 1):
         center[j] = 0.0
     if rows.has_intercept:
-        _dot_all(packed, 0, n, weight, center[:-1])
+        dot_all(packed, np.arange(center.size - 1), 0, n, weight, center)
     for j in range(center.size):
         center[j] /= total
     center[-1] = total
@@ -214,7 +144,7 @@ def hessian(packed: Packed, root: Floats, variance: Floats, center: Floats, out:
             for at in entries:
                 column[packed.indices[at]] = packed.data[at] * variance[packed.indices[at]]
             for k in range(j + 1):
-                out[j, k] = _dot(packed, k, 0, n, column) - center[m] * center[j] * center[k]
+                out[j, k] = dot(packed, k, 0, n, column) - center[m] * center[j] * center[k]
             for at in entries:
                 column[packed.indices[at]] = 0.0
     else:
@@ -229,10 +159,7 @@ def hessian(packed: Packed, root: Floats, variance: Floats, center: Floats, out:
                     tile[i, j] = (packed.data[first + i] - mean * root[np.uint64(top) + i]) * scale[
                         i
                     ]
-            for left in range(0, m, 16 * WIDTH):
-                for j in range(left // HEIGHT * HEIGHT, m, HEIGHT):
-                    for k in range(left, min(left + 16 * WIDTH, j + HEIGHT, m), WIDTH):
-                        add_tile(tile.T, None, tile, None, out, (j, k, 0, depth))
+            add_gram(tile, depth, out)
     mirror(out)
 
 
@@ -264,7 +191,7 @@ def reweighted_columns(
         state[i] = residual[i] / scale[i]
     for j in range(m):
         if coef[j] != 0:
-            _add(model, j, coef[j], 0, n, state)
+            add(model, j, coef[j], 0, n, state)
     for i in range(n if rows.has_intercept else 0):
         along += state[i] * scale[i] * root[i] / center[m]
     for i in range(n):

@@ -12,15 +12,14 @@ import numpy as np
 from parsimon.designs import Packed
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import kernel
-from parsimon.solvers import cholesky, shapes
+from parsimon.solvers import cholesky, coordinates, shapes
 from parsimon.solvers.glm.loss import Rows, evaluate, hessian, reweigh, reweighted_columns
 from parsimon.solvers.group_newton import newton_step
 from parsimon.solvers.groups import Sweep
 from parsimon.solvers.newton import follow
 from parsimon.solvers.penalty import BARRED
-from parsimon.solvers.sweeps import descend, extend, sweep_terms
+from parsimon.solvers.sweeps import descend, strictness
 
-_LASSO = shapes.Shape()
 _TROUBLE = 12  # Newton steps for one alpha
 _SWEEPS = cast(int, np.int64(24))  # before the weights are renewed
 
@@ -59,7 +58,8 @@ def newton_path(
     data: Floats,
     gram: Floats,
     exact: Exact | None,
-    sweep: Sweep | None,
+    order: Ints | None,
+    width: Ints | None,
     null_level: float,
     coef: Floats,
     path: Floats,
@@ -69,21 +69,23 @@ def newton_path(
     """Solve at each alpha from the ``first`` on, starting at ``coef``, which ends with the level.
 
     ``model`` is the least-squares problem; it views ``data``, which if it is a Gram matrix is
-    ``gram``. Only one of ``exact`` and ``sweep`` is given, so only that solver is compiled in.
+    ``gram``. Either ``exact`` is given, or the ``order`` of sweeps and for groups their ``width``,
+    so only that solver is compiled in.
     """
     n, m = rows.y.size, coef.size - 1
     now, then, variance = np.zeros((3, n)), np.zeros((3, n)), np.ones(n)
     vectors, scratch = np.zeros((6, m + 1)), np.zeros((10, m))
     pull, center, trial, step = vectors[0], vectors[1], vectors[2], vectors[3]
     weight, diagonal, target = vectors[4, :m], vectors[5, :m], model.state
-    l1s, l2s, ends, counts = np.empty(1), np.empty(1), np.empty((1, m)), np.empty(1, np.int64)
+    strengths, ends, counts = np.empty(2), np.empty((1, m)), np.empty(1, np.int64)
+    l1s, l2s = strengths[:1], strengths[1:]
     size, waste, price = cholesky.EMPTY, np.inf, 2 + m / 40
 
     for point in range(first, alphas.size):
         l1s[0], l2s[0] = alphas[point] * terms.l1, alphas[point] * terms.l2
         is_smooth = terms.shape.kind == shapes.LASSO and not is_unbounded[point - 1]
         if point >= 2 and is_smooth and not is_unbounded[point - 2]:
-            extend(alphas, path, point, terms.sweep.width, coef)
+            _extend(alphas, path, point, terms.sweep.width, coef)
         for j in range(m):
             coef[j] *= terms.weight[j] < BARRED
         evaluate(packed, rows, coef, variance, then, now, pull)
@@ -121,32 +123,19 @@ def newton_path(
                     terms.max_iter, trial[:m], exact.factor, exact.ridge, exact.order, size,
                     scratch, ends, counts,
                 )  # fmt: skip
-            if sweep is not None:
-                _bound_groups(sweep, variance.max(), diagonal)
-                table = sweep_terms(
-                    diagonal,
-                    weight,
-                    l1s[0],
-                    l2s[0],
-                    np.sqrt(center[m]),
-                    terms.tol,
-                    sweep.width,
-                    trial[:m],
-                )
-                sweeps = descend(
-                    model,
-                    sweep,
-                    table,
-                    terms.positive,
-                    _LASSO,
-                    _SWEEPS,
-                    trial[:m],
-                )
+            if order is not None:
+                _bound_groups(terms.sweep, variance.max(), diagonal)
+                limits = strictness(
+                    diagonal, weight, l1s, l2s, np.sqrt(center[m]), terms.tol, terms.sweep.width,
+                    _support(coef[:m]),
+                )  # fmt: skip
+                columns = coordinates.Terms(weight, diagonal, limits, terms.positive)
+                sweeps = descend(model, columns, None, order, width, strengths, _SWEEPS, trial[:m])
                 steps, is_solved = steps + sweeps, sweeps <= _SWEEPS
                 # Sweeps that keep falling short have cost more than a factor would.
                 if model.is_gram and not is_solved and not terms.positive and steps > m / 8:
                     newton_step(
-                        gram, target, sweep, table[:, 0].copy(), table[:, 1].copy(), trial[:m]
+                        gram, target, terms.sweep, l1s[0] * weight, l2s[0] * weight, trial[:m]
                     )
 
             step[m] = pull[m] / center[m] if rows.has_intercept else 0.0
@@ -191,6 +180,32 @@ def newton_path(
         n_iter[point], is_unbounded[point] = steps, plateaus == 2
         for j in range(m if plateaus == 2 else 0):  # No step could find its way off the plateau.
             coef[j], coef[m], waste = 0.0, null_level, np.inf
+
+
+@kernel
+def _extend(alphas: Floats, path: Floats, point: int, width: Ints, coef: Floats) -> None:
+    """Move ``coef`` along the curve through the last two or three points, if evenly spaced.
+
+    A single column stops at zero. Any entry past the columns is an intercept.
+    """
+    ratio = alphas[point - 1] / alphas[point - 2]
+    if not 0.5 < ratio < 1 or abs(alphas[point] / alphas[point - 1] / ratio - 1) > 0.02:
+        return
+    for j in range(coef.size):
+        change = coef[j] - path[point - 2, j]
+        if point >= 3 and path[point - 3, j] != 0:
+            turn = change - path[point - 2, j] + path[point - 3, j]
+            change += turn if abs(turn) < abs(change) else 0.0
+        crosses = j < width.size and width[j] == 1 and (coef[j] + change) * coef[j] < 0
+        coef[j] = 0.0 if crosses or coef[j] == 0 else coef[j] + change
+
+
+@kernel
+def _support(coef: Floats) -> int:
+    count = 0
+    for value in coef:
+        count += value != 0
+    return count
 
 
 @kernel

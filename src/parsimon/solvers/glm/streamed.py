@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parsimon.designs import GlmProblem, MomentProblem, Scaling
+from parsimon.designs import Bounds, GlmProblem, MomentProblem, Scaling, Scan
 from parsimon.designs.moments import Moments
 from parsimon.designs.streamed_glm import StreamedGlm
 from parsimon.runtime.arrays import Floats, Ints
@@ -99,8 +99,9 @@ class StreamedSet(Gathered):
         step = solver.solve(model[:p], np.array([alpha]), Effort().max_iter)[0][0] - model[:p]
         return np.append(step, has_level * descent[p] / hessian[p, p] - lean @ step)
 
-    def measure(self, coef: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        return self._descent[:, :-1].copy(), self._sums[0], self._descent[:, -1], self._sums[1]
+    def measure(self, coef: Floats, bounds: Bounds | None) -> tuple[Scan, Floats, Floats, Floats]:
+        scan = Scan.whole(self.index, self._descent[:, :-1].copy())
+        return scan, self._sums[0], self._descent[:, -1], self._sums[1]
 
 
 def glm_set(

@@ -12,7 +12,7 @@ from parsimon.solvers.glm.streamed import StreamedSet, glm_set
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalty import Effort, Penalty
-from parsimon.solvers.working_set import Attempt, Stretch, Walk
+from parsimon.solvers.working_set import Attempt, Stretch, Verdict, Walk
 
 _EXPLAINED = 0.999  # of the deviance, where an automatic grid ends
 _QUICK, _CAREFUL = 1e-9, 1e-12  # errors to leave in the coefficients
@@ -65,24 +65,23 @@ class GlmWalk(Walk):
         self._notes.update(zip(block.tolist(), notes, strict=True))
         return Attempt(held, block, coef, n_iter)
 
-    def _check(self, attempt: Attempt) -> tuple[Floats, Floats, Floats, int, Bools]:
+    def _check(self, attempt: Attempt) -> Verdict:
         assert self._held
         problem, (_, alphas, coef, _) = self._problem, attempt
-        corr, deviance, bias, pearson = self._held.measure(coef)
+        # With many minima a rough correlation could change the guess, and so the route.
+        is_convex = self._penalty.shape.kind == shapes.LASSO
+        bounds = self._penalty.bounds(alphas) if is_convex else None
+        scan, deviance, bias, pearson = self._held.measure(coef, bounds)
         # Pearson's statistic bounds what shrinking the residual costs the dual.
         gap, n_complete, missed = certify(
-            problem, self._penalty, alphas, self._held.index, coef, corr, 2 * pearson
+            problem, self._penalty, alphas, self._held.index, coef, scan, 2 * pearson
         )
         if problem.scaling.fit_intercept:
             gap = np.maximum(gap, np.abs(bias) / max(problem.y_norm, problem.unit))
         is_short = (gap > self._effort.tol) & ~self._held.is_unbounded
-        if (
-            self._settled == _QUICK
-            and self._penalty.shape.kind == shapes.LASSO
-            and is_short[:n_complete].any()
-        ):
+        if self._settled == _QUICK and is_convex and is_short[:n_complete].any():
             self._settled, n_complete = _CAREFUL, int(is_short.argmax())
-        return corr, deviance, gap, n_complete, missed
+        return Verdict(scan.trend, deviance, gap, n_complete, missed)
 
     def _move(self, attempt: Attempt, good: int) -> None:
         super()._move(attempt, good)
