@@ -136,7 +136,7 @@ class MomentProblem(Problem):
 
     @classmethod
     def without(
-        cls, total: Moments, X: Floats, y: Floats, rows: Ints, weights: Floats, scaling: Scaling
+        cls, total: Moments, X: Matrix, y: Floats, rows: Ints, weights: Floats, scaling: Scaling
     ) -> Self | None:
         """The problem on all rows of ``total`` but these, at a cost that grows only with these.
 
@@ -147,7 +147,10 @@ class MomentProblem(Problem):
         if weight < _LEAST_LEFT * total.weight:
             return None
         removed = np.empty((rows.size + 1, p + 1))
-        gather(X, rows, np.arange(p), total.origin[:p], np.ones(p), root, removed[:-1])
+        dense = (
+            (X, rows) if isinstance(X, np.ndarray) else (X[rows].toarray(), np.arange(rows.size))
+        )
+        gather(*dense, np.arange(p), total.origin[:p], np.ones(p), root, removed[:-1])
         removed[:-1, p] = (y[rows] - total.origin[p]) * root
         removed[:-1] -= root[:, None] * total.offset
         shift = -(root @ removed[:-1]) / weight

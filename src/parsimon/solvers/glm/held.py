@@ -69,7 +69,8 @@ class GlmSet(Gathered):
         for span, factor in penalty.stages(alphas):
             strengths = penalty.l1, penalty.l2, penalty.positive, penalty.shape
             limits = effort.tol / 4, settled, effort.max_iter
-            terms = Terms(factor[self.index], *strengths, self._sweep, self._unit, *limits)
+            columns = factor[self.index], self._problem.norm[self.index]
+            terms = Terms(*columns, *strengths, self._sweep, self._unit, *limits)
             lead = 0 if penalty.favour else first  # Other factors make another path.
             part = slice(first + span.start - lead, first + span.stop)
             outputs = path[part], n_iter[part], is_unbounded[part]

@@ -28,6 +28,7 @@ class Terms(NamedTuple):
     """The penalty on the working set, and how hard to work at it."""
 
     weight: Floats
+    norm: Floats
     l1: float
     l2: float
     positive: bool
@@ -172,7 +173,8 @@ def newton_path(
             waste += (rounds > 2) + (rate > 0.3 and rounds > 1)
             # Predictions that move far, or on and on, for no gain are heading for infinity.
             creeps = rounds > 5 * _TROUBLE and rate > 0.98 and variance.min() < 1e-10
-            plateaus += is_free and (far > 0 or creeps) and expected < 1e-10
+            if is_free and (far > 0 or creeps) and expected < 1e-10:
+                plateaus += _is_unpenalized(step, terms.norm, weight, l1s[0] + l2s[0])
             if is_solved and expected < (1e-17 if rate == 1 and rounds > 8 else 1e-21):  # Rounding
                 break
         for j in range(m + 1):
@@ -225,6 +227,18 @@ def _tangent(terms: Terms, l1: float, l2: float, coef: Floats, weight: Floats) -
             weight[j] = shapes.slope(terms.shape, alpha * weight[j], np.sqrt(size)) / alpha
         is_free |= (l1 + l2) * weight[j] == 0
     return is_free
+
+
+@kernel
+def _is_unpenalized(step: Floats, norm: Floats, weight: Floats, alpha: float) -> bool:
+    """Whether a step is all but free of penalty. No other can go on for ever."""
+    free, held = abs(step[-1]), 0.0
+    for j in range(weight.size):
+        if alpha * weight[j] == 0:
+            free = max(free, abs(step[j]) * norm[j])
+        else:
+            held = max(held, abs(step[j]) * norm[j])
+    return held < free / 100
 
 
 @kernel
