@@ -15,6 +15,7 @@ from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.runtime.jit import kernel
 from parsimon.runtime.products import WIDTH, add_product, mirror
 
+_FEW_COLUMNS = 64  # to copy, sooner than to set up a product in place
 _LEAST_LEFT = 1e-2  # Subtracting moments may cost two digits.
 
 
@@ -110,11 +111,15 @@ def _centred(sums: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _scaled(rows: Floats, left: Floats, right: Floats) -> Floats:
-    out = np.empty((left.size, right.size))
-    for i in range(left.size):
-        for j in range(right.size):
-            out[i, j] = rows[i, j] * right[j] * left[i]
+def _scaled(scatter: Floats, rows: Ints, columns: Ints, scale: Floats) -> Floats:
+    out, right = np.empty((rows.size, columns.size)), np.empty(columns.size)
+    for j in range(columns.size):
+        right[j] = scale[columns[j]]
+    is_all = columns.size == scale.size  # Columns increase, so these are in place.
+    for i in range(rows.size):
+        row, left = scatter[rows[i]], scale[rows[i]]
+        for j in range(columns.size):
+            out[i, j] = (row[j] if is_all else row[np.uint64(columns[j])]) * right[j] * left
     return out
 
 
@@ -133,6 +138,15 @@ class MomentProblem(Problem):
         check_moments(moments.offset, variance)
         super().__init__(self._mean, variance, moments.n_rows, moments.weight, scaling)
         self._set_target(cross / moments.weight, self._mean)
+        # G is the scatter at this scale, plus the products of these few rows with those signs.
+        self._scale = self.inverse_scale * moments.weight**-0.5
+        extra = [] if removed is None else [removed[:, :-1] * self._scale]
+        if not scaling.fit_intercept:
+            extra.append(self._mean[None, :-1] * self.inverse_scale)
+        self._extra = np.vstack(extra) if extra else None
+        if self._extra is not None:
+            self._signs = np.full((len(self._extra), 1), -1.0)
+            self._signs[-1] = -1.0 if scaling.fit_intercept else 1.0
 
     @classmethod
     def without(
@@ -147,10 +161,10 @@ class MomentProblem(Problem):
         if weight < _LEAST_LEFT * total.weight:
             return None
         removed = np.empty((rows.size + 1, p + 1))
-        dense = (
-            (X, rows) if isinstance(X, np.ndarray) else (X[rows].toarray(), np.arange(rows.size))
-        )
-        gather(*dense, np.arange(p), total.origin[:p], np.ones(p), root, removed[:-1])
+        dense, places = X, rows
+        if not isinstance(X, np.ndarray):
+            dense, places = X[rows].toarray(), np.arange(rows.size)
+        gather(dense, places, np.arange(p), total.origin[:p], np.ones(p), root, removed[:-1])
         removed[:-1, p] = (y[rows] - total.origin[p]) * root
         removed[:-1] -= root[:, None] * total.offset
         shift = -(root @ removed[:-1]) / weight
@@ -168,7 +182,7 @@ class MomentProblem(Problem):
         return self.n_columns
 
     def take(self, index: Ints) -> Block:
-        return _GramBlock(index, self.gram_rows(index))
+        return _GramBlock(self, index)
 
     def pack(self, index: Ints) -> Packed:
         return Packed.dense(self.gram(index), self.target[index], is_gram=True)
@@ -180,19 +194,8 @@ class MomentProblem(Problem):
         part = Moments(whole.n_rows, whole.weight, *parts)
         return MomentProblem(part, self.scaling.within(index), removed)
 
-    def gram(self, index: Ints) -> Floats:
-        rows = self.gram_rows(index)
-        return rows if index.size == self.n_columns else rows[:, index]
-
     def gram_rows(self, index: Ints) -> Floats:
-        p, moments = self.n_columns, self._moments
-        is_shared = index.size == p and self._removed is None and self.scaling.fit_intercept
-        rows = moments.scatter[:p] if is_shared else moments.scatter.take(index, axis=0)
-        if self._removed is not None:
-            add_product(-self._removed[:, index].T, self._removed, rows)
-        if not self.scaling.fit_intercept:
-            rows += moments.weight * self._mean[index, None] * self._mean
-        return _scaled(rows, self.inverse_scale[index], self.inverse_scale / moments.weight)
+        return self.take(index).gram(self.take(np.arange(self.n_columns)))
 
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
         corr = self.target - blocks[0].total(blocks, coef)
@@ -201,20 +204,39 @@ class MomentProblem(Problem):
 
 
 class _GramBlock(Block):
-    def __init__(self, index: Ints, rows: Floats) -> None:
-        self.index, self._rows = index, rows
+    """It copies no rows of the scatter, which folds may share."""
 
-    def gram(self, other: Block) -> Floats:
-        return self._rows[:, other.index]
+    def __init__(self, problem: MomentProblem, index: Ints) -> None:
+        self.index, self._problem = index, problem
+        if problem._extra is not None:
+            self._extra = problem._extra.take(index, axis=1)
+            self._signed = (self._extra * problem._signs).T
+
+    def gram(self, other: Self) -> Floats:
+        problem = self._problem
+        out = _scaled(problem._moments.scatter, self.index, other.index, problem._scale)
+        if problem._extra is not None:
+            add_product(self._signed, other._extra, out)
+        return out
 
     @classmethod
     def total(cls, blocks: Sequence[Self], coef: Floats) -> Floats:
-        width = blocks[0]._rows.shape[1]
-        out, parts = np.zeros((len(coef), width)), split(blocks, coef)
+        problem, index = blocks[0]._problem, index_of(blocks)
+        p, scatter = problem.n_columns, problem._moments.scatter
+        scaled = coef * problem._scale[index]
+        if p <= _FEW_COLUMNS or not (used := scaled.any(axis=0).nonzero()[0]).size:
+            out = scaled @ scatter[index, :p]
+        else:
+            out = np.zeros((len(coef), p))
+            scaled, rows = scaled[:, used], index[used]
 
-        def add_up(span: slice) -> None:
-            for block, part in zip(blocks, parts, strict=True):
-                add_product(part, block._rows[:, span], out[:, span])
+            def add_up(span: slice) -> None:
+                add_product(scaled, scatter[:, span], out[:, span], rows=rows)
 
-        threads.share(add_up, width, coef.shape[1] * width, WIDTH)
+            threads.share(add_up, p, used.size * p, WIDTH)
+        out *= problem._scale
+        if problem._extra is not None:
+            parts = zip(split(blocks, coef), blocks, strict=True)
+            weights = np.add.reduce([part @ block._signed for part, block in parts])
+            add_product(weights, problem._extra, out)
         return out

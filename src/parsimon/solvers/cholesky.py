@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
-from parsimon.runtime.jit import kernel
+from parsimon.runtime.jit import kernel, lean
 from parsimon.runtime.products import HEIGHT, WIDTH, add_tile
 
 # For a plain 0 or 1 as an argument, Numba would compile each kernel a second time.
@@ -68,26 +68,34 @@ def append(
     return size
 
 
-@kernel
+@lean
 def remove(factor: Floats, order: Ints, size: int, place: int, rotations: Floats) -> None:
     """Take out ``order[place]`` by Givens rotations. ``rotations`` is scratch, 2 by ``size``."""
     for i in range(place, size - 1):
         order[i] = order[i + 1]
-    # Along a row each rotation waits for the last, so several rows advance together.
-    for top in range(place, size - 1, 8):
-        bottom = min(top + 8, size - 1)
-        for k in range(np.uint64(place), np.uint64(bottom)):
-            after = k + np.uint64(1)
-            if k >= top:
-                left, right = factor[order[k], k], factor[order[k], after]
-                length = np.sqrt(left * left + right * right)
-                rotations[0, k], rotations[1, k] = left / length, right / length
-            cos, sin = rotations[0, k], rotations[1, k]
-            for i in range(k if k > top else np.uint64(top), np.uint64(bottom)):
-                row = np.uint64(order[i])
-                left, right = factor[row, k], factor[row, after]
-                factor[row, k] = cos * left + sin * right
-                factor[row, after] = cos * right - sin * left
+    for top in range(place, size - 1, 4):
+        # Along a row each rotation waits for the last, so four rows advance together. Past the
+        # end the last row stands in, to the same effect.
+        a, b = factor[order[top]], factor[order[min(top + 1, size - 2)]]
+        c, d = factor[order[min(top + 2, size - 2)]], factor[order[min(top + 3, size - 2)]]
+        wa, wb, wc, wd = a[place], b[place], c[place], d[place]
+        for k in range(np.uint64(place), np.uint64(top)):
+            cos, sin, after = rotations[0, k], rotations[1, k], k + np.uint64(1)
+            xa, xb, xc, xd = a[after], b[after], c[after], d[after]
+            a[k], wa = cos * wa + sin * xa, cos * xa - sin * wa
+            b[k], wb = cos * wb + sin * xb, cos * xb - sin * wb
+            c[k], wc = cos * wc + sin * xc, cos * xc - sin * wc
+            d[k], wd = cos * wd + sin * xd, cos * xd - sin * wd
+        a[top], b[top], c[top], d[top] = wa, wb, wc, wd
+        bottom = min(top + 4, size - 1)
+        for k in range(top, bottom):
+            left, right = factor[order[k], k], factor[order[k], k + 1]
+            length = np.sqrt(left * left + right * right)
+            rotations[0, k], rotations[1, k] = cos, sin = left / length, right / length
+            for i in range(k, bottom):
+                left, right = factor[order[i], k], factor[order[i], k + 1]
+                factor[order[i], k] = cos * left + sin * right
+                factor[order[i], k + 1] = cos * right - sin * left
 
 
 @kernel

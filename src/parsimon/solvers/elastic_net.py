@@ -13,7 +13,7 @@ from parsimon.solvers.group_lasso import GroupWalk
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.penalty import Effort, Penalty
-from parsimon.solvers.working_set import Attempt, Walk
+from parsimon.solvers.working_set import BLOCK_POINTS, Attempt, Walk
 
 N_ALPHAS = 100
 
@@ -85,6 +85,9 @@ class _NetWalk(Walk):
         )
         may_descend = (is_cheap or effort.solver == "cd") and support >= self._descend_from
         if can_factor and not may_descend:
+            # Where a point costs about as much as a check, a wrong guess should spoil few.
+            is_costly = 10 * support**2 > self._problem.n_columns * self._problem.column_cost
+            self._points = BLOCK_POINTS * 2 // 3 if is_costly else BLOCK_POINTS
             exact = self._factored(columns)
             return Attempt(exact, block, *exact.solve(self._coef, block, effort.max_iter))
 

@@ -5,6 +5,7 @@ checks all columns with one matrix product. A wrong guess is redone from the fir
 """
 
 from abc import ABC, abstractmethod
+from contextlib import nullcontext
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from parsimon.designs import Block, Problem, Scan
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
+from parsimon.runtime.native_pools import serial_blas
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.certificate import certify
 from parsimon.solvers.descent import Course, Held
@@ -86,7 +88,10 @@ class Walk(ABC):
     def follow(self, alphas: Floats, count: int | None = None) -> Stretch:
         """The points at all of the decreasing ``alphas``, or at least the first ``count``."""
         stretches, done = [], 0
-        with progress.task(alphas.size) as advance:
+        with (
+            progress.task(alphas.size) as advance,
+            nullcontext() if self._takes_all else serial_blas,
+        ):
             while done < (count or alphas.size):
                 if stretch := self.advance(alphas[done:]):
                     stretches.append(stretch)

@@ -67,10 +67,19 @@ class GlmSet(Gathered):
         grid = np.append([point[0] for point in past], alphas) / self._unit
         n_iter, is_unbounded = np.empty(grid.size, np.int64), np.zeros(grid.size, bool)
         for span, factor in penalty.stages(alphas):
-            strengths = penalty.l1, penalty.l2, penalty.positive, penalty.shape
-            limits = effort.tol / 4, settled, effort.max_iter
-            columns = factor[self.index], self._problem.norm[self.index]
-            terms = Terms(*columns, *strengths, self._sweep, self._unit, *limits)
+            terms = Terms(
+                factor[self.index],
+                self._problem.norm[self.index],
+                penalty.l1,
+                penalty.l2,
+                penalty.positive,
+                penalty.shape,
+                self._sweep,
+                self._unit,
+                effort.tol / 4,
+                settled,
+                effort.max_iter,
+            )
             lead = 0 if penalty.favour else first  # Other factors make another path.
             part = slice(first + span.start - lead, first + span.stop)
             outputs = path[part], n_iter[part], is_unbounded[part]
