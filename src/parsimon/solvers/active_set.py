@@ -5,7 +5,7 @@ import numpy as np
 from parsimon.designs import Block, Packed, Problem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, aligned
-from parsimon.solvers.newton import follow
+from parsimon.solvers.newton import SCRATCH_ROWS, follow
 from parsimon.solvers.penalty import BARRED, Penalty
 
 
@@ -114,7 +114,7 @@ class ActiveSet:
             self._ridge,
             self.order,
             self.size,
-            np.zeros((10, index.size)),
+            np.zeros((SCRATCH_ROWS, index.size)),
             path,
             n_iter,
         )

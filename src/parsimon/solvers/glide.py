@@ -10,7 +10,7 @@ import numpy as np
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers import cholesky, shapes
-from parsimon.solvers.newton import inactive_correlations
+from parsimon.solvers.newton import correlations
 
 _FLAT = 1e-13  # a gradient that counts as zero, as a cosine with y
 _LOOK_AFTER = 6  # steps; there is no use in converging while columns still enter
@@ -45,9 +45,9 @@ def glide(
         scratch[8],
         scratch[9:],
     )
-    steps, is_flat, known = 0, False, cholesky.EMPTY
+    steps, is_flat = 0, False
     while steps < max_iter:
-        inactive_correlations(gram, target, coef, is_active, known, fresh)
+        correlations(gram, target, coef, is_active, fresh)
         for j in range(coef.size):
             corr[j] = corr[j] if is_active[j] else fresh[j]
         entered, support = 0, 0
@@ -103,7 +103,6 @@ def glide(
                 if coef[j] == 0:
                     cholesky.remove(factor, order, size, i, rotations)
                     size, is_active[j], gain = size - 1, 0.0, 0.0
-        known = size
     return size, steps
 
 

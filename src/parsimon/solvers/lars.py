@@ -11,7 +11,7 @@ from parsimon.runtime.jit import kernel
 from parsimon.solvers import cholesky
 from parsimon.solvers.certificate import ROUNDING
 from parsimon.solvers.methods import Stepped
-from parsimon.solvers.newton import inactive_correlations
+from parsimon.solvers.newton import correlations
 from parsimon.solvers.null_fit import NullFit
 from parsimon.solvers.path import CoefPath, actions_between
 from parsimon.solvers.penalty import Penalty
@@ -145,7 +145,7 @@ def _knots(
     corr, last, end, step, sign = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     norm, is_active, is_barred, no_ridge = scratch[5], scratch[6], scratch[7], scratch[8]
     rotations = scratch[9:]
-    inactive_correlations(gram, target, coef, is_barred, cholesky.EMPTY, corr)
+    correlations(gram, target, coef, is_barred, corr)
     size = cholesky.adopt(
         gram, no_ridge, 0.0, moving, factor, no_ridge, order, size, is_active, rotations
     )
@@ -159,7 +159,7 @@ def _knots(
         cholesky.solve(factor, order, size, step)
         for i in range(size):
             end[order[i]] += step[i]
-        inactive_correlations(gram, target, end, is_active, size, last)
+        correlations(gram, target, end, is_active, last)
         noise = y_norm
         for j in range(coef.size):
             noise += abs(coef[j]) * norm[j]

@@ -9,8 +9,12 @@ from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import inlined, kernel
 from parsimon.solvers import cholesky
 
+SCRATCH_ROWS = 14
+
 _ROUNDING = 1e-13  # of a correlation, relative to the terms that are summed to make it
 _CHEAP_TO_FACTOR = 48  # columns; fewer are never left on a stale factor
+_WORTH_FORESEEING = 100  # columns; with fewer, hardly one enters at each alpha
+_WELL_APART = 1e-6  # the squared pivot of a column that may be admitted on a forecast
 _SETTLED = 1e-9  # the error left by steps on a stale factor, relative to the largest coefficient
 
 
@@ -40,7 +44,8 @@ def follow(
     it goes stale, and steps then converge linearly until refactoring is the cheaper way.
     """
     sign, pull, step, overshoot, excess = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    norm, is_active, left_over, rotations = scratch[5], scratch[6], scratch[7], scratch[8:]
+    norm, is_active, left_over, corr = scratch[5], scratch[6], scratch[7], scratch[8]
+    earlier, safe_until, is_known, rotations = scratch[9], scratch[10], scratch[11], scratch[12:]
     for j in range(coef.size):
         norm[j] = np.sqrt(gram[j, j])
     l1, l2 = l1s[0], l2s[0]
@@ -53,7 +58,19 @@ def follow(
         if l2 != l2s[point] and size < _CHEAP_TO_FACTOR:
             size, in_sync = cholesky.EMPTY, False
         l1, l2 = l1s[point], l2s[point]
-        look, lowered, steps = True, True, 0
+        if point >= 2 and in_sync and size >= _WORTH_FORESEEING and l1s[point - 2] > l1s[point - 1]:
+            # Admit the columns that are heading past their bound, which saves a round of steps.
+            ahead, count = min((l1s[point - 1] - l1) / (l1s[point - 2] - l1s[point - 1]), 1.0), 0
+            for j in range(coef.size):
+                then = corr[j] + ahead * (corr[j] - earlier[j])
+                if not is_active[j] and (then if positive else abs(then)) > l1 * weight[j] > 0:
+                    sign[j], ridge[j], order[size + count] = np.sign(then), l2 * weight[j], j
+                    pull[j] = _correlation(gram, target, coef, j) - l1 * weight[j] * sign[j]
+                    count += 1
+            size = cholesky.append(gram, ridge, factor, order, size, count, _WELL_APART)
+        for j in range(coef.size):
+            earlier[j], safe_until[j] = corr[j], 0.0
+        look, lowered, steps, moved = True, True, 0, 0.0
         while steps < max_iter:
             steps += 1
             if not in_sync:
@@ -65,6 +82,8 @@ def follow(
                     sign[j] = 1.0 if coef[j] > 0 else -1.0
                     pull[j] = _correlation(gram, target, coef, j)
                     pull[j] -= weight[j] * (l1 * sign[j] + l2 * coef[j])
+                for j in range(coef.size):
+                    safe_until[j] = 0.0
                 in_sync = True
 
             for i in range(size):
@@ -95,16 +114,17 @@ def follow(
 
             # Stop at that point, or take the whole step and cut every overshoot back to zero,
             # whichever ends lower. The second drops many columns for the price of one solve.
-            cut = crossings > 1 and (
-                _cost_of_cut(gram, weight, l2, order, size, overshoot) < (1 - reach) ** 2 * gain
-            )
+            cost = _cost_of_cut(gram, weight, l2, order, size, overshoot) if crossings > 1 else 0.0
+            cut = crossings > 1 and cost < (1 - reach) ** 2 * gain
             length = 1.0 if cut else reach
+            moved += length * np.sqrt(abs(gain * stretch)) + cut * np.sqrt(abs(cost))
             largest, staleness = 0.0, 0.0
             for i in range(size):
                 j = order[i]
                 leaves = overshoot[i] != 0 and (cut or -coef[j] / step[i] <= reach)
                 coef[j] = 0.0 if leaves else coef[j] + length * step[i]
-                is_active[j] = 0.0 if leaves else 1.0
+                is_active[j], safe_until[j] = 0.0 if leaves else 1.0, 0.0
+                corr[j] = l1 * weight[j] * sign[j]
                 pull[j] = (1 - length) * pull[j] + length * left_over[i]
                 if left_over[i] != 0:
                     error = abs(left_over[i]) / (l2 * (weight[j] or 1.0))
@@ -132,14 +152,18 @@ def follow(
             noise = y_norm
             for i in range(size):
                 noise += abs(coef[order[i]]) * norm[order[i]]
-            inactive_correlations(gram, target, coef, is_active, size, excess)
+            # No correlation changes by more than the fit has moved, times its column's norm.
+            for j in range(coef.size):
+                is_known[j] = is_active[j] or 1.1 * moved < safe_until[j]
+            correlations(gram, target, coef, is_known, excess)
             violators = 0
             for j in range(coef.size):
-                if not is_active[j] and norm[j] > 0:
-                    corr = excess[j]
-                    sign[j] = 1.0 if positive or corr > 0 else -1.0
-                    pull[j] = corr - l1 * weight[j] * sign[j]
+                if not is_known[j] and norm[j] > 0:
+                    corr[j] = excess[j]
+                    sign[j] = 1.0 if positive or corr[j] > 0 else -1.0
+                    pull[j] = corr[j] - l1 * weight[j] * sign[j]
                     excess[j] = sign[j] * pull[j] / norm[j]
+                    safe_until[j] = 1.1 * moved - excess[j]
                     if excess[j] > _ROUNDING * noise:
                         order[size + violators], ridge[j] = j, l2 * weight[j]
                         violators += 1
@@ -183,13 +207,14 @@ def _cost_of_cut(
 
 
 @inlined
-def inactive_correlations(
-    gram: Floats, target: Floats, coef: Floats, is_active: Floats, size: int, out: Floats
-) -> None:
-    """They can be read from the active rows of G or from the inactive ones: take the fewer."""
-    if 2 * size >= coef.size:
+def correlations(gram: Floats, target: Floats, coef: Floats, is_known: Floats, out: Floats) -> None:
+    """Those that are not known. Their own rows of G give them, or the support's: take the fewer."""
+    surplus = 0
+    for j in range(coef.size):
+        surplus += (is_known[j] == 0) - (coef[j] != 0)
+    if surplus <= 0:
         for j in range(coef.size):
-            if not is_active[j]:
+            if not is_known[j]:
                 out[j] = _correlation(gram, target, coef, j)
         return
     for j in range(coef.size):

@@ -16,7 +16,7 @@ from parsimon.solvers import cholesky, coordinates, shapes
 from parsimon.solvers.glm.loss import Rows, evaluate, hessian, reweigh, reweighted_columns
 from parsimon.solvers.group_newton import newton_step
 from parsimon.solvers.groups import Sweep
-from parsimon.solvers.newton import follow
+from parsimon.solvers.newton import SCRATCH_ROWS, follow
 from parsimon.solvers.penalty import BARRED
 from parsimon.solvers.sweeps import descend, strictness
 
@@ -75,7 +75,7 @@ def newton_path(
     """
     n, m = rows.y.size, coef.size - 1
     now, then, variance = np.zeros((3, n)), np.zeros((3, n)), np.ones(n)
-    vectors, scratch = np.zeros((6, m + 1)), np.zeros((10, m))
+    vectors, scratch = np.zeros((6, m + 1)), np.zeros((SCRATCH_ROWS, m))
     pull, center, trial, step = vectors[0], vectors[1], vectors[2], vectors[3]
     weight, diagonal, target = vectors[4, :m], vectors[5, :m], model.state
     strengths, ends, counts = np.empty(2), np.empty((1, m)), np.empty(1, np.int64)
