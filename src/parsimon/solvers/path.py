@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from parsimon.designs import Design, Family, Interactions, Problem
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.lazy import lazy
 
 
 class Action(TypedDict):
@@ -131,7 +132,7 @@ class CoefPath:
             self._df = self._df()
         return self._df
 
-    @cached_property
+    @lazy
     def coef(self) -> Floats:
         coef = np.zeros((len(self), self.n_terms))
         coef[:, self.columns] = self.values

@@ -6,12 +6,13 @@ products of the columns, or those of the rows, whichever is smaller.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from parsimon.designs import Design, Problem, RowProblem
 from parsimon.runtime.arrays import EPS, Floats, Ints
+from parsimon.runtime.lazy import lazy
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.spectrum import graded_spectrum, shifted_solve, spectrum, whitener
 
@@ -156,7 +157,7 @@ class _ByColumns(RidgeSystem):
             self._matrix -= self._cross.T @ self._cross
         self._rhs = problem.target[penalized] * self._scale - self._free_rhs @ self._cross
 
-    @cached_property
+    @lazy
     def _spectrum(self) -> tuple[Floats, Floats]:
         if self._is_graded:
             return graded_spectrum(self._matrix, self._squares)
@@ -223,7 +224,7 @@ class _ByRows(RidgeSystem):
         self._matrix = matrix
         self._rhs = problem.y - basis @ (problem.y @ basis)
 
-    @cached_property
+    @lazy
     def _spectrum(self) -> tuple[Floats, Floats]:
         # A negative shift sets the projected directions apart from the rest of the null space.
         shifted = self._matrix - (self._scale * self._basis) @ self._basis.T
