@@ -98,6 +98,20 @@ def test_elimination_keeps_one_of_two_twins():
     assert table["rmse_with"].nunique() == 1
 
 
+def test_a_later_step_of_elimination_is_measured_from_the_model_with_all_columns():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 3))
+    y = X[:, 0] + rng.standard_normal(200)
+    table = ps.drop_test(X, y, eliminate=True, n_resamples=30)
+    both = ps.drop_test(X, y, feature_groups={"both": [1, 2]}, n_resamples=30).loc[["both"]]
+    assert_allclose(table.loc[table["dropped_at"].isin([2]), FIGURES], both[FIGURES])
+
+    unseeded = DecisionTreeRegressor(max_features=1, min_samples_leaf=20)
+    table = ps.drop_test(X, y, unseeded, eliminate=True, margin=9, n_resamples=20)
+    assert (table["dropped_at"].max(), table["rmse_with"].nunique()) == (3, 1)
+    assert not np.ptp(table["resampled_with"].tolist(), axis=0).any()
+
+
 class Inspector(RegressorMixin, BaseEstimator):
     def __init__(self, cv=None):
         self.cv = cv

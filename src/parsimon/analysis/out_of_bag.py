@@ -32,9 +32,13 @@ class Bags:
         self._share = self._is_seen / np.maximum(times_out, 1)  # of one sample in a unit's error
         weights = np.ones(design.n_rows) if design.weights is None else design.weights[draws.rows]
         self._weights = weights * draws.n_units / weights.sum()
+        self._with_all: list[Floats] = []
 
     def test(self, learner: Learner, gone: Ints, drops: Sequence[Ints]) -> pd.DataFrame:
-        """A row for each of ``drops``: what losing it and those that are ``gone`` costs."""
+        """A row for each of ``drops``: what losing it and those that are ``gone`` costs.
+
+        Nothing is gone in the first test, and later ones are measured from its full model.
+        """
         is_seen, share = self._is_seen, self._share
         by_unit = np.zeros((share.size, len(drops) + 1))  # with all columns, then without each
         by_sample, rmse = [], []
@@ -47,12 +51,17 @@ class Bags:
 
         work = 10 * self._design.y.size * self._design.n_features
         repeat(lambda k: self._errors(k, learner, gone, drops), self._count, work, absorb)
+        mse = by_unit.sum(axis=0) / self._weights[is_seen[self._draws.unit]].sum()
+        by_draw, resampled = np.array(by_sample), np.array(rmse).T.copy()
+        # Fitting the full model again would round otherwise, or draw other random numbers.
+        firsts = by_unit[:, 0], by_draw[:, 0], resampled[0], mse[:1]
+        self._with_all = self._with_all or [first.copy() for first in firsts]
+        for first, with_all in zip(firsts, self._with_all, strict=True):
+            first[:] = with_all
         change = _less_first(by_unit)
         mean = change[is_seen].mean(axis=0)
-        variance = self._variance(change, mean, _less_first(np.array(by_sample)))
+        variance = self._variance(change, mean, _less_first(by_draw))
         floor = change[is_seen].var(axis=0, ddof=1) / is_seen.sum()
-        mse = by_unit.sum(axis=0) / self._weights[is_seen[self._draws.unit]].sum()
-        resampled = np.array(rmse).T.copy()
         return pd.DataFrame(
             {
                 "change": mean,
@@ -76,8 +85,6 @@ class Bags:
         out = out[draws.unit[out].argsort(kind="stable")]
         sample, test, weights = draws.named(counts), draws.rows[out], self._weights[out]
         fits = list(learner(sample, test, gone, drops))
-        if gone.size:  # Losses are measured from the model with all columns.
-            fits[0] = next(learner(sample, test, gone[:0], []))
         errors = (np.array(fits) - self._design.y[test]) ** 2 * weights
         units, first = np.unique(draws.unit[out], return_index=True)
         if units.size < out.size:
