@@ -96,9 +96,6 @@ def expected_failures(model):
         return {
             "check_methods_sample_order_invariance": "A forecast depends on the rows before it.",
             "check_methods_subset_invariance": "A forecast depends on the rows before it.",
-            "check_n_features_in_after_fitting": "It refuses, but in other words.",
-            "check_fit2d_1sample": "It refuses, but in other words.",
-            "check_estimator_sparse_tag": "It takes sparse data, and lacks the tag.",
         }
     return {}
 
@@ -404,17 +401,19 @@ def test_a_value_that_is_not_finite_names_its_argument(model, p):
 
 @each()
 @pytest.mark.parametrize("labels", ["abcdef", range(6)], ids=["text", "numbers"])
-def test_the_columns_of_a_frame_are_never_matched_by_position(request, model, labels):
-    if isinstance(model, ps.ADL) and labels != "abcdef":
-        request.applymarker(pytest.mark.xfail(reason="It compares only text.", strict=True))
+def test_the_columns_of_a_frame_are_never_matched_by_position(model, labels):
     X, y = data_for(model)
     frame = pd.DataFrame(X, columns=list(labels))
     fitted = fit(model, frame, y)
-    with pytest.raises(ValueError, match="order"):
-        output(fitted, frame.iloc[:, ::-1], y)
-    if hasattr(fitted, "transform"):
+    uses = [lambda rows: output(fitted, rows, y)]
+    uses += [fitted.transform] if hasattr(fitted, "transform") else []
+    uses += [fitted.path_.predict] if hasattr(fitted, "path_") else []
+    for use in uses:
+        use(frame)
         with pytest.raises(ValueError, match="order"):
-            fitted.transform(frame.iloc[:, ::-1])
+            use(frame.iloc[:, ::-1])
+        with pytest.raises(ValueError, match="names"):
+            use(frame.rename(columns={"f": "z", 5: 9}))
 
 
 # Paths and tuning

@@ -1,6 +1,7 @@
 """The base that estimators share, through a few of them. Each one is in `test_battery.py`."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -80,6 +81,17 @@ def test_frames_keep_their_names_and_are_never_matched_by_position(frame):
     for predictor in (model, model.path_, ps.lasso_path(frame(X), y)):
         with pytest.raises(ValueError, match="order"):
             predictor.predict(frame(X.iloc[:, ::-1]))
+
+
+@pytest.mark.parametrize("labels", [range(6), [0.5, np.nan, 2, 3, 4, 5]], ids=str)
+def test_a_path_holds_a_frame_to_labels_that_are_not_text(base, labels):
+    X, y = base
+    frame = pd.DataFrame(X, columns=list(labels))
+    several = ps.PLS(2).fit(frame, np.column_stack([y, y**2]))
+    for path in (ps.lasso_path(frame, y), ps.lars_path(frame, y), several.path_, *several.paths_):
+        assert_allclose(path.predict(frame), path.predict(X))
+        with pytest.raises(ValueError, match="order"):
+            path.predict(frame.iloc[:, ::-1])
 
 
 def test_the_summary_lists_what_was_kept_strongest_first():

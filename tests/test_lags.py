@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import TESTS
@@ -163,6 +164,16 @@ def test_the_future_needs_every_fitted_column():
         model.forecast([[1.0]])
     with pytest.raises(ValueError, match="X is None, but 2"):
         model.predict(None, y)
+
+
+@pytest.mark.parametrize(
+    ("labels", "frame"), [([0, 1], pd.DataFrame), (["a", "b"], pl.DataFrame)], ids=str
+)
+def test_the_future_is_matched_by_label(labels, frame):
+    X, y = series()
+    model = ps.ADL(3, known=0).fit(X.set_axis(labels, axis=1), y)
+    backward = frame({labels[1]: [0.0], labels[0]: [1.0]})
+    assert model.forecast(backward) == model.forecast([[1, 0]]) != model.forecast([[0, 1]])
 
 
 @pytest.mark.parametrize("option", ["--factor", "--ignore"])

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import TimeSeriesSplit
-from sklearn.utils import check_array
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design, Scaling
@@ -79,11 +79,11 @@ class ADL(BaseEstimator):
         horizon = parameters.count(self.horizon, "horizon")
         most = parameters.count(self.max_lag, "max_lag", max(horizon, 1))
         n, width = series.shape
-        self._columns, self.n_features_in_ = inputs.column_names(X), width - 1
+        self._labels, self.n_features_in_ = inputs.column_labels(X), width - 1
         self._names = [str(getattr(y, "name", None) or "y")]
         shortest = np.array([max(horizon, 1)] + [horizon] * (width - 1))
         if X is not None:
-            given = Design(series[:, 1:], series[:, 0], None, Scaling(), self._columns)
+            given = Design(series[:, 1:], series[:, 0], None, Scaling(), inputs.column_names(X))
             self._names += given.column_names
             if self.known is not None:
                 shortest[1:][columns.positions(self.known, "known", given)] = 0
@@ -94,7 +94,7 @@ class ADL(BaseEstimator):
         if n < most + _FEWEST_ROWS or n * width * (most + 1) > _MOST_ENTRIES:
             raise ValueError(
                 f"max_lag={most:,} needs {most + _FEWEST_ROWS:,} rows or more, and at most "
-                f"{_MOST_ENTRIES:,} lagged values; there are {n:,} rows of {width:,} series."
+                f"{_MOST_ENTRIES:,} lagged values; here n_samples={n:,}, of {width:,} series."
             )
         self._series = np.arange(width).repeat(most + 1 - shortest)
         self._lag = np.concatenate([np.arange(start, most + 1) for start in shortest])
@@ -188,9 +188,10 @@ class ADL(BaseEstimator):
 
     def _new_series(self, X: Any, y: Any, time: Any) -> tuple[Floats, Ints]:
         check_is_fitted(self)
-        if X is None and self.n_features_in_:
-            raise ValueError(f"X is None, but {self.n_features_in_} columns were fitted.")
-        matrix = None if X is None else inputs.new_matrix(X, self.n_features_in_, self._columns)
+        width = self.n_features_in_
+        if X is None and width:
+            raise ValueError(f"X is None, but {width} columns were fitted.")
+        matrix = None if X is None else inputs.new_matrix(X, width, self._labels, self)
         return _in_order(X, matrix, y, time)
 
     def predict(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> Floats:
@@ -210,8 +211,9 @@ class ADL(BaseEstimator):
         steps, kept = max(self.horizon, 1), self.coef_.nonzero()[0]
         ahead = np.full((steps, self._tail.shape[1]), np.nan)
         if future is not None:
-            if self._columns is not None and hasattr(future, "columns"):
-                future = pd.DataFrame(future).reindex(columns=self._columns)
+            if self._labels is not None and hasattr(future, "columns"):
+                by_label = {str(label): np.asarray(future[label]) for label in future.columns}
+                future = pd.DataFrame(by_label).reindex(columns=self._labels)
             values = check_array(future, dtype=float, ensure_all_finite="allow-nan")[:steps]
             if values.shape[1] != self.n_features_in_:
                 raise ValueError(
@@ -240,6 +242,11 @@ class ADL(BaseEstimator):
             table |= {"last": lagged[test, 0], "mean": target[train].mean()}
             parts.append(pd.DataFrame(table, order[most + test]))
         return pd.concat(parts)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 def _in_order(X: Any, matrix: Matrix, y: Any, time: Any) -> tuple[Floats, Ints]:

@@ -112,6 +112,7 @@ class PathModel(RegressorMixin, BaseEstimator):
         )
         self._fit(design)
         frames.note_columns(self, X, design.n_features)
+        self.path_.note_columns(X)
         if self._is_classifier():
             self.classes_ = design.classes
         return self

@@ -78,6 +78,8 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         design.names = inputs.column_names(X)
         self._fit(design)
         frames.note_columns(self, X, p)
+        for path in (self.path_, *self.paths_):
+            path.note_columns(X)
         self._responses = inputs.column_names(y)
         return self
 

@@ -6,20 +6,20 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Matrix
 from parsimon.runtime.chunks import is_lazy
 
 
 def note_columns(model: BaseEstimator, X: Any, n_columns: int) -> None:
     """Record the columns that ``model`` was fitted to."""
-    labels = getattr(X, "columns", None)
-    if labels is None and (type(X) is np.ndarray or is_lazy(X)):
+    if not hasattr(X, "columns") and (type(X) is np.ndarray or is_lazy(X)):
         # scikit-learn's search for names costs as much as a small fit.
         vars(model).pop("feature_names_in_", None)
     else:
         validate_data(model, _without_rows(X) if is_lazy(X) else X, skip_check_array=True)
     model.n_features_in_ = n_columns
-    model._labels = None if labels is None or hasattr(model, "feature_names_in_") else list(labels)
+    model._labels = None if hasattr(model, "feature_names_in_") else inputs.column_labels(X)
 
 
 def new_rows(model: BaseEstimator, X: Any) -> Matrix:
@@ -36,11 +36,7 @@ def check_lazy(model: BaseEstimator, X: Any) -> None:
 
 def check_order(model: BaseEstimator, X: Any) -> None:
     """scikit-learn compares only labels that are text, and takes any others by position."""
-    fitted = getattr(model, "_labels", None)
-    if fitted is not None and hasattr(X, "columns"):
-        given = list(X.columns)
-        if given != fitted and set(given) == set(fitted):
-            raise ValueError("The columns of X must be in the order that they had in fit.")
+    inputs.check_labels(X, getattr(model, "_labels", None))
 
 
 def _without_rows(lazy: Any) -> Any:

@@ -58,7 +58,7 @@ def lasso_path(
     design.groups = columns.penalized_groups(feature_groups, design)
     penalty = columns.penalty(l1_ratio, penalty_factor, positive, design)
     method = Penalized(penalty, parameters.effort(tol, max_iter, solver), parameters.alphas(alphas))
-    return _run(method, design, n_jobs)
+    return _run(method, design, X, n_jobs)
 
 
 def lars_path(
@@ -92,12 +92,13 @@ def lars_path(
     design = parameters.design(X, y, sample_weight, standardize, fit_intercept)
     variant = parameters.choice(method, "method", VARIANTS)
     limit = MOST_STEPS if n_steps is None else parameters.count(n_steps, "n_steps")
-    return _run(LeastAngle(variant=variant, limit=limit), design, n_jobs)
+    return _run(LeastAngle(variant=variant, limit=limit), design, X, n_jobs)
 
 
-def _run(method: Method, design: Design, n_jobs: Any) -> CoefPath:
+def _run(method: Method, design: Design, X: Any, n_jobs: Any) -> CoefPath:
     with threads.limit(parameters.n_jobs(n_jobs)):
         path = method.path(design.problem).label(design)
+    path.note_columns(X)
     if not path.converged:
         cautions.warn_unconverged(path)
     if path.unbounded is not None and path.unbounded.any():

@@ -3,6 +3,7 @@
 Plain float64 arrays skip scikit-learn's checks, which take longer than a small fit.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -51,16 +52,28 @@ def matrix(X: Any) -> Matrix:
     return X
 
 
-def new_matrix(X: Any, n_columns: int, names: np.ndarray | None) -> Matrix:
-    """`matrix` for rows to predict, which must have the columns that were fitted."""
-    given = column_names(X)
-    if names is not None and given is not None and not np.array_equal(names, given):
-        raise ValueError("The columns of X must have the names and the order that they had in fit.")
+def new_matrix(X: Any, n_columns: int, fitted: Iterable[str] | None, model: object) -> Matrix:
+    """`matrix` for rows to predict, which must have the columns that ``model`` was fitted to."""
+    check_labels(X, fitted)
     X = matrix(X)
     if X.shape[1] != n_columns:
-        raise ValueError(f"X has {X.shape[1]} columns, but {n_columns} were fitted.")
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {type(model).__name__} is expecting {n_columns} "
+            "features as input."
+        )
     assert_all_finite(X, input_name="X")
     return X
+
+
+def column_labels(X: Any) -> list[str] | None:
+    """The labels of a frame's columns, of whatever type, as text."""
+    return list(map(str, X.columns)) if hasattr(X, "columns") else None
+
+
+def check_labels(X: Any, fitted: Iterable[str] | None) -> None:
+    """After a fit to a frame, refuse a frame with other `column_labels`."""
+    if fitted is not None and column_labels(X) not in (None, list(fitted)):
+        raise ValueError("The columns of X must have the names and the order that they had in fit.")
 
 
 def column_names(X: Any) -> np.ndarray | None:

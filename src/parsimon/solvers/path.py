@@ -78,6 +78,7 @@ class CoefPath:
     family: Family = Family.GAUSSIAN
     has_offset: bool = False
     feature_names: np.ndarray | None = None
+    other_labels: list[str] | None = None  # those of a frame's columns, if they are not names
     interactions: Interactions | None = None
     details: Any = None  # what only this method has to report
 
@@ -109,6 +110,11 @@ class CoefPath:
         self.interactions, self.family = design.interactions, design.family
         self.has_offset = design.has_offset
         return self
+
+    def note_columns(self, X: Any) -> None:
+        """Hold `predict` to the columns of the user's X, also where they have no names."""
+        if self.feature_names is None:
+            self.other_labels = inputs.column_labels(X)
 
     def __len__(self) -> int:
         return len(self.intercept)
@@ -157,7 +163,7 @@ class CoefPath:
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """Means of shape (n_rows, n_points); if binomial, the chances of the second class."""
-        X = inputs.new_matrix(X, self.n_features, self.feature_names)
+        X = inputs.new_matrix(X, self.n_features, self.other_labels or self.feature_names, self)
         used = self.interactions.terms(X, self.columns) if self.interactions else X[:, self.columns]
         eta = np.asarray(used @ self.values.T) + self.intercept
         return self.family.mean(eta + self.offsets(offset, len(eta))[:, None])
