@@ -19,7 +19,9 @@ from oracles import draw
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import parsimon as ps
+from parsimon.analysis.reduction import PREFIXES
 from parsimon.runtime import jit, threads
+from parsimon.runtime.openmp import on_a_new_thread
 
 
 def kernels():
@@ -70,6 +72,36 @@ def faults_of_each_estimator():
             if not holds_in_a_child(lambda: np.array_equal(answer(model, X, y), parent)):  # noqa: B023
                 faults.append(f"{name_of(model)} on {shape} hung or differed after a fork")
     return faults
+
+
+def faults_of_each_reduction():
+    X, y = draw(60, 20)
+
+    def scores(method):
+        return ps.reduce(X, method, 2, y=y if method == "pls" else None).scores
+
+    faults = []
+    for method in PREFIXES:
+        parent = scores(method)
+        if not holds_in_a_child(lambda: scores(method).equals(parent)):  # noqa: B023
+            faults.append(f"{method} hung or differed after a fork")
+    return faults
+
+
+def interrupt_a_job_on_a_new_thread():
+    """Print the threads that are left."""
+
+    def endless():
+        time.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        while True:
+            time.sleep(0.01)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        on_a_new_thread(endless)
+    except KeyboardInterrupt:
+        print(threading.active_count())
 
 
 def blas_threads():

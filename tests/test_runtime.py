@@ -10,11 +10,12 @@ import joblib
 import pytest
 from numpy.testing import assert_array_equal
 from oracles import TESTS, draw
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import parsimon as ps
 from parsimon.runtime import progress, threads
 from parsimon.runtime.lazy import lazy
+from parsimon.runtime.openmp import on_a_new_thread
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
@@ -93,6 +94,24 @@ print([name for name in ("numpy", "numba", "sklearn", "pandas") if name in sys.m
 @needs_fork
 def test_every_estimator_fits_alike_after_a_fork_and_writes_only_its_kernels():
     assert ask("print(faults_of_each_estimator())", timeout=900) == "[]"
+
+
+@needs_fork
+def test_every_reduction_is_alike_after_a_fork():
+    assert ask("print(faults_of_each_reduction())") == "[]"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends a POSIX signal.")
+def test_ctrl_c_stops_a_job_on_a_new_thread():
+    assert ask("interrupt_a_job_on_a_new_thread()") == "1"
+
+
+@pytest.mark.parametrize("limit", [1, 3])
+def test_a_new_thread_has_the_callers_limit_on_openmp_and_hands_back_errors(limit):
+    with threadpool_limits(limit, "openmp"):
+        assert on_a_new_thread(threadpool_info) == threadpool_info()
+    with pytest.raises(ZeroDivisionError):
+        on_a_new_thread(lambda: 1 / 0)
 
 
 @needs_fork

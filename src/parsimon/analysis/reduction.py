@@ -16,6 +16,7 @@ from parsimon.estimators.components import PLS
 from parsimon.estimators.locality import LPP
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats, Ints, signs
+from parsimon.runtime.openmp import on_a_new_thread
 
 PREFIXES = {"pca": "PC", "fa": "F", "ica": "IC", "lpp": "LPP", "tsne": "TSNE", "pls": "PLS"}
 
@@ -206,7 +207,8 @@ def _by_neighbours(design: Design, method: str, count: int | None, random_state:
         random_state=random_state,
         n_jobs=-1,
     )
-    return _with_loadings(design, model.fit_transform(Z).astype(float), rule)
+    scores = on_a_new_thread(lambda: model.fit_transform(Z))
+    return _with_loadings(design, scores.astype(float), rule)
 
 
 def _live(design: Design) -> Ints:
