@@ -170,6 +170,33 @@ def test_wide_lpp_is_laplacian_eigenmaps(offset):
     assert_allclose(np.abs(model.transform(X)), np.abs(vectors[:, 1:4]), atol=1e-6)
 
 
+def test_lpp_orders_the_parts_of_a_split_graph_by_the_variance_that_they_explain():
+    X = real_data("auto_mpg")[0].to_numpy()
+    X[:, -2:] *= [1e3, 1e-3]
+    model = ps.LPP(n_neighbors=3).fit(X)
+    degree = model.affinity_.sum(axis=1)
+    root = np.sqrt(degree)[:, None]
+
+    def weighted(columns):
+        return root * (columns - np.average(columns, axis=0, weights=degree))
+
+    parts = np.linalg.qr(weighted(X[:, -2:]))[0]
+    turn = np.linalg.svd(parts.T @ weighted(X / X.std(axis=0)))[0]
+    assert_allclose(model.eigenvalues_, 0, atol=1e-12)
+    assert_allclose(np.abs(model.transform(X)), np.abs(parts @ turn / root), atol=1e-8)
+    first = ps.LPP(1, n_neighbors=3).fit(X[::-1, ::-1]).transform(X[:, ::-1])
+    assert_allclose(first, model.transform(X)[:, :1], atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lpp_takes_parts_that_are_all_alike_in_the_order_of_the_columns(seed):
+    level = np.random.default_rng(seed).permutation(24) % 4
+    X = np.column_stack([np.ones(24), np.eye(4)[level]])
+    scores = ps.LPP(3).fit_transform(X)
+    contrasts = np.array([[3, -1, -1, -1], [0, 2, -1, -1], [0, 0, 1, -1]]).T[level]
+    assert_allclose(scores, contrasts / np.sqrt(5 * (contrasts**2).sum(axis=0)), atol=1e-10)
+
+
 def test_lpp_ignores_copies_and_constants():
     X, new = np.split(draw(70, 3)[0], [60])
 

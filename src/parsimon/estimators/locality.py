@@ -16,6 +16,7 @@ from parsimon.runtime import inputs, threads
 from parsimon.runtime.arrays import EPS, Floats, Ints, Matrix, signs
 
 _TILE_ROWS = 512
+_TIED = 1e-8  # between values on a scale of 1
 
 
 @estimator
@@ -26,6 +27,10 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     ``sum(W[i, j] * (s[i] - s[j])**2) / 2`` over scores s whose degree-weighted sum is 0 and sum of
     squares is 1. With as many columns as rows it can fit any graph, so reduce by PCA first if new
     rows matter.
+
+    Components can tie, as when a factor splits the graph and several have the minimum 0. The one
+    that explains most of the standardized columns, by degree weights, then comes first; if that
+    ties too, the one that follows the earliest column.
 
     Parameters
     ----------
@@ -80,6 +85,7 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         basis = axes[:rank].T / singular[:rank]
         closeness = sum((Z[rows] @ basis).T @ (W[rows] @ Z @ basis) for rows in _tiles(Z))
         values, vectors = np.linalg.eigh(np.eye(rank) - closeness)
+        _settle_ties(values, vectors, axes[:rank].T * singular[:rank], count)
         directions = (basis @ vectors[:, :count]).T
         self.components_ = signs(directions)[:, None] * directions * problem.inverse_scale / n**0.5
         self.mean_ = problem.center + shift * problem.sd * n**0.5
@@ -128,6 +134,37 @@ def _root(Z: Floats, degree: Floats) -> Floats:
         if len(root) > p:
             root = linalg.qr(root, mode="raw")[1]
     return root
+
+
+def _ties(values: Floats) -> list[Ints]:
+    """The runs of sorted values that are equal to rounding."""
+    runs = np.split(np.arange(values.size), np.flatnonzero(np.abs(np.diff(values)) > _TIED) + 1)
+    return [run for run in runs if run.size > 1]
+
+
+def _settle_ties(values: Floats, vectors: Floats, loadings: Floats, count: int) -> None:
+    """Rotate tied eigenvectors among the first ``count`` in place, as `LPP` describes.
+
+    ``loadings`` times a vector gives the covariances of its scores with the columns.
+    """
+    for tied in _ties(values):
+        if tied[0] >= count:
+            break
+        covariances, sizes, turn = linalg.svd(loadings @ vectors[:, tied], full_matrices=False)
+        for still in _ties(sizes / sizes[0]):
+            turn[still] = _by_first_rows(covariances[:, still]) @ turn[still]
+        vectors[:, tied] = vectors[:, tied] @ turn.T
+
+
+def _by_first_rows(rows: Floats) -> Floats:
+    """Gram-Schmidt on the rows of a matrix with orthonormal columns, skipping dependent ones."""
+    basis = np.empty((0, rows.shape[1]))
+    for row in rows:
+        for _ in range(2):  # The second pass removes what rounding left.
+            row = row - basis @ row @ basis
+        if (length := linalg.norm(row)) > _TIED**0.5:
+            basis = np.vstack([basis, row / length])
+    return basis
 
 
 def _neighbours(Z: Floats, k: int) -> tuple[Floats, Ints]:
