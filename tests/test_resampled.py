@@ -8,12 +8,14 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import draw, draw_glm, least_squares
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path
 from sklearn.model_selection import KFold
 
 import parsimon as ps
 from benchmarks.calibration import easy, misleading
 from parsimon.estimators import parameters
+from parsimon.solvers import entries
 from parsimon.tuning.resamples import Resamples
 
 each_selector = pytest.mark.parametrize("selector", [ps.Bolasso, ps.StabilitySelection])
@@ -119,6 +121,24 @@ def test_other_families_keep_whole_groups_and_free_columns(family):
     model = ps.StabilitySelection(family=family, n_resamples=10, **options).fit(X, y)
     assert model.selected_.tolist() == [0, 1, 2, 3, 4, 5, 27, 28, 29]
     assert model.frequency_.sum() == pytest.approx(3 * model.q_ + 3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"family": "poisson"}, {"penalty_factor": 1 + np.arange(40) % 2}],
+    ids=["knots", "counts", "grid"],
+)
+def test_half_samples_that_are_cut_short_warn(monkeypatch, options):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((100, 40)), rng.poisson(3, 100)
+    model = ps.StabilitySelection(n_resamples=10, q=4, threshold=1.0, **options)
+    assert model.fit(X, y).converged_
+    knots = entries.knots  # Only rounding can stop these short.
+    monkeypatch.setattr(entries, "knots", lambda *given: (knots(*given)[0], False))
+    with pytest.warns(ConvergenceWarning):
+        model.set_params(max_iter=1).fit(X, y)
+    assert not model.converged_
+    assert not model.selected_.size  # So there was no refit to blame.
 
 
 def test_a_split_vote_is_shown():

@@ -6,6 +6,7 @@ from parsimon.designs import Problem
 from parsimon.designs.glm import is_plain_least_squares
 from parsimon.runtime.arrays import Ints
 from parsimon.solvers.elastic_net import walk_for
+from parsimon.solvers.glm.walk import GlmWalk
 from parsimon.solvers.groups import lengths
 from parsimon.solvers.lars import knots
 from parsimon.solvers.methods import MOST_STEPS
@@ -20,11 +21,13 @@ def has_knots(problem: Problem, penalty: Penalty) -> bool:
     return is_plain_least_squares(problem) and bool((penalty.factor == 1).all())
 
 
-def first_to_enter(problem: Problem, penalty: Penalty, effort: Effort, count: int) -> Ints:
-    """Up to ``count`` penalized columns, or labels of groups, in order; one that left counts.
+def first_to_enter(
+    problem: Problem, penalty: Penalty, effort: Effort, count: int
+) -> tuple[Ints, bool]:
+    """Up to ``count`` penalized columns or groups, in order, and whether the fits converged.
 
-    Least squares has exact knots. Otherwise alpha falls in steps of 5%, and of those that enter
-    in one step the larger is taken for the earlier.
+    One that left counts. Least squares has exact knots. Otherwise alpha falls in steps of 5%, and
+    of those that enter in one step the larger is taken for the earlier.
     """
     groups, is_penalized, entered = problem.groups, penalty.factor > 0, set[int]()
 
@@ -35,7 +38,7 @@ def first_to_enter(problem: Problem, penalty: Penalty, effort: Effort, count: in
         return max(count - len(entered), 0)
 
     if has_knots(problem, penalty):
-        points, _ = knots(problem, "lasso", MOST_STEPS, lacking)
+        points, converged = knots(problem, "lasso", MOST_STEPS, lacking)
     else:
         start = NullFit(problem, penalty)
         walk, stretches = walk_for(problem, penalty, effort, start), []
@@ -44,6 +47,10 @@ def first_to_enter(problem: Problem, penalty: Penalty, effort: Effort, count: in
             if not lacking(stretches[-1]):
                 break
         points = join(stretches, problem.n_columns)
+        if isinstance(walk, GlmWalk):
+            converged = walk.path(points, np.arange(points.alphas.size)).converged
+        else:
+            converged = points.gap.max() <= effort.tol and points.n_iter.max() <= effort.max_iter
     index, coef = (
         points.index[is_penalized[points.index]],
         points.coef[:, is_penalized[points.index]],
@@ -52,4 +59,4 @@ def first_to_enter(problem: Problem, penalty: Penalty, effort: Effort, count: in
     sizes = np.abs(coef) if groups is None or not index.size else lengths(labels, coef.copy())
     step = (sizes > 0).argmax(axis=0)
     order = np.lexsort([-sizes[step, np.arange(step.size)], step])
-    return np.array(list(dict.fromkeys(labels[order].tolist()))[:count], np.int64)
+    return np.array(list(dict.fromkeys(labels[order].tolist()))[:count], np.int64), bool(converged)

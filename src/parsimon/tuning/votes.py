@@ -132,10 +132,11 @@ class Halved(Voting):
 
         def vote(k: int) -> Ballot:
             half = design.on(self.resamples.named(self.resamples.half(k)))
+            entered, converged = first_to_enter(half, penalty, effort, self.q)
             is_picked = is_free.copy()
-            is_picked[leader[first_to_enter(half, penalty, effort, self.q)]] = True
+            is_picked[leader[entered]] = True
             columns = whole(label, is_picked).nonzero()[0]
-            return Ballot.of(columns, np.ones((1, columns.size), bool), None, True)
+            return Ballot.of(columns, np.ones((1, columns.size), bool), None, converged)
 
         ballots: list[Ballot] = []
         job = threads.in_turns(vote) if has_knots(problem, penalty) else vote
