@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design, Scaling
 from parsimon.estimators import columns, parameters
-from parsimon.estimators.base import PathModel, estimator
+from parsimon.estimators.base import PathModel, estimator, summary_table
 from parsimon.estimators.registry import METHODS
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats, Ints, Matrix
@@ -180,11 +180,7 @@ class ADL(BaseEstimator):
         """The intercept and the kept lags, by series."""
         check_is_fitted(self)
         kept = self.coef_.nonzero()[0]
-        table = {
-            "coefficient": [self.intercept_, *self.coef_[kept]],
-            "per_sd": [np.nan, *(self.coef_ * self._sd)[kept]],
-        }
-        return pd.DataFrame(table, index=["(intercept)", *self.selected_])
+        return summary_table(self.intercept_, self.selected_, self.coef_[kept], self._sd[kept])
 
     def _new_series(self, X: Any, y: Any, time: Any) -> tuple[Floats, Ints]:
         check_is_fitted(self)

@@ -1,7 +1,7 @@
 """What every estimator shares: fitting, tuning, predicting, selecting and the summary."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from parsimon.designs import Design, Family
 from parsimon.estimators import cautions, frames, parameters
 from parsimon.runtime import progress, threads
-from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix
+from parsimon.runtime.arrays import Bools, Floats, Matrix
 from parsimon.runtime.chunks import is_lazy, map_rows, not_in_memory
 from parsimon.runtime.products import times
 from parsimon.solvers.groups import whole
@@ -38,6 +38,15 @@ Estimator = TypeVar("Estimator", bound=type)
 def estimator(cls: Estimator) -> Estimator:
     """Write the ``__init__`` that scikit-learn asks for, from a class's fields and its bases'."""
     return dataclass(kw_only=True, repr=False, eq=False)(cls)  # type: ignore[return-value]
+
+
+def summary_table(
+    intercept: float, terms: Iterable[str], slopes: Floats, sd: Floats
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = {"coefficient": [intercept, *slopes], "per_sd": [np.nan, *slopes * sd]}
+    return pd.DataFrame(table, index=["(intercept)", *terms])
 
 
 @estimator
@@ -238,23 +247,11 @@ class PathModel(RegressorMixin, BaseEstimator):
         ``coefficient`` is in the user's units, and ``per_sd`` is the change in y, or in its
         log or log odds, for one standard deviation of the column.
         """
-        import pandas as pd
-
         check_is_fitted(self)
         path = self.path_
-        kept = self._strongest()
-        values = path.values[self.point_]
-        table = {
-            "coefficient": [self.intercept_, *values[kept]],
-            "per_sd": [np.nan, *values[kept] * path.sd[kept]],
-        }
-        return pd.DataFrame(table, index=["(intercept)", *path.names(path.columns[kept])])
-
-    def _strongest(self) -> Ints:
-        """The places of the kept terms among the path's columns, strongest first."""
-        values = self.path_.values[self.point_]
-        order = np.argsort(-np.abs(values * self.path_.sd), kind="stable")
-        return order[values[order] != 0]
+        kept = path.strongest(self.point_)
+        slopes = path.values[self.point_, kept]
+        return summary_table(self.intercept_, path.names(path.columns[kept]), slopes, path.sd[kept])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

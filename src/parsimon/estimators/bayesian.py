@@ -112,7 +112,7 @@ class BayesianLasso(PathEstimator):
         """As for every estimator, and after sampling the intervals and their diagnostics."""
         table = super().summary()
         if hasattr(self, "lower_"):
-            columns = self.path_.columns[self._strongest()]
+            columns = self.path_.columns[self.path_.strongest(self.point_)]
             for name in ("lower", "upper", "ess", "r_hat"):
                 table[name] = [np.nan, *getattr(self, f"{name}_")[columns]]
         return table

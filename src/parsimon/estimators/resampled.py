@@ -87,7 +87,7 @@ class _Voted(Penalizing):
     def summary(self) -> "pd.DataFrame":
         """As for any estimator, with the frequency of each kept column."""
         table = super().summary()
-        kept = self.path_.columns[self._strongest()]
+        kept = self.path_.columns[self.path_.strongest(self.point_)]
         return table.assign(frequency=[np.nan, *self.frequency_[kept]])
 
 

@@ -103,7 +103,7 @@ class Candidates:
                 path = self._ridge(problem, penalty)
             else:
                 path = _unpenalized(problem)
-            path._df = np.empty(0)  # Unused here, and it would keep the problem's columns alive.
+            path.discard_df()
             paths[kind], seconds[kind] = path, time.perf_counter() - start
         return Fits(paths, strict, seconds)
 

@@ -100,12 +100,10 @@ def findings(procedure: Procedure, data: Encoded, seed: int) -> dict[str, Any]:
 
 def _model(procedure: Procedure, pick: Pick, data: Encoded) -> dict[str, Any]:
     path, point = procedure.trained[procedure.everything].fits.locate(pick)
-    values = path.values[point]
-    per_sd = values * path.sd
-    order = np.argsort(-np.abs(per_sd), kind="stable")
-    order = order[values[order] != 0]
+    order = path.strongest(point)
+    values = path.values[point, order]
     terms = [data.terms[j] for j in path.columns[order]]
-    record = model_record(data, terms, values[order], per_sd[order], path.intercept[point])
+    record = model_record(data, terms, values, values * path.sd[order], path.intercept[point])
     return {"method": pick.kind} | record
 
 

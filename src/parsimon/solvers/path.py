@@ -138,6 +138,10 @@ class CoefPath:
             self._df = self._df()
         return self._df
 
+    def discard_df(self) -> None:
+        """Leave `df` unknown, and let go of the training columns that it would be computed from."""
+        self._df = np.full(len(self), np.nan)
+
     @lazy
     def coef(self) -> Floats:
         coef = np.zeros((len(self), self.n_terms))
@@ -149,6 +153,11 @@ class CoefPath:
         coef = np.zeros(self.n_terms)
         coef[self.columns] = self.values[k]
         return coef
+
+    def strongest(self, k: int) -> Ints:
+        """The places in `columns` of the terms that point ``k`` uses, by effect for one sd."""
+        order = np.argsort(-np.abs(self.values[k] * self.sd), kind="stable")
+        return order[self.values[k, order] != 0]
 
     def names(self, terms: Any) -> list[str]:
         """The names of the terms at these positions; a product is ``a:b``, a square ``a^2``."""
