@@ -253,6 +253,13 @@ def test_compare_takes_text_and_counts_a_factor_once(target):
     assert (found["error"][:-1] < found.loc["empty", "error"] / 2).all()
 
 
+def test_compare_gives_groups_only_to_methods_that_select_whatever_their_titles():
+    methods = {"shrunk": "ridge", "plain": ps.Ridge(), "ridge": "lasso"}
+    methods["grouped"] = ps.Lasso(feature_groups=[[1, 2]])
+    error = ps.compare(CARS[["weight", "origin"]], CARS["mpg"], methods, cv=3)["error"]
+    assert_allclose(error[["shrunk", "ridge"]], error[["plain", "grouped"]], rtol=1e-10)
+
+
 def test_compare_leaves_out_least_squares_where_there_is_none():
     data = table(30, 40)
     assert "all-columns" not in ps.compare(data.iloc[:, :-1], data["y"], cv=3).index

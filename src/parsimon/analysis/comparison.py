@@ -134,8 +134,9 @@ def _models(methods: Any, family: str, label: Ints) -> dict[str, Any]:
     models: dict[str, Any] = {}
     for name, method in pairs:
         if not hasattr(method, "fit"):
-            method = METHODS[parameters.choice(method, "Each of methods", METHODS)].make()
-            wanted = {"family": family, "feature_groups": None if name == "ridge" else label}
+            entry = METHODS[parameters.choice(method, "Each of methods", METHODS)]
+            method = entry.make()
+            wanted = {"family": family, "feature_groups": label if entry.selects else None}
             method.set_params(**{k: v for k, v in wanted.items() if k in method.get_params()})
         own = method._family() if isinstance(method, PathModel) else None
         if own not in (None, family) or (is_classifier(method) != (family == "binomial")):

@@ -6,7 +6,6 @@ from parsimon.estimators.registry import METHODS
 from parsimon.tables import Encoded
 
 _COMPLEXITY = ("alpha", "size", "n_steps", "n_components")
-_KEEPING_ALL = ("ridge", "key-regressors", "pls", "pcr")
 
 
 def configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
@@ -29,7 +28,7 @@ def configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
                 "the target as a number with --family gaussian."
             )
         settings["family"] = data.family
-    if method not in _KEEPING_ALL:
+    if METHODS[method].selects:
         # A streamed fit has groups only for least squares.
         can_group = data.family == "gaussian" or not data.is_streamed
         if can_group and _takes(method, "feature_groups"):

@@ -10,6 +10,7 @@ class Entry(NamedTuple):
     title: str
     estimator: str
     preset: dict[str, Any] = {}  # noqa: RUF012
+    selects: bool = True  # One that keeps every column has no use for groups.
 
     def make(self) -> Any:
         return resolve_name(f"parsimon.estimators.{self.estimator}")(**self.preset)
@@ -19,7 +20,7 @@ METHODS = {
     "lasso": Entry("Lasso", "linear:Lasso"),
     "group-lasso": Entry("The group lasso", "presets:GroupLasso"),
     "elastic-net": Entry("Elastic net", "linear:ElasticNet"),
-    "ridge": Entry("Ridge", "linear:Ridge"),
+    "ridge": Entry("Ridge", "linear:Ridge", selects=False),
     "adaptive-lasso": Entry("The adaptive lasso", "reweighted:AdaptiveLasso"),
     "relaxed-lasso": Entry("The relaxed lasso", "reweighted:RelaxedLasso"),
     "visa": Entry("VISA", "reweighted:VISA"),
@@ -41,9 +42,11 @@ METHODS = {
     "lars-stagewise": Entry("LARS-stagewise", "greedy:Lars", {"method": "stagewise"}),
     "stagewise": Entry("Forward stagewise", "greedy:Stagewise"),
     "l2boost": Entry("Boosting", "greedy:L2Boost"),
-    "pls": Entry("Partial least squares", "components:PLS"),
-    "pcr": Entry("Principal component regression", "components:PCR"),
-    "key-regressors": Entry("Least squares", "linear:Ridge", {"alpha": 0.0, "family": "gaussian"}),
+    "pls": Entry("Partial least squares", "components:PLS", selects=False),
+    "pcr": Entry("Principal component regression", "components:PCR", selects=False),
+    "key-regressors": Entry(
+        "Least squares", "linear:Ridge", {"alpha": 0.0, "family": "gaussian"}, selects=False
+    ),
 }
 
 SETTINGS = ("alpha", "lam", "size", "n_steps", "n_components", "l1_ratio", "phi")
