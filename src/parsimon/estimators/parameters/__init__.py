@@ -1,0 +1,29 @@
+"""Turning what users pass into what the lower layers take, with errors that name the cause."""
+
+from parsimon.estimators.parameters.data import design
+from parsimon.estimators.parameters.settings import (
+    alphas,
+    candidates,
+    choice,
+    count,
+    effort,
+    flag,
+    n_jobs,
+    number,
+    positive,
+    share,
+)
+
+__all__ = [
+    "alphas",
+    "candidates",
+    "choice",
+    "count",
+    "design",
+    "effort",
+    "flag",
+    "n_jobs",
+    "number",
+    "positive",
+    "share",
+]
