@@ -74,6 +74,11 @@ def is_deterministic(model):
     return not draws_at_random(model)
 
 
+def with_few_folds(model):
+    """Giving folds to a subset search would leave its default criterion untested."""
+    return model if isinstance(model, ps.BestSubset | ps.Stepwise) else altered(model, cv=3)
+
+
 def mean_of(model, X):
     return model.predict_proba(X)[:, 1] if family_of(model) == "binomial" else model.predict(X)
 
@@ -298,7 +303,7 @@ def test_whole_weights_are_repeated_rows(model, p):
     X, y = data_for(model, 40, p)
     weights = np.random.default_rng(0).integers(1, 6, 40)
     copies = np.arange(40).repeat(weights)
-    model = altered(model, cv=3)
+    model = with_few_folds(model)
     weighted, repeated = fit(model, X, y, weights), fit(model, X[copies], y[copies], groups=copies)
     assert_allclose(output(weighted, X, y), output(repeated, X, y), atol=1e-6)
     if hasattr(weighted, "tuning_"):
@@ -356,7 +361,7 @@ DENSE_FORMS = {
 def test_every_form_of_x_gives_the_same_fit_and_is_left_unchanged(tmp_path, model, p):
     X, y = data_for(model, p=p, density=0.4)
     weights = np.arange(60) % 4.0 if has_weights(model) else None
-    model = altered(model, cv=3) if not isinstance(model, ps.Ridge) else model
+    model = with_few_folds(model) if not isinstance(model, ps.Ridge) else model
     np.save(tmp_path / "X.npy", X)
     forms = DENSE_FORMS | {"memory map": lambda X: np.load(tmp_path / "X.npy", mmap_mode="r")}
     if get_tags(model).input_tags.sparse:
@@ -485,6 +490,12 @@ def test_every_way_to_give_the_same_folds_agrees(model):
         for cv in (splits, splitter, (split for split in splits))
     ]
     assert_allclose(scores[1:], [scores[0]] * 2)
+
+
+@each(having("cv"))
+def test_given_folds_are_never_ignored(model):
+    X, y = data_for(model)
+    assert fit(altered(model, cv=3), X, y).tuning_.criterion in ("cv", "cv1se")
 
 
 @each(having("cv"))

@@ -142,7 +142,7 @@ def test_a_logistic_path_takes_few_passes():
 def test_wide_chunks_give_the_same_fit(model):
     X, y = shifted(*draw(30, 1500))
     y, model = y > np.median(y) if isinstance(model, ps.LogisticLasso) else y, clone(model)
-    model.set_params(cv=None if isinstance(model, ps.Ridge | ps.SqrtLasso) else 2)
+    model.set_params(cv=None if isinstance(model, ps.Ridge | ps.SqrtLasso | ps.Stepwise) else 2)
     assert_same_fit(model, (da.from_array(X, (30, (1, 600, 899))), y), (X, y))
 
 

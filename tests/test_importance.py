@@ -135,6 +135,16 @@ def test_any_regressor_gets_the_users_frame_and_folds_without_copies(base):
     assert table["change"].to_dict() == {"a": 0}
 
 
+@pytest.mark.parametrize("estimator", [ps.Stepwise(), ps.SqrtLasso()], ids=repr)
+def test_a_pipeline_does_not_turn_a_rule_without_folds_into_cross_validation(estimator):
+    X, y = draw(40, 7)
+    alone, inside = (
+        ps.drop_test(X, y, learner, columns=0, n_resamples=20)[FIGURES]
+        for learner in (estimator, make_pipeline(estimator))
+    )
+    assert_allclose(inside, alone)
+
+
 @pytest.mark.parametrize("classifier", [LogisticRegression(), ps.LogisticLasso(0.01)], ids=repr)
 def test_a_classifier_is_scored_by_its_probabilities(classifier):
     X = np.random.default_rng(0).standard_normal((300, 2))

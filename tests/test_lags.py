@@ -77,6 +77,15 @@ def test_free_lags_are_tuned_only_on_later_rows():
     assert_allclose(model.coef_, ps.Lasso(model.selector_.alpha_).fit(lagged[4:], y[4:]).coef_)
 
 
+@pytest.mark.parametrize(
+    ("selector", "criterion"),
+    [("best-subset", "bic"), ("stepwise", "bic"), (ps.Stepwise(cv=3), "cv"), ("ridge", "cv")],
+    ids=str,
+)
+def test_a_selector_with_a_rule_of_its_own_keeps_it(selector, criterion):
+    assert ps.ADL(selector=selector).fit(*series()).selector_.tuning_.criterion == criterion
+
+
 def test_the_long_run_effect_is_where_y_settles():
     model = ps.ADL(3, known="x0").fit(*series(20_000))
     assert model.long_run_.to_dict() == {"x0": pytest.approx(0.8 / 0.7, abs=0.05), "x1": 0}

@@ -216,6 +216,14 @@ def test_cross_validation_repeats_the_search_in_each_fold(make):
     assert model.size_ == tuning.grid[close].min() == model.selected_.size
 
 
+@each_search
+def test_given_folds_mean_cross_validation_unless_a_criterion_is_named(base, search):
+    expected = search(criterion="cv", cv=4).fit(*base).tuning_
+    assert_array_equal(search(cv=4).fit(*base).tuning_.score, expected.score)
+    for model in (search(), search(criterion="bic", cv=4)):
+        assert model.fit(*base).tuning_.criterion == "bic"
+
+
 @pytest.mark.parametrize("start", ["empty", "full"])
 def test_turning_back_finds_what_one_direction_misses(start):
     X, y = real_data("diabetes")

@@ -128,7 +128,7 @@ class ADL(BaseEstimator):
         model = clone(selector)
         if model._family() != "gaussian" or getattr(model, "interactions", None):
             raise ValueError("selector must be a least-squares method without interactions.")
-        if not model._is_fixed():
+        if not (model._is_fixed() or model._has_own_rule()):
             model.set_params(cv=self._splitter(y.size))
         model.fit(pd.DataFrame(lagged, columns=self.terms_), y)
         return model.coef_, model.intercept_, {"selector_": model}

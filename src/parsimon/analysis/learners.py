@@ -76,12 +76,17 @@ def path_estimator(design: Design, estimator: PathModel) -> Learner:
 def any_estimator(design: Design, X: Any, estimator: Any) -> Learner:
     """It gets the user's own X, with a row for each time that one was drawn."""
     y, weights = design.y, design.weights
-    splitters = [name for name in estimator.get_params() if name.split("__")[-1] == "cv"]
+    given, splitters = estimator.get_params(), []
+    for name in given:
+        step, _, parameter = name.rpartition("__")
+        owner = given.get(step)
+        if parameter == "cv" and not (isinstance(owner, PathModel) and owner._has_own_rule()):
+            splitters.append(name)
 
     def predict(sample: Ints, test: Ints, gone: Ints, drops: Sequence[Ints]) -> Iterator[Floats]:
         template = clone(estimator)
         for name in splitters:
-            template.set_params(**{name: _splits(design, sample, template.get_params()[name])})
+            template.set_params(**{name: _splits(design, sample, given[name])})
         train, new = _safe_indexing(X, sample), _safe_indexing(X, test)
         options = {} if weights is None else {"sample_weight": weights[sample]}
         for drop in (gone, *drops):

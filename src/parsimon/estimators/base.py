@@ -68,6 +68,10 @@ class PathModel(RegressorMixin, BaseEstimator):
     def _is_fixed(self) -> bool:
         """Whether the user has left nothing to tune."""
 
+    def _has_own_rule(self) -> bool:
+        """Whether it is left to a rule without folds, which any ``cv`` would replace."""
+        return False
+
     def _depends_on_unused(self) -> bool:
         """Whether the fit could change if a column that it does not use were taken away."""
         return True

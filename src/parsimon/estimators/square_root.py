@@ -45,8 +45,10 @@ class SqrtLasso(AlphaEstimator):
     criterion: str = "auto"
 
     def _is_fixed(self) -> bool:
-        is_tuned = self.criterion != "auto" or self.alphas is not None or self.cv is not None
-        return self.alpha is not None or not is_tuned
+        return self.alpha is not None or self._has_own_rule()
+
+    def _has_own_rule(self) -> bool:
+        return self.criterion == "auto" and self.alphas is None and self.cv is None
 
     def _depends_on_unused(self) -> bool:
         return self.alpha is None

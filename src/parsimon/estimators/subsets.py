@@ -35,6 +35,9 @@ class _Subsets(PathEstimator):
     def _is_fixed(self) -> bool:
         return self.size is not None
 
+    def _has_own_rule(self) -> bool:
+        return self.criterion == "auto" and self.cv is None
+
     def _pose(self, design: Design) -> Design:
         label, _ = columns.groups(self.feature_groups, design)
         pairs = columns.products(self.interactions, label, design)
@@ -42,9 +45,9 @@ class _Subsets(PathEstimator):
 
     def _criterion(self, design: Design) -> str:
         criterion = parameters.choice(self.criterion, "criterion", ("auto", *CRITERIA))
-        if criterion != "auto":
-            return criterion
-        return "ebic" if design.X.shape[1] > design.n_obs else "bic"
+        if self._has_own_rule():
+            return "ebic" if design.X.shape[1] > design.n_obs else "bic"
+        return "cv" if criterion == "auto" else criterion
 
     def _search(self, design: Design, first: int) -> dict[str, Any]:
         """The fields of a `SubsetMethod`. Cross-validation starts with ``first`` free columns."""
@@ -89,8 +92,8 @@ class BestSubset(_Subsets):
     size : int, optional
         The most columns in the model, those of ``keep`` included. Tuned when left out.
     criterion : str, default="auto"
-        BIC, or EBIC if columns outnumber rows; or any of `ElasticNet`'s. Cross-validation
-        repeats the whole search in each fold.
+        ``"auto"`` is BIC, or EBIC if columns outnumber rows, or ``"cv"`` if ``cv`` is given. The
+        others are `ElasticNet`'s. Cross-validation repeats the whole search in each fold.
     keep : column or sequence of columns, optional
         Names or positions to force in.
     feature_groups : sequence or mapping, optional
