@@ -434,6 +434,18 @@ def test_a_grid_in_any_order_is_solved_at_its_labels(model):
         assert_allclose(coef, fit(altered(model, alpha=alpha), X, y).coef_, atol=1e-6)
 
 
+@each(having("alphas"))
+def test_an_alpha_below_the_grid_is_solved_where_it_is(model):
+    X, y = data_for(model)
+    model = altered(model, phi=0.5, cv=3)
+    fitted = fit(altered(model, alphas=[1, 0.5]), X, y)
+    end = fitted.path_.coef[-1]
+    fitted.set_params(alpha=0.001).fit(X, y)
+    assert fitted.alpha_ == 0.001
+    assert_array_equal(fitted.coef_, fit(altered(model, alpha=0.001), X, y).coef_)
+    assert np.abs(fitted.coef_ - end).max() > 0.01
+
+
 @each(having("alphas"), is_least_squares, lambda model: not isinstance(model, ps.Ridge))
 def test_a_dominant_column_does_not_hide_the_others(model):
     """They enter below a hundredth of the first alpha, where a grid for wide data would end."""

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import draw, kkt_violation, prepare
+from oracles import draw, glm_correlations, kkt_violation, prepare
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LassoLars
 
@@ -200,6 +200,22 @@ def test_a_grid_in_any_order_is_solved_at_its_labels(held, solver):
     path = ps.lasso_path(held(X), y, alphas=[0.1, 1, 0.01, 0.5, 0.1, 99], solver=solver)
     assert_array_equal(path.alphas, [99, 1, 0.5, 0.1, 0.1, 0.01])
     assert kkt_violation(X, y, path.coef, path.alphas) < 1e-10
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_an_alpha_below_the_end_of_a_path_is_solved_there(held, solver, family):
+    X, y = draw(30, 80 if family == "gaussian" else 3)
+    y = y if family == "gaussian" else np.sign(X[:, 0]).clip(0)
+    X[:, 0] += 0 if family == "gaussian" else 20 * y
+    options = {"family": family, "solver": solver}
+    path = ps.lasso_path(held(X), y, **options)
+    assert bool(path.stop_reason) == (family == "binomial")
+    alpha = path.alphas[-1] / 10
+    model = ps.Lasso(alpha, **options).fit(held(X), y)
+    longer = ps.lasso_path(held(X), y, alphas=[*path.alphas, alpha], **options)
+    for coef, level in [(model.coef_, model.intercept_), (longer.coef[-1], longer.intercept[-1])]:
+        corr = glm_correlations(X, y, coef, level, family)[0]
+        assert np.abs(corr).max() == pytest.approx(alpha, rel=1e-2)
 
 
 @each_shape
