@@ -1,6 +1,7 @@
 """Data and independent checks in plain NumPy. Nothing here calls the package."""
 
 import json
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,15 @@ def draw_glm(n, p, family, seed=0, **options):
     if family == "binomial":
         return X, (rng.random(n) < special.expit(2.5 * eta)).astype(float)
     return X, rng.poisson(np.exp(1 + 0.8 * eta)).astype(float) if family == "poisson" else y
+
+
+def with_peak(job):
+    """What ``job`` returns, and the most bytes that it held at once."""
+    tracemalloc.start()
+    try:
+        return job(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def glm_correlations(X, y, coef, intercept, family, offset=0.0, sample_weight=None, **options):

@@ -527,7 +527,9 @@ def test_the_reported_settings_give_the_tuned_fit(model):
     X, y = data_for(model)
     tuned = fit(model, X, y)
     chosen = {name: getattr(tuned, f"{name}_") for name in SETTINGS if hasattr(tuned, f"{name}_")}
-    assert_allclose(fit(altered(model, **chosen), X, y).coef_, tuned.coef_, atol=1e-6)
+    again = fit(altered(model, **chosen), X, y)
+    assert_allclose(again.coef_, tuned.coef_, atol=1e-6)
+    assert not hasattr(again, "tuning_")
 
 
 @each(is_regression)

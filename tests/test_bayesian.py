@@ -1,11 +1,9 @@
 """The Bayesian lasso."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import draw, kkt_violation, prepare, real_data
+from oracles import draw, kkt_violation, prepare, real_data, with_peak
 from scipy import signal
 from sklearn.exceptions import ConvergenceWarning
 
@@ -146,8 +144,5 @@ def test_sampling_wide_data_holds_one_copy_of_it():
     X, y = draw(200, 10_000)
     model = ps.BayesianLasso(lam=50, n_draws=10, burn_in=1, n_chains=1)
     model.fit(X[:20, :50], y[:20])  # Kernels load outside the count.
-    tracemalloc.start()
-    model.fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = with_peak(lambda: model.fit(X, y))
     assert peak < 1.5 * X.nbytes

@@ -6,7 +6,6 @@ import re
 import socket
 import threading
 import time
-import tracemalloc
 from functools import partial
 
 import dask.array as da
@@ -17,7 +16,7 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import AUTO_MPG, TESTS, draw, draw_glm
+from oracles import AUTO_MPG, TESTS, draw, draw_glm, with_peak
 from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 
@@ -166,7 +165,7 @@ def test_wide_chunks_are_standardized_once_for_all_products(monkeypatch, scaling
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
 def test_wide_chunks_give_the_same_intervals(family):
-    X, y = draw(40, 60) if family == "gaussian" else draw_glm(40, 60, family)
+    X, y = draw_glm(40, 60, family)
     found, expected = (ps.intervals(A, y, family=family) for A in (da.from_array(X, -1), X))
     assert np.isfinite(expected.to_numpy()).all()
     assert_allclose(found, expected, atol=1e-6)
@@ -260,10 +259,7 @@ def test_a_memory_map_is_never_copied_whole(tmp_path, monkeypatch, dtype, order,
     np.save(tmp_path / "X.npy", X.astype(dtype, order))
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")[:, :-1]
     found, expected = assert_same_fit(model, (mapped, y), (X[:, :-1], y))
-    tracemalloc.start()
-    predicted = found.fit(mapped, y).linear_predictor(mapped)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    predicted, peak = with_peak(lambda: found.fit(mapped, y).linear_predictor(mapped))
     assert peak < 3 * mapped.size
     assert_allclose(predicted, expected.linear_predictor(X[:, :-1]), atol=1e-6)
 
@@ -310,9 +306,12 @@ def test_a_streamed_file_gives_the_same_model(run, command, options):
     )
     assert streamed["notes"][1:] == whole["notes"]
     assert streamed["coefficients"] == pytest.approx(whole["coefficients"], rel=1e-6)
-    assert streamed["held_out"].get("rmse", 0) == pytest.approx(
-        whole["held_out"].get("rmse", 0), rel=0.02
-    )
+    found, expected = streamed["held_out"], whole["held_out"]
+    if whole["family"] == "gaussian":
+        assert found["rmse"] == pytest.approx(expected["rmse"], rel=0.02)
+    else:  # A streamed fit to classes may be tested on fewer folds.
+        assert found["deviance"] == pytest.approx(expected["deviance"], abs=2 * found["se"])
+        assert found["deviance"] < 0.6 * found["baseline_deviance"]
 
 
 @pytest.mark.usefixtures("small_pieces")

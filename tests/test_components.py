@@ -1,12 +1,10 @@
 """PLS, PCR and LPP against R, scikit-learn and dense linear algebra."""
 
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import assert_same_model, cases, draw, real_data
+from oracles import assert_same_model, cases, draw, real_data, with_peak
 from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
 from sklearn.cross_decomposition import PLSRegression
@@ -153,10 +151,7 @@ def test_lpp_makes_one_copy_of_a_memory_map(tmp_path):
     np.save(tmp_path / "X.npy", draw(6000, 100)[0])
     X = np.load(tmp_path / "X.npy", mmap_mode="r")
     ps.LPP().fit(X[:50])  # Kernels load outside the count.
-    tracemalloc.start()
-    ps.LPP(n_jobs=1).fit(X).transform(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = with_peak(lambda: ps.LPP(n_jobs=1).fit(X).transform(X))
     assert peak < 2 * X.nbytes
 
 

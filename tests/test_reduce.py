@@ -2,14 +2,13 @@
 
 import csv
 import json
-import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
-from oracles import AUTO_MPG
+from oracles import AUTO_MPG, with_peak
 from scipy import sparse
 from scipy.stats import zscore
 from sklearn.decomposition import FactorAnalysis
@@ -163,10 +162,7 @@ def test_a_memory_map_is_not_copied(tmp_path, dtype, method, shape):
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
     with threads.limit(1):
         ps.reduce(mapped[:300, :50], method, 2, y=y if y is None else y[:300])  # compiles
-        tracemalloc.start()
-        found = ps.reduce(mapped, method, 2, y=y)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        found, peak = with_peak(lambda: ps.reduce(mapped, method, 2, y=y))
     assert peak < 3 * X.size
     assert_allclose(found.scores, ps.reduce(X, method, 2, y=y).scores, atol=1e-5)
 

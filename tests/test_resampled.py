@@ -1,13 +1,12 @@
 """Bolasso and stability selection against plain loops, and their promises by simulation."""
 
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import draw, draw_glm, least_squares
+from oracles import draw, draw_glm, least_squares, with_peak
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path
 from sklearn.model_selection import KFold
@@ -29,7 +28,7 @@ def draws(X, y, kind, count, family="gaussian", groups=None):
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
 @pytest.mark.parametrize("feature_groups", [None, np.arange(12) // 3])
 def test_bolasso_is_a_loop_over_copied_rows_and_then_a_refit(held, family, feature_groups):
-    X, y = draw_glm(150, 12, family) if family != "gaussian" else draw(150, 12)
+    X, y = draw_glm(150, 12, family)
     options = {"alpha": 0.08, "family": family, "feature_groups": feature_groups}
     model = ps.Bolasso(n_resamples=10, **options).fit(held(X), y)
     samples = draws(X, y, "bootstrap", 10, family)
@@ -176,13 +175,13 @@ def test_groups_of_rows_move_together_and_classes_keep_their_sizes(kind):
 
 
 def test_more_resamples_hold_no_more_rows():
-    X, y, peaks = *draw(20_000, 5), []
-    for count in (4, 4, 80):
-        tracemalloc.start()
-        ps.Bolasso(0.1, n_resamples=count, n_jobs=1).fit(X, y)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[2] < 1.2 * peaks[1]
+    X, y = draw(20_000, 5)
+
+    def peak(count):
+        return with_peak(lambda: ps.Bolasso(0.1, n_resamples=count, n_jobs=1).fit(X, y))[1]
+
+    peak(4)  # Kernels load outside the count.
+    assert peak(80) < 1.2 * peak(4)
 
 
 @pytest.mark.parametrize(

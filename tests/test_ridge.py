@@ -81,9 +81,8 @@ def test_data_too_large_to_decompose_is_refused_unless_alpha_is_given():
     assert_allclose(model.coef_, (y - y.mean()) / 2, atol=1e-4)
 
 
-def test_groups_or_folds_replace_leave_one_out(base):
+def test_groups_replace_leave_one_out(base):
     X, y = base
     groups = np.arange(60) // 4
     by_group = ps.Ridge(criterion="cv").fit(X, y, groups=groups).tuning_.score
     assert_allclose(ps.Ridge().fit(X, y, groups=groups).tuning_.score, by_group)
-    assert ps.Ridge(cv=3).fit(X, y).tuning_.criterion == "cv"

@@ -226,18 +226,13 @@ def test_given_folds_mean_cross_validation_unless_a_criterion_is_named(base, sea
 
 @pytest.mark.parametrize("start", ["empty", "full"])
 def test_turning_back_finds_what_one_direction_misses(start):
-    X, y = real_data("diabetes")
-    assert list(ps.Stepwise(5, direction="forward").fit(X, y).selected_) != [
-        "sex",
-        "bmi",
-        "bp",
-        "s3",
-        "s5",
-    ]
+    X, y = draw(45, 12, seed=6, correlation=0.9)
     path = ps.Stepwise(start=start, criterion="cv").fit(X, y).path_
     one_way = ps.Stepwise(direction="forward" if start == "empty" else "backward", criterion="cv")
-    assert (path.mse <= one_way.fit(X, y).path_.mse * (1 + 1e-12)).all()
-    best = ps.BestSubset(10).fit(X, y).path_.mse
+    ratio = path.mse / one_way.fit(X, y).path_.mse
+    assert ratio.max() <= 1 + 1e-12
+    assert ratio.min() < 0.99
+    best = ps.BestSubset(12).fit(X, y).path_.mse
     assert (path.mse >= best[path.grid] * (1 - 1e-12)).all()
 
 

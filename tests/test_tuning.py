@@ -166,14 +166,6 @@ def test_a_list_of_ratios_is_tuned_on_the_same_folds(base, given):
     assert model.tuning_.score.min() == pytest.approx(min(scores))
 
 
-def test_the_reported_parameters_reproduce_a_tuned_elastic_net(base):
-    X, y = base
-    tuned = ps.ElasticNet().fit(X, 100 * y)
-    again = ps.ElasticNet(alpha=tuned.alpha_, l1_ratio=tuned.l1_ratio_).fit(X, 100 * y)
-    assert_allclose(again.coef_, tuned.coef_)
-    assert not hasattr(again, "tuning_")
-
-
 @pytest.mark.parametrize(
     ("settings", "arguments", "message"),
     [
