@@ -16,7 +16,7 @@ from parsimon.estimators.components import PLS
 from parsimon.estimators.locality import LPP
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats, Ints, signs
-from parsimon.runtime.openmp import on_a_new_thread
+from parsimon.runtime.openmp import safe_after_fork
 
 PREFIXES = {"pca": "PC", "fa": "F", "ica": "IC", "lpp": "LPP", "tsne": "TSNE", "pls": "PLS"}
 
@@ -207,7 +207,7 @@ def _by_neighbours(design: Design, method: str, count: int | None, random_state:
         random_state=random_state,
         n_jobs=-1,
     )
-    scores = on_a_new_thread(lambda: model.fit_transform(Z))
+    scores = safe_after_fork(lambda: model.fit_transform(Z))
     return _with_loadings(design, scores.astype(float), rule)
 
 

@@ -5,6 +5,8 @@ that it inherits. A new thread has none, and takes its own away when it ends.
 """
 
 import ctypes
+import multiprocessing
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -13,6 +15,14 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
+
+_IMPORTED_IN = os.getpid()
+
+
+def safe_after_fork(job: Callable[[], Result]) -> Result:
+    """``job``, on a new thread only in a child, since a second pool makes OpenMP slow to wake."""
+    is_child = os.getpid() != _IMPORTED_IN or multiprocessing.parent_process() is not None
+    return on_a_new_thread(job) if is_child else job()
 
 
 def on_a_new_thread(job: Callable[[], Result]) -> Result:
