@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from functools import cached_property
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -24,6 +23,7 @@ from parsimon.designs.sparse import FILLED, SparseProblem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.runtime.families import Family
+from parsimon.runtime.lazy import lazy
 
 Result = TypeVar("Result")
 
@@ -174,7 +174,7 @@ class Design:
         y -= np.average(y, weights=weights)
         return float(np.average(y**2, weights=weights)) ** 0.5
 
-    @cached_property
+    @lazy
     def n_distinct(self) -> int:
         """The rows that differ. Counting stops early once they clearly outnumber the columns."""
         p = self.X.shape[1]
@@ -342,6 +342,6 @@ class Design:
         shares = threads.share(lambda at: Moments.of_each(X, y, pieces[at]), len(pieces), self.size)
         return [moments for share in shares for moments in share]
 
-    @cached_property
+    @lazy
     def _row_major(self) -> Matrix:
         return sparse.csr_array(self.X) if self._is_sparse else self.X

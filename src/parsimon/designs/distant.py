@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from operator import add
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,6 +18,7 @@ from parsimon.designs.problem import Block, Bounds, NotFiniteError, Problem, Sca
 from parsimon.designs.rows import RowProblem
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.chunks import Chunk, Chunks, as_floats, not_in_memory
+from parsimon.runtime.lazy import lazy
 
 Result = TypeVar("Result")
 
@@ -202,7 +202,7 @@ class DistantDesign(Design):
     def held_out(self, named: Ints) -> HeldOut:
         return _DistantHeldOut(**vars(super().held_out(named)))
 
-    @cached_property
+    @lazy
     def n_distinct(self) -> int:
         spaced = np.linspace(0, self.n_features - 1, _TELLING_COLUMNS).astype(int)
         some = self.X[:, np.unique(spaced)]

@@ -3,19 +3,19 @@
 The length of a group's coefficients is then the size of its fit, however the group was coded.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from parsimon.designs.packed import Packed
-from parsimon.designs.problem import Block, Problem, split
+from parsimon.designs.packed import Packed, add, dot
+from parsimon.designs.problem import Block, Bounds, Problem, Scan, index_of, split
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import DEPENDENT, Floats, Ints, Matrix
+from parsimon.runtime.arrays import DEPENDENT, Bools, Floats, Ints, Matrix
 from parsimon.runtime.jit import kernel
 
-_CHUNK = 96  # columns whose products are formed together
+_CHUNK_ENTRIES = 100_000  # of the columns that are gathered together
 
 
 class GroupedProblem(Problem):
@@ -29,7 +29,7 @@ class GroupedProblem(Problem):
         self._base, self.groups = base, label
         self._mix, is_kept = _whitener(base, label)
         self.norm = np.where(np.bincount(label)[label] > 1, is_kept, base.norm)
-        self.target = base.target @ self._mix
+        self.target = self._mixed(base.target[None])[0]
 
     @property
     def column_cost(self) -> float:
@@ -65,6 +65,23 @@ class GroupedProblem(Problem):
     def transpose_times(self, vectors: Floats) -> Floats:
         return self._mixed(self._base.transpose_times(vectors))
 
+    def scan(self, blocks: Sequence[Block], coef: Floats, bounds: Bounds) -> tuple[Scan, Floats]:
+        corr, mse = self.correlate(blocks, coef)
+        return self._passing(corr, index_of(blocks), bounds), mse
+
+    def screen(
+        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
+    ) -> Scan:
+        return self._passing(self.transpose_times(vectors), index, bounds)
+
+    def _passing(self, corr: Floats, index: Ints, bounds: Bounds) -> Scan:
+        """Bounds and trends are those of whole groups: the lengths of their correlations."""
+        assert self.groups is not None
+        is_kept, trend = _long_groups(self.groups, corr, *bounds)
+        is_kept[index] = True
+        columns = is_kept.nonzero()[0]
+        return Scan(columns, columns.searchsorted(index), corr.take(columns, axis=1), trend)
+
     def to_user_units(self, index: Ints, coef: Floats) -> tuple[Ints, Floats, Floats]:
         sources, mix = self._sources(index)
         return self._base.to_user_units(sources, coef @ mix.T)
@@ -75,6 +92,8 @@ class GroupedProblem(Problem):
 
     def _sources(self, index: Ints) -> tuple[Ints, Matrix]:
         """The base's columns that these are made of, and how."""
+        if index.size == self.n_columns == np.count_nonzero(self.norm):
+            return index, self._mix
         mix = self._mix[:, index]
         sources, places = np.unique(mix.indices, return_inverse=True)
         if sources.size == 0:
@@ -119,23 +138,27 @@ def _whitener(base: Problem, label: Ints) -> tuple[Matrix, Floats]:
     indptr = np.append(0, (np.arange(1, label.size + 1) - first).cumsum())
     data, rows = np.ones(indptr[-1]), np.empty(indptr[-1], np.int64)
     rows[indptr[:-1]] = members[first]
-    wide = np.flatnonzero(widths > 1)
+    wide, shared = np.flatnonzero(widths > 1), members[(widths > 1).repeat(widths)]
+    ends = widths[wide].cumsum()
 
-    def fill(groups: Ints) -> None:
-        columns = np.sort(np.concatenate([members[starts[g] : starts[g + 1]] for g in groups]))
-        gram = np.ascontiguousarray(base.gram(columns))
-        _orthonormalize(gram, columns, groups, members, starts, indptr, data, rows)
+    def fill(span: slice) -> None:
+        groups = wide[span]
+        columns = np.sort(shared[ends[span.start] - widths[groups[0]] : ends[span.stop - 1]])
+        _orthonormalize(base.pack(columns), columns, groups, members, starts, indptr, data, rows)
 
-    chunks = np.split(wide, np.flatnonzero(np.diff(widths[wide].cumsum() // _CHUNK)) + 1)
-    threads.run(fill, chunks if wide.size else [], label.size * base.column_cost)
-    mix = sparse.csc_array((data, rows, indptr), (label.size, label.size))[:, members.argsort()]
+    work = shared.size * (base.column_cost + 1)
+    chunks = threads.spans(wide.size, int(work // _CHUNK_ENTRIES) + 1)
+    threads.run(fill, chunks if wide.size else [], 4 * work)
+    mix = sparse.csc_array((data, rows, indptr), (label.size, label.size))
+    if (np.diff(members) < 0).any():
+        mix = mix[:, members.argsort()]
     mix.eliminate_zeros()
     return mix, np.sign(np.diff(mix.indptr)).astype(float)
 
 
 @kernel
 def _orthonormalize(
-    gram: Floats,
+    packed: Packed,
     columns: Ints,
     groups: Ints,
     members: Ints,
@@ -144,19 +167,26 @@ def _orthonormalize(
     data: Floats,
     rows: Ints,
 ) -> None:
-    """Gram-Schmidt on each group, from its products in ``gram``, which is on ``columns``."""
+    """Gram-Schmidt on each group, whose members are among the ``columns`` of ``packed``."""
+    n = packed.state.size
+    column, products = np.zeros(n), np.empty(columns.size)
     for group in groups:
         first, width = starts[group], starts[group + 1] - starts[group]
         place = np.searchsorted(columns, members[first : first + width])
         for a in range(width):
-            own, square = indptr[first + a], gram[place[a], place[a]]
+            own, j = indptr[first + a], place[a]
+            add(packed, j, 1.0, 0, n, column)
             for b in range(a + 1):
+                k = place[b]
+                products[b] = column[k] if packed.is_gram else dot(packed, k, 0, n, column)
+                products[b] -= packed.offset[j] * packed.offset[k]
                 data[own + b], rows[own + b] = b == a, members[first + b]
-            left = square
+            add(packed, j, -1.0, 0, n, column)
+            left = square = products[a]
             for b in range(a):
                 other, overlap = indptr[first + b], 0.0
                 for c in range(b + 1):
-                    overlap += data[other + c] * gram[place[a], place[c]]
+                    overlap += data[other + c] * products[c]
                 for c in range(b + 1):
                     data[own + c] -= overlap * data[other + c]
                 left -= overlap**2
@@ -168,9 +198,35 @@ def _orthonormalize(
 @kernel
 def _mix_rows(rows: Floats, data: Floats, indices: Ints, indptr: Ints, out: Floats) -> None:
     """``rows @ matrix`` for a CSC matrix, without the two transposes that SciPy would make."""
-    for i in range(len(rows)):
+    last = len(rows) - 1
+    for i in range(0, len(rows), 4):  # Four rows share each read of the matrix.
+        b, c, d = min(i + 1, last), min(i + 2, last), min(i + 3, last)
         for j in range(out.shape[1]):
-            total = 0.0
+            sa = sb = sc = sd = 0.0
             for at in range(np.uint64(indptr[j]), np.uint64(indptr[j + 1])):
-                total += rows[i, np.uint64(indices[at])] * data[at]
-            out[i, j] = total
+                k, value = np.uint64(indices[at]), data[at]
+                sa += rows[i, k] * value
+                sb += rows[b, k] * value
+                sc += rows[c, k] * value
+                sd += rows[d, k] * value
+            out[i, j], out[b, j], out[c, j], out[d, j] = sa, sb, sc, sd
+
+
+@kernel
+def _long_groups(label: Ints, corr: Floats, level: Floats, factor: Floats) -> tuple[Bools, Floats]:
+    """The columns of groups whose length passes its bound, and the lengths in the last two rows."""
+    squares, most = np.empty(label.max() + 1), np.zeros(label.max() + 1)
+    trend, is_long = np.empty((min(len(corr), 2), label.size)), np.empty(label.size, np.bool_)
+    for i in range(len(corr)):
+        for group in range(squares.size):
+            squares[group] = 0.0
+        for j in range(label.size):
+            squares[np.uint64(label[j])] += corr[i, j] ** 2
+        for group in range(squares.size):
+            squares[group] = np.sqrt(squares[group])
+            most[group] = max(most[group], squares[group] / max(level[i], 1e-300))
+        for j in range(label.size if i >= len(corr) - 2 else 0):
+            trend[i - len(corr), j] = squares[label[j]]
+    for j in range(label.size):
+        is_long[j] = most[label[j]] > factor[j]
+    return is_long, trend

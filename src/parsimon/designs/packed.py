@@ -13,6 +13,8 @@ from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
 from parsimon.runtime.jit import inlined
 from parsimon.runtime.lanes import are_lanes
 
+_SET = 6
+
 
 class Packed(NamedTuple):
     """Column j is ``data[indptr[j]:indptr[j + 1]]``, at the places ``indices`` or, if there are
@@ -96,42 +98,82 @@ def add(packed: Packed, j: int, scale: float, top: int, stop: int, out: Floats) 
 
 
 @inlined
-def _in_fours(packed: Packed, columns: Ints) -> int:
-    """How many to take four at a time, which shares each read of the vector among them."""
-    return 0 if _are_sparse(packed) else columns.size // 4 * 4
-
-
-@inlined
 def dot_all(
     packed: Packed, columns: Ints, top: int, stop: int, vector: Floats, out: Floats
 ) -> None:
-    """Add each of these columns' `dot` to its entry of ``out``."""
-    data = packed.data
-    for k in range(0, _in_fours(packed, columns), 4):
-        a, b, c, d = columns[k], columns[k + 1], columns[k + 2], columns[k + 3]
-        pa, pb, pc, pd = _start(packed, a), _start(packed, b), _start(packed, c), _start(packed, d)
-        sa, sb, sc, sd = out[a], out[b], out[c], out[d]
-        for i in range(np.uint64(top), np.uint64(stop)):
-            sa += data[pa + i] * vector[i]
-            sb += data[pb + i] * vector[i]
-            sc += data[pc + i] * vector[i]
-            sd += data[pd + i] * vector[i]
-        out[a], out[b], out[c], out[d] = sa, sb, sc, sd
-    for k in range(_in_fours(packed, columns), columns.size):
-        out[columns[k]] += dot(packed, columns[k], top, stop, vector)
+    """Add each of these columns' `dot` to its entry of ``out``.
+
+    Dense ones share each read of the vector, in sets of as many as there are registers for.
+    """
+    for k in range(0, columns.size, 1 if _are_sparse(packed) else _SET):
+        left = 1 if _are_sparse(packed) else columns.size - k
+        if left > 4:
+            _dot_set(packed, columns[k:], _SET, top, stop, vector, out)
+        elif left > 1:
+            _dot_set(packed, columns[k:], 4, top, stop, vector, out)
+        else:
+            out[columns[k]] += dot(packed, columns[k], top, stop, vector)
 
 
 @inlined
 def add_all(
     packed: Packed, columns: Ints, scales: Floats, top: int, stop: int, out: Floats
 ) -> None:
-    """`add` for each of these columns, with its entry of ``scales``."""
-    data = packed.data
-    for k in range(0, _in_fours(packed, columns), 4):
-        a, b, c, d = columns[k], columns[k + 1], columns[k + 2], columns[k + 3]
-        pa, pb, pc, pd = _start(packed, a), _start(packed, b), _start(packed, c), _start(packed, d)
-        wa, wb, wc, wd = scales[a], scales[b], scales[c], scales[d]
-        for i in range(np.uint64(top), np.uint64(stop)):
-            out[i] += wa * data[pa + i] + wb * data[pb + i] + wc * data[pc + i] + wd * data[pd + i]
-    for k in range(_in_fours(packed, columns), columns.size):
-        add(packed, columns[k], scales[columns[k]], top, stop, out)
+    """`add` for each of these columns, with its entry of ``scales``; in sets, as in `dot_all`."""
+    for k in range(0, columns.size, 1 if _are_sparse(packed) else _SET):
+        left = 1 if _are_sparse(packed) else columns.size - k
+        if left > 4:
+            _add_set(packed, columns[k:], _SET, scales, top, stop, out)
+        elif left > 1:
+            _add_set(packed, columns[k:], 4, scales, top, stop, out)
+        else:
+            add(packed, columns[k], scales[columns[k]], top, stop, out)
+
+
+@inlined
+def _starts(packed: Packed, columns: Ints) -> tuple[np.uint64, ...]:
+    """Those of a set of columns. The last stands in for any that are lacking."""
+    last = columns.size - 1
+    return (
+        _start(packed, columns[0]),
+        _start(packed, columns[1]),
+        _start(packed, columns[min(2, last)]),
+        _start(packed, columns[min(3, last)]),
+        _start(packed, columns[min(4, last)]),
+        _start(packed, columns[min(5, last)]),
+    )
+
+
+@inlined
+def _dot_set(
+    packed: Packed, columns: Ints, size: int, top: int, stop: int, vector: Floats, out: Floats
+) -> None:
+    data, (pa, pb, pc, pd, pe, pf) = packed.data, _starts(packed, columns)
+    a = b = c = d = e = f = 0 * out[columns[0]]
+    for i in range(np.uint64(top), np.uint64(stop)):
+        a += data[pa + i] * vector[i]
+        b += data[pb + i] * vector[i]
+        c += data[pc + i] * vector[i]
+        d += data[pd + i] * vector[i]
+        if size > 4:
+            e += data[pe + i] * vector[i]
+            f += data[pf + i] * vector[i]
+    for k in range(min(size, columns.size)):
+        out[columns[k]] += (a, b, c, d, e, f)[k]
+
+
+@inlined
+def _add_set(
+    packed: Packed, columns: Ints, size: int, scales: Floats, top: int, stop: int, out: Floats
+) -> None:
+    data, (pa, pb, pc, pd, pe, pf) = packed.data, _starts(packed, columns)
+    a, b, c = _scale(scales, columns, 0), _scale(scales, columns, 1), _scale(scales, columns, 2)
+    d, e, f = _scale(scales, columns, 3), _scale(scales, columns, 4), _scale(scales, columns, 5)
+    for i in range(np.uint64(top), np.uint64(stop)):
+        total = out[i] + a * data[pa + i] + b * data[pb + i] + c * data[pc + i] + d * data[pd + i]
+        out[i] = total + e * data[pe + i] + f * data[pf + i] if size > 4 else total
+
+
+@inlined
+def _scale(scales: Floats, columns: Ints, k: int) -> float:
+    return scales[columns[k]] if k < columns.size else 0.0

@@ -142,6 +142,10 @@ class Problem(ABC):
     @abstractmethod
     def pack(self, index: Ints) -> Packed: ...
 
+    def unpack(self, index: Ints, packed: Packed) -> Block:
+        """`take`, for columns that are already packed."""
+        return self.take(index)
+
     @abstractmethod
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
         """Z'Wr over all columns, and r'Wr, for the residual r of each row of ``coef``.

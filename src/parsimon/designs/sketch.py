@@ -114,8 +114,9 @@ def _round_strip(
             error[j] += (a - np.rint(a)) ** 2 + (b - np.rint(b)) ** 2
             pairs[j] = np.int32(np.rint(a)) & 255 | np.int32(np.rint(b)) << 8
         for panel in range(pairs.size // _PANEL):
-            for j in range(_PANEL):
-                panels[panel, i // 2, j] = pairs[panel * _PANEL + j]
+            source, target = pairs[panel * _PANEL :], panels[panel, i // 2]
+            for j in range(target.size):
+                target[j] = source[j]
     for j in range(width):
         error[j] = np.sqrt(error[j])
 

@@ -1,7 +1,6 @@
 """A CSC matrix without duplicate entries. Centring stays implicit, so it is never made dense."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,10 +13,12 @@ from parsimon.runtime import lanes, threads
 from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix, read_only
 from parsimon.runtime.jit import kernel, lean
 from parsimon.runtime.lanes import LANES
+from parsimon.runtime.lazy import lazy
 
 FILLED = 0.02
 """From this density on, dense tiles multiply faster than SciPy's sparse matrices do."""
 
+_STRIP = 12_000  # columns whose products are held at once
 _CROWDED = 0.2  # From this density on, they also beat a visit to each pair of entries in a row.
 
 
@@ -26,7 +27,7 @@ class SparseProblem(RowProblem):
     def column_cost(self) -> float:
         return self.X.nnz / self.n_columns
 
-    @cached_property
+    @lazy
     def _stored(self) -> Packed:
         return Packed.of_sparse(self.X, np.empty(0), np.empty(0))
 
@@ -40,34 +41,43 @@ class SparseProblem(RowProblem):
         threads.share(reduce, self.X.shape[1], 4 * self.X.nnz)
 
     def _raw_product(self, spread: Floats, count: int) -> Floats:
-        return self._products(spread, count, np.arange(self.n_columns))
-
-    def _products(self, spread: Floats, count: int, index: Ints) -> Floats:
-        stored, scale, out = self._stored, self.inverse_scale, np.empty((count, index.size))
-
-        def multiply(span: slice) -> None:
-            _products(stored, spread, scale, index, span.start, span.stop, out)
-
-        threads.share(multiply, index.size, 4 * index.size * (self.column_cost + count))
-        return out
+        unused = Bounds(np.zeros(count), self.norm)
+        return self._passing(spread, np.ones(self.n_columns, bool), unused)[1]
 
     def screen(
         self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
     ) -> Scan:
-        if self._fragile.size or 2 * index.size > self.n_columns:
+        if self._fragile.size:
             return super().screen(vectors, index, own, bounds)
-        stored, p, count = self._stored, self.n_columns, len(vectors)
-        spread, level = self._spread(vectors)[0], lanes.across(bounds.level[:, None])
-        is_clear, trend = np.ones(p, bool), np.empty((min(count, 2), p))
-        is_clear[index] = False
-        columns = self.inverse_scale, bounds.factor
+        is_held = np.zeros(self.n_columns, bool)
+        is_held[index] = True
+        columns, corr, trend = self._passing(self._spread(vectors)[0], is_held, bounds)
+        return Scan(columns, columns.searchsorted(index), corr, trend)
 
-        def clear(span: slice) -> None:
-            _clear(stored, spread, count, level, *columns, span.start, span.stop, is_clear, trend)
+    def _passing(
+        self, spread: Floats, is_held: Bools, bounds: Bounds
+    ) -> tuple[Ints, Floats, Floats]:
+        """The columns that are held or pass a bound, their products, and the last two of all."""
+        stored, scale, p, count = (
+            self._stored,
+            self.inverse_scale,
+            self.n_columns,
+            len(bounds.level),
+        )
+        levels, trend = lanes.across(bounds.level[:, None]), np.empty((min(count, 2), p))
 
-        threads.share(clear, p, 4 * self.X.nnz)
-        kept = np.flatnonzero(~is_clear)
-        return Scan.of(kept, kept.searchsorted(index), self._products(spread, count, kept), trend)
+        def multiply(span: slice) -> tuple[Ints, Floats]:
+            columns = np.arange(span.start, span.stop)
+            out = lanes.empty(columns.size, count)
+            size = _multiply(
+                stored, spread, count, scale, levels, bounds.factor, is_held, columns, out, trend
+            )
+            return columns[:size], lanes.as_rows(out[:size], count).copy()
+
+        work = 4 * self.X.nnz
+        spans = threads.spans(p, max(p // _STRIP, threads.count(work)))
+        columns, corr = zip(*threads.run(multiply, spans, work), strict=True)
+        return np.hstack(columns), np.hstack(corr), trend
 
     def dense_columns(self, index: Ints) -> Floats:
         return self.take(index).dense(slice(None)).T
@@ -81,6 +91,9 @@ class SparseProblem(RowProblem):
     def take(self, index: Ints) -> "_SparseBlock":
         return _SparseBlock(index, self.pack(index), self.root)
 
+    def unpack(self, index: Ints, packed: Packed) -> Block:
+        return _SparseBlock(index, packed, self.root)
+
     def pack(self, index: Ints) -> Packed:
         center, scale = self.center[index], self.inverse_scale[index]
         # Implicit centring would lose digits where the mean dwarfs the spread. Such a column is
@@ -92,7 +105,7 @@ class SparseProblem(RowProblem):
         offset = np.where(is_full, 0.0, center * scale)
         return Packed(read_only(data), read_only(indices), indptr, offset, self.y, is_gram=False)
 
-    @cached_property
+    @lazy
     def _places(self) -> Ints:
         """Where each row of X is among `rows`, or -1."""
         places = np.full(self.X.shape[0], -1)
@@ -106,7 +119,7 @@ class _SparseBlock(Block):
     def __init__(self, index: Ints, packed: Packed, root: Floats) -> None:
         self.index, self._packed, self._root = index, packed, root
 
-    @cached_property
+    @lazy
     def _rows(self) -> Packed:
         by_row: Matrix = self._packed.columns().tocsc()
         return Packed.of_sparse(by_row, np.empty(0), np.empty(0))
@@ -199,40 +212,32 @@ def _add_times(packed: Packed, values: Floats, part: int, out: Floats) -> None:
 
 
 @lean
-def _products(
-    X: Packed, vectors: Floats, scale: Floats, index: Ints, start: int, stop: int, out: Floats
-) -> None:
-    for first in range(0, len(out), LANES):
-        vector = lanes.part(vectors, first // LANES)
-        for k in range(start, stop):
-            corr = dot(X, index[k], 0, 0, vector) * scale[index[k]]
-            for row in range(first, min(first + LANES, len(out))):
-                out[row, k] = lanes.lane(corr, row - first)
-
-
-@lean
-def _clear(
+def _multiply(
     X: Packed,
     vectors: Floats,
     count: int,
-    levels: Floats,
     scale: Floats,
+    levels: Floats,
     factor: Floats,
-    start: int,
-    stop: int,
-    is_clear: Bools,
+    is_held: Bools,
+    columns: Ints,
+    out: Floats,
     trend: Floats,
-) -> None:
-    """Leave only those columns clear that stay within their bounds; keep their last products."""
-    for j in range(np.uint64(start), np.uint64(stop)):
-        for part in range(-(-count // LANES) if is_clear[j] else 0):
-            corr = dot(X, j, 0, 0, lanes.part(vectors, part)) * scale[j]
-            if abs(corr) > lanes.part(levels, part)[0] * factor[j]:
-                is_clear[j] = False
-            for row in range(len(trend)):
-                place = count - len(trend) + row - part * LANES
-                if 0 <= place < LANES:
-                    trend[row, j] = lanes.lane(corr, place)
+) -> int:
+    """Move the ``columns`` to keep to the front, with their products in ``out``; count them."""
+    size, latest, earlier = 0, count - 1, max(count - 2, 0)
+    for k in range(columns.size):
+        j = columns[size] = columns[k]
+        is_kept = is_held[j]
+        for part in range(latest // LANES + 1):
+            corr = lanes.part(out, part)[size] = (
+                dot(X, j, 0, 0, lanes.part(vectors, part)) * scale[j]
+            )
+            is_kept |= bool(abs(corr) > lanes.part(levels, part)[0] * factor[j])
+        trend[0, j] = lanes.lane(lanes.part(out, earlier // LANES)[size], earlier % LANES)
+        trend[-1, j] = lanes.lane(lanes.part(out, latest // LANES)[size], latest % LANES)
+        size += is_kept
+    return size
 
 
 @kernel

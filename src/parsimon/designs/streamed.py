@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from functools import cached_property, partial
+from functools import partial
 from operator import add
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -19,6 +19,7 @@ from parsimon.runtime import inputs, threads
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.chunks import Chunk, Chunks, as_floats, not_in_memory
 from parsimon.runtime.families import Family
+from parsimon.runtime.lazy import lazy
 
 Result = TypeVar("Result")
 
@@ -203,7 +204,7 @@ class StreamedDesign(Design):
             moments = self.chunks.reduce(_moments_of_y, _merge, self._dealer, reads_x=False)[0]
         return float(moments.scatter[-1, -1] / moments.weight) ** 0.5
 
-    @cached_property
+    @lazy
     def n_distinct(self) -> int:
         return self.n_rows
 

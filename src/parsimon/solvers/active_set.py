@@ -83,7 +83,8 @@ class ActiveSet:
             return parts[0]
         return np.vstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
-    def pack(self) -> Packed:
+    @property
+    def packed(self) -> Packed:
         return Packed.dense(
             self.gram[: self.index.size], self._problem.target[self.index], is_gram=True
         )

@@ -31,9 +31,11 @@ def certify(
         l1, l2, sizes, loss, skew = penalty.l1, penalty.l2, coef[span], mse[span], None
         if penalty.groups is not None:
             ridge = alphas[span, None] * l2 * factor[index] * sizes
-            corr[span, index] -= ridge
+            corr[span, places] -= ridge
             l2, loss = 0.0, loss + np.vecdot(ridge, sizes)
-            sizes, skew = _as_lengths(penalty.groups, index, factor[index] > 0, sizes, corr[span])
+            sizes, skew = _as_lengths(
+                penalty.groups[columns], places, factor[index] > 0, sizes, corr[span]
+            )
         complete = _gaps(
             corr[span],
             loss,

@@ -4,7 +4,6 @@ It needs no Gram matrix, so it serves thousands of active columns, above all spa
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -13,6 +12,7 @@ from parsimon.designs import Block, Packed, Problem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.lanes import LANES, across, as_rows
+from parsimon.runtime.lazy import lazy
 from parsimon.solvers import shapes
 from parsimon.solvers.coordinates import Terms
 from parsimon.solvers.groups import Sweep
@@ -32,7 +32,8 @@ class Held(Protocol):
     @property
     def blocks(self) -> list[Block]: ...
 
-    def pack(self) -> Packed: ...
+    @property
+    def packed(self) -> Packed: ...
 
 
 class Gathered:
@@ -41,11 +42,12 @@ class Gathered:
     def __init__(self, problem: Problem, columns: Ints) -> None:
         self.index, self._problem = columns, problem
 
-    @cached_property
+    @lazy
     def blocks(self) -> list[Block]:
-        return [self._problem.take(self.index)]
+        return [self._problem.unpack(self.index, self.packed)]
 
-    def pack(self) -> Packed:
+    @lazy
+    def packed(self) -> Packed:
         return self._problem.pack(self.index)
 
 
@@ -75,15 +77,12 @@ class Course(NamedTuple):
 
 class Descent:
     def __init__(self, problem: Problem, penalty: Penalty, held: Held, tol: float) -> None:
-        self.held, self._penalty, self._tol, self._packed = held, penalty, tol, held.pack()
+        self.held, self._penalty, self._tol, self._packed = held, penalty, tol, held.packed
         self._diagonal, self._y_norm = problem.norm[held.index] ** 2, problem.y_norm or 1.0
-        # Sweeping columns in order of length makes the ends of the inner loops predictable. With
-        # many minima, the order must not depend on how X is stored.
-        is_convex = penalty.shape.kind == shapes.LASSO
-        order = np.argsort(np.diff(self._packed.indptr) if is_convex else held.index, kind="stable")
+        order = held.index.argsort()  # With many minima it must not depend on how X is stored.
         label = None if penalty.groups is None else penalty.groups[held.index]
         self._sweep = Sweep.of(order[self._diagonal[order] > 0], order.size, label)
-        self._shape = None if is_convex else penalty.shape
+        self._shape = None if penalty.shape.kind == shapes.LASSO else penalty.shape
 
     def solve(
         self,

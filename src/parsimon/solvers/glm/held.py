@@ -33,7 +33,7 @@ class GlmSet(Gathered):
         self, problem: GlmProblem, penalty: Penalty, effort: Effort, columns: Ints
     ) -> None:
         super().__init__(problem, columns)
-        self._penalty, self._effort, self._packed = penalty, effort, self.pack()
+        self._penalty, self._effort = penalty, effort
         is_binomial = problem.family is Family.BINOMIAL
         self._unit = 1.0 if is_binomial else problem.unit
         y, offset = problem.y / self._unit, problem.offset - np.log(self._unit)
@@ -53,7 +53,7 @@ class GlmSet(Gathered):
 
         The ``past`` points lead up to it, and show where the path is heading.
         """
-        penalty, effort, packed, first = self._penalty, self._effort, self._packed, len(past)
+        penalty, effort, packed, first = self._penalty, self._effort, self.packed, len(past)
         path = np.empty((first + alphas.size + 1, self.index.size + 1))
         for place, (_, own_level, whole) in zip(
             [*range(first), -1], [*past, (0, level, start)], strict=True
@@ -102,7 +102,7 @@ class GlmSet(Gathered):
         self, support: int
     ) -> tuple[Packed, Floats, Floats, Exact | None, Ints | None, Ints | None]:
         """Storage for the least-squares problem, in the form and for the solver that suit it."""
-        problem, packed, m = self._problem, self._packed, self.index.size
+        problem, packed, m = self._problem, self.packed, self.index.size
         order, width = self._sweep.order, None if problem.groups is None else self._sweep.width
         sweeps = problem.groups is not None or self._effort.solver == "cd"
         if (
@@ -124,7 +124,7 @@ class GlmSet(Gathered):
         """At the last points: the correlations, the mean deviance, the mean residual, and
         Pearson's statistic. Without bounds no column is left out.
         """
-        problem, packed, rows = self._problem, self._packed, self._rows
+        problem, packed, rows = self._problem, self.packed, self._rows
         fits, columns = np.zeros((len(coef), problem.n_rows)), packed.columns()
         misses, sums = np.empty(fits.shape), np.empty((3, len(coef)))
         levels = self.levels - coef @ packed.offset
