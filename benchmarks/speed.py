@@ -141,6 +141,8 @@ def race(suite, workload, contenders, limit):
     """Yield each contender's time and its cell of the table."""
     family, width = suite.settings.get("family", "gaussian"), suite.settings.get("width")
     X, y = workload.draw(family=family)
+    if width:
+        X = X[:, : X.shape[1] // width * width]
     alphas = grid(suite, workload, X, y)
     if width:
         alphas *= judge.group_alpha_max(X, y, width) / alphas[0]
@@ -154,7 +156,7 @@ def race(suite, workload, contenders, limit):
                 yield np.inf, seconds
                 continue
             cell = f"{seconds * 1e3:,.{2 if seconds < 0.01 else 0}f}"
-            coef = np.fromfile(folder / "coef").reshape(-1, workload.p)
+            coef = np.fromfile(folder / "coef").reshape(-1, X.shape[1])
             if suite.task in SAME_ANSWER:
                 first = coef if first is None else first
                 cell += f" [{judge.distance(X, first, coef):.0e}]" * (coef is not first)
@@ -172,7 +174,7 @@ def race(suite, workload, contenders, limit):
 def floor(workload):
     """The ms of the least that any method must do: one Gram product if tall, else one read."""
     X, y = workload.draw()
-    is_tall = workload.n >= 8 * workload.p and not sparse.issparse(X)
+    is_tall = X.shape[0] >= 8 * X.shape[1] and not sparse.issparse(X)
     return 1e3 * min(timeit.repeat(lambda: X.T @ (X if is_tall else y), number=1, repeat=5))
 
 

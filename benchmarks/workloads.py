@@ -1,8 +1,10 @@
 """Seeded raw data, as users hold it: C order or CSC, each column with its own mean and scale."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import signal, sparse, special
 
 SIGNAL_TO_NOISE = 3
@@ -54,6 +56,22 @@ class Workload:
         )
 
 
+@dataclass(frozen=True)
+class Table:
+    """A real table with a numeric target, which for classes is split at its median."""
+
+    file: Path
+    target: str
+    depth: float
+
+    def draw(self, family="gaussian"):
+        X = pd.read_csv(self.file)
+        y = X.pop(self.target).to_numpy(float)
+        if family == "binomial":
+            y = (y > y.mean() if np.unique(y).size == 2 else y > np.median(y)).astype(float)
+        return np.ascontiguousarray(X, float), y
+
+
 STANDARD = {
     "small": Workload(442, 10, 1e-4, serial=0.6),
     "wide": Workload(200, 20_000, 1e-2),
@@ -73,6 +91,24 @@ OTHER = {
     "sparse-filled": Workload(800, 10_000, 2e-2, density=0.05, true_columns=40),
 }
 
+# The survey's inputs, which had no part in choosing any constant.
+DATA = Path(__file__).parents[1] / "tests/data"
+UNSEEN = {
+    "60 x 25": Workload(60, 25, 1e-3, serial=0.9, true_columns=6),
+    "5,000 x 45": Workload(5_000, 45, 1e-4, common=0.8, true_columns=10),
+    "600 x 450": Workload(600, 450, 1e-3, serial=0.95),
+    "120 x 1,500": Workload(120, 1_500, 1e-2, common=0.95, true_columns=8),
+    "500 x 12,000": Workload(500, 12_000, 3e-2, serial=0.8, true_columns=30),
+    "40 x 150,000": Workload(40, 150_000, 1e-2, serial=0.3, true_columns=5),
+    "300,000 x 30": Workload(300_000, 30, 1e-3, serial=0.5, true_columns=10),
+    "20,000 x 30,000, 0.05%": Workload(20_000, 30_000, 5e-2, density=0.0005, true_columns=300),
+    "8,000 x 1,200, 1.5%": Workload(8_000, 1_200, 1e-2, density=0.015, true_columns=50),
+    "300 x 6,000, 30%": Workload(300, 6_000, 2e-2, density=0.3),
+    "diabetes": Table(DATA / "diabetes.csv", "progression", 1e-4),
+    "breast cancer": Table(DATA / "breast_cancer.csv", "malignant", 1e-3),
+    "gasoline": Table(DATA / "gasoline.csv.gz", "octane", 1e-2),
+}
+
 SEARCHES = {
     f"{n:,} x {p:,}": Workload(n, p, serial=0.7)
     for n, p in [(1_000, 40), (1_000, 60), (1_000, 100), (100_000, 100), (5_000, 500), (200, 1_000)]
@@ -80,4 +116,4 @@ SEARCHES = {
 
 SEARCHES["200 x 5,000"] = Workload(200, 5_000)
 
-WORKLOADS = STANDARD | OTHER | SEARCHES
+WORKLOADS = STANDARD | OTHER | SEARCHES | UNSEEN

@@ -10,8 +10,10 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import parsimon as ps
+from parsimon.estimators import parameters
 from parsimon.runtime.products import add_product
-from parsimon.solvers import cholesky, elastic_net
+from parsimon.solvers import cholesky, descent, elastic_net
+from parsimon.solvers.penalty import Penalty
 
 
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.02])
@@ -158,3 +160,20 @@ def test_unpenalized_copies_that_differ_by_rounding_do_not_blow_up(seed):
     X = X[:, np.arange(60) % 20] + 1e-7 * X
     least_squares = ps.Lasso(alpha=0).fit(X[:, :20], y).path_.mse[0]
     assert np.mean((ps.Lasso(alpha=0).fit(X, y).predict(X) - y) ** 2) < least_squares * 1.001
+
+
+@pytest.mark.parametrize("count", [2, 8])
+@pytest.mark.parametrize("width", [1, 2, 5, 7])
+def test_alphas_in_lanes_get_the_fits_that_they_get_alone(held, width, count):
+    X, y = draw(53, 70, correlation=0.5, density=0.5)
+    design = parameters.design(held(X), y, None, True, True)
+    design.groups = np.arange(70) // width if width > 1 else None
+    problem = design.problem
+    penalty = Penalty(0.8, 0.2, np.ones(70)).on(problem)
+    solver = descent.Descent(problem, penalty, descent.Gathered(problem, np.arange(70)), 1e-7)
+    alphas, (together, alone) = np.geomspace(0.3, 0.03, count), np.zeros((2, count, 70))
+    assert solver.minimize(together, alphas, penalty.factor, 5_000) < 5_000
+    for k in range(count):
+        solver.minimize(alone[k : k + 1], alphas[k : k + 1], penalty.factor, 5_000)
+    assert 0 < np.count_nonzero(alone[0]) < np.count_nonzero(alone[-1])
+    assert_allclose(together, alone, atol=1e-6)

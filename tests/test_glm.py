@@ -253,3 +253,14 @@ def test_an_offset_is_a_rate_weighted_by_exposure():
 def test_what_cannot_be_fitted_names_the_cause(base, model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(base[0], y)
+
+
+@pytest.mark.parametrize("seed", [17, 26, 62])
+def test_slow_sweeps_near_separation_are_not_taken_for_an_unbounded_fit(monkeypatch, seed):
+    monkeypatch.setattr(descent, "_SWEEP_COST", 0)
+    X, y = draw_glm(130, 60, "binomial", seed, correlation=0.3 * (seed % 4))
+    factor = np.append(0, np.ones(59))
+    path = ps.lasso_path(X, y, family="binomial", penalty_factor=factor)
+    assert path.mse[-1] < 0.02 * path.mse[0]
+    assert not path.unbounded.any()
+    assert path.dual_gap.max() <= 1e-7

@@ -35,18 +35,33 @@ def gather_stored(
     out: Floats,
 ) -> None:
     if not by_row:
-        for left in range(0, columns.size, 8):  # Eight columns fill a cache line of the result.
-            for i in range(rows.size):
-                for j in range(np.uint64(left), np.uint64(min(left + 8, columns.size))):
-                    value = stored[np.uint64(columns[j]), rows[i]]
-                    out[i, j] = (value - shift[j]) * scale[j] * root[i]
-        return
+        _transpose(stored, rows, columns, out)
     is_all = columns.size == stored.shape[1]  # Columns increase, so these are in place.
     for i in range(rows.size):
         row, weight = rows[i], root[i]
         for j in range(columns.size):
-            value = stored[row, j] if is_all else stored[row, np.uint64(columns[j])]
+            if not by_row:
+                value = out[i, j]
+            else:
+                value = stored[row, j] if is_all else stored[row, np.uint64(columns[j])]
             out[i, j] = (value - shift[j]) * scale[j] * weight
+
+
+@lean
+def _transpose(stored: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
+    """Four columns at a time, each read in order. Past the end the last stands in."""
+    last = np.uint64(columns.size - 1)
+    for a in range(np.uint64(0), np.uint64(columns.size), np.uint64(4)):
+        b, c, d = (
+            min(a + np.uint64(1), last),
+            min(a + np.uint64(2), last),
+            min(a + np.uint64(3), last),
+        )
+        xa, xb = stored[columns[a]], stored[columns[b]]
+        xc, xd = stored[columns[c]], stored[columns[d]]
+        for i in range(rows.size):
+            row = np.uint64(rows[i])
+            out[i, a], out[i, b], out[i, c], out[i, d] = xa[row], xb[row], xc[row], xd[row]
 
 
 def gather_by_column(

@@ -91,7 +91,7 @@ class Moments:
         contrast = np.zeros((len(slopes), self.origin.size))
         contrast[:, index], contrast[:, -1] = slopes, -1.0
         bias = contrast @ (self.origin + self.offset) + intercepts
-        spread = np.einsum("ij,ij->i", contrast @ self.scatter, contrast) / self.weight
+        spread = np.vecdot(contrast @ self.scatter, contrast) / self.weight
         return np.maximum(spread, 0.0) + bias**2
 
 

@@ -1,13 +1,13 @@
 """A CSC matrix without duplicate entries. Centring stays implicit, so it is never made dense."""
 
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy import sparse
 
 from parsimon.designs.packed import Packed, add, dot
-from parsimon.designs.problem import Block, Bounds, Scan, split
+from parsimon.designs.problem import Block, Bounds, Scan, index_of, split
 from parsimon.designs.rows import RowProblem
 from parsimon.runtime import lanes, threads
 from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix, read_only
@@ -44,14 +44,30 @@ class SparseProblem(RowProblem):
         unused = Bounds(np.zeros(count), self.norm)
         return self._passing(spread, np.ones(self.n_columns, bool), unused)[1]
 
+    def scan(self, blocks: Sequence[Block], coef: Floats, bounds: Bounds) -> tuple[Scan, Floats]:
+        """With many rows the residuals outweigh X, so they stay in one array of lanes."""
+        if self._fragile.size:
+            return super().scan(blocks, coef, bounds)
+        n, count = self.X.shape[0], len(coef)
+        spread = fits = _in_lanes(cast(Sequence[_SparseBlock], blocks), coef)
+        if self.n_rows < n:
+            spread = lanes.empty(n, count)
+            spread.fill(0.0)
+        mse = lanes.empty(1, count)
+        _weigh_residuals(fits, self.y, self.root, self.rows, count, spread, mse)
+        return self._scan(spread, index_of(blocks), bounds), mse.ravel()[:count]
+
     def screen(
         self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
     ) -> Scan:
         if self._fragile.size:
             return super().screen(vectors, index, own, bounds)
+        return self._scan(self._spread(vectors)[0], index, bounds)
+
+    def _scan(self, spread: Floats, index: Ints, bounds: Bounds) -> Scan:
         is_held = np.zeros(self.n_columns, bool)
         is_held[index] = True
-        columns, corr, trend = self._passing(self._spread(vectors)[0], is_held, bounds)
+        columns, corr, trend = self._passing(spread, is_held, bounds)
         return Scan(columns, columns.searchsorted(index), corr, trend)
 
     def _passing(
@@ -137,21 +153,23 @@ class _SparseBlock(Block):
 
     @classmethod
     def total(cls, blocks: Sequence[Self], coef: Floats) -> Floats:
-        root = blocks[0]._root
-        out, values = (
-            lanes.empty(root.size, len(coef)),
-            list(map(lanes.across, split(blocks, coef))),
-        )
+        return lanes.as_rows(_in_lanes(blocks, coef), len(coef))
 
-        def add_up(part: int) -> None:
-            _offsets(root, shift, part, out)
-            for block, own in zip(blocks, values, strict=True):
-                _add_times(block._packed, own, part, out)
 
-        shift = lanes.across(coef @ np.concatenate([b._packed.offset for b in blocks])[:, None])
-        parts = range(-(-len(coef) // LANES))
-        threads.run(add_up, parts, 4 * len(parts) * sum(b._packed.data.size for b in blocks))
-        return lanes.as_rows(out, len(coef))
+def _in_lanes(blocks: Sequence[_SparseBlock], coef: Floats) -> Floats:
+    """`Block.total`, in the form of `lanes.empty`."""
+    root, columns = blocks[0]._root, [block._packed for block in blocks]
+    out, values = lanes.empty(root.size, len(coef)), list(map(lanes.across, split(blocks, coef)))
+    shifts = lanes.across(coef @ np.concatenate([packed.offset for packed in columns])[:, None])
+
+    def add_up(part: int) -> None:
+        _offsets(root, shifts, part, out)
+        for packed, own in zip(columns, values, strict=True):
+            _add_times(packed, own, part, out)
+
+    parts = range(-(-len(coef) // LANES))
+    threads.run(add_up, parts, 4 * len(parts) * sum(packed.data.size for packed in columns))
+    return out
 
 
 @kernel
@@ -209,6 +227,19 @@ def _add_times(packed: Packed, values: Floats, part: int, out: Floats) -> None:
     for j in range(coef.size):
         if coef[j]:
             add(packed, j, coef[j], 0, 0, fit)
+
+
+@lean
+def _weigh_residuals(
+    fits: Floats, y: Floats, root: Floats, rows: Ints, count: int, out: Floats, squares: Floats
+) -> None:
+    for part in range(-(-count // LANES)):
+        fit, weighed, total = lanes.part(fits, part), lanes.part(out, part), 0.0
+        for i in range(y.size):
+            residual = y[i] - fit[i]
+            weighed[rows[i]] = residual * root[i]
+            total += residual * residual
+        lanes.part(squares, part)[0] = total
 
 
 @lean

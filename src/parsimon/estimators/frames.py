@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Matrix
@@ -16,6 +16,8 @@ def note_columns(model: BaseEstimator, X: Any, n_columns: int) -> None:
     if not hasattr(X, "columns") and (type(X) is np.ndarray or is_lazy(X)):
         # scikit-learn's search for names costs as much as a small fit.
         vars(model).pop("feature_names_in_", None)
+    elif (names := inputs.column_names(X)) is not None and len(set(names)) == names.size:
+        model.feature_names_in_ = names
     else:
         validate_data(model, _without_rows(X) if is_lazy(X) else X, skip_check_array=True)
     model.n_features_in_ = n_columns
@@ -25,6 +27,9 @@ def note_columns(model: BaseEstimator, X: Any, n_columns: int) -> None:
 def new_rows(model: BaseEstimator, X: Any) -> Matrix:
     """X as a finite matrix, if it has the fitted columns."""
     check_order(model, X)
+    names = inputs.column_names(X)
+    if names is not None and np.array_equal(names, getattr(model, "feature_names_in_", ())):
+        return check_array(inputs.unframed(X), ["csr", "csc"], estimator=model, input_name="X")
     return validate_data(model, X, reset=False, accept_sparse=["csr", "csc"])
 
 

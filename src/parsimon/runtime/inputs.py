@@ -28,6 +28,17 @@ def refuse_lazy(X: Any) -> None:
         raise not_in_memory("This method")
 
 
+def unframed(X: Any) -> Any:
+    """The values of a pandas frame of plain numbers, or else X.
+
+    scikit-learn would inspect each column in Python, which takes longer than a wide fit.
+    """
+    if not (hasattr(X, "iloc") and X.ndim == 2):
+        return X
+    is_plain = all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in X.dtypes.unique())
+    return X.to_numpy(float) if is_plain else X
+
+
 def matrix(X: Any) -> Matrix:
     """A contiguous float64 array, a memory map as it is, or a canonical CSC array.
 
@@ -37,7 +48,7 @@ def matrix(X: Any) -> Matrix:
     is_map = isinstance(X, np.memmap) and X.ndim == 2 and X.size > 0
     if is_map and X.dtype.isnative and (X.dtype.kind in "iu" or X.dtype.char in "fd"):
         return np.asarray(X)
-    if not _is_plain(X, 2):
+    if not _is_plain(X := unframed(X), 2):
         X = check_array(
             X, accept_sparse="csc", dtype=np.float64, ensure_all_finite=False, input_name="X"
         )
@@ -65,9 +76,15 @@ def new_matrix(X: Any, n_columns: int, fitted: Iterable[str] | None, model: obje
     return X
 
 
+def _labels(frame: Any) -> list[Any]:
+    """A pandas index yields its labels slowly one by one."""
+    labels = frame.columns
+    return labels.tolist() if hasattr(labels, "tolist") else list(labels)
+
+
 def column_labels(X: Any) -> list[str] | None:
     """The labels of a frame's columns, of whatever type, as text."""
-    return list(map(str, X.columns)) if hasattr(X, "columns") else None
+    return list(map(str, _labels(X))) if hasattr(X, "columns") else None
 
 
 def check_labels(X: Any, fitted: Iterable[str] | None) -> None:
@@ -78,8 +95,8 @@ def check_labels(X: Any, fitted: Iterable[str] | None) -> None:
 
 def column_names(X: Any) -> np.ndarray | None:
     """The names of a frame's columns, if they are all text."""
-    names = list(getattr(X, "columns", ()))
-    is_named = bool(names) and all(isinstance(name, str) for name in names)
+    names = _labels(X) if hasattr(X, "columns") else []
+    is_named = bool(names) and all(issubclass(kind, str) for kind in set(map(type, names)))
     return np.array(names, dtype=object) if is_named else None
 
 

@@ -51,9 +51,12 @@ class Gathered:
         return self._problem.pack(self.index)
 
 
-def is_sweep_cheap(problem: Problem, support: int) -> bool:
-    """A Newton step costs ``support**2``; a sweep ``support * column_cost``, many times."""
-    return support**2 > _SWEEP_COST * problem.column_cost
+def is_sweep_cheap(problem: Problem, support: int, n_alphas: int = 1) -> bool:
+    """A Newton step costs ``support**2``; a sweep ``support * column_cost``, many times.
+
+    A sweep serves an alpha in each lane.
+    """
+    return support**2 * min(n_alphas, LANES) > _SWEEP_COST * problem.column_cost
 
 
 class Course(NamedTuple):

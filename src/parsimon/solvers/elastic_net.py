@@ -81,7 +81,7 @@ class _NetWalk(Walk):
         support = int(np.count_nonzero(self._coef[columns])) if self._penalty.l1 else columns.size
         can_factor, is_cheap = (
             columns.size <= _LARGEST_FACTOR,
-            is_sweep_cheap(self._problem, support),
+            is_sweep_cheap(self._problem, support, block.size),
         )
         may_descend = (is_cheap or effort.solver == "cd") and support >= self._descend_from
         if can_factor and not may_descend:

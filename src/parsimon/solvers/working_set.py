@@ -219,7 +219,7 @@ def join(stretches: list[Stretch], n_columns: int) -> Stretch:
     for part in stretches:
         used[part.index[part.coef.any(axis=0)]] = True
     columns: Ints = used.nonzero()[0]
-    if len(stretches) == 1 and np.array_equal(columns, stretches[0].index):
+    if len(stretches) == 1 and columns.tobytes() == stretches[0].index.tobytes():
         return stretches[0]
     coef = np.zeros((sum(part.mse.size for part in stretches), columns.size))
     start = 0

@@ -40,7 +40,7 @@ def repeat(
 
 def fit_work(design: Design) -> float:
     """Python's own share of a fit holds the GIL, so only large ones gain from threads."""
-    return 10 * design.problem.n_columns * design.problem.column_cost
+    return 20 * design.problem.n_columns * design.problem.column_cost
 
 
 class Resamples:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -64,11 +65,10 @@ class Tuning:
 def _near(scores: Floats, criterion: str) -> float:
     """What counts as lowest. Folds can give two points one fit, and rounding must not choose."""
     lowest = float(scores.min())
-    return (
-        lowest
-        if criterion in NAMES
-        else lowest * (1 + 1e-11) + 1e-13 * float(np.nan_to_num(scores[0], posinf=0.0))
-    )
+    if criterion in NAMES:
+        return lowest
+    first = float(scores[0])
+    return lowest * (1 + 1e-11) + (1e-13 * first if isfinite(first) else 0.0)
 
 
 class Choice(NamedTuple):
