@@ -60,7 +60,7 @@ def worst_glm_gap(X, y, coef, alphas, family):
                 break
             eta += np.clip(step, -1, 1)
         loss = ((np.logaddexp(0, eta) if is_binomial else mean) - y * eta).mean()
-        shrink = 1 / max(1, np.abs((y - mean) @ X / sd).max() / (len(y) * alpha))
+        shrink = 1 / max(1, np.abs((y - mean) @ X / np.where(sd, sd, 1)).max() / (len(y) * alpha))
         dual = -entropy(y - shrink * (y - mean)).mean()
         gaps.append(loss + alpha * np.abs(slopes) @ sd - dual)
     return max(gaps) / (entropy(y).mean() - entropy(y.mean()))

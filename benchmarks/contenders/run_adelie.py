@@ -44,7 +44,8 @@ def cv(job, threads):
     errors = np.zeros(job.alphas.size)
     for train, test in job.splits:
         fit = solve(Z, job, threads, np.bincount(train, minlength=job.n) / train.size)
-        fitted = fit.betas @ (job.X[test] / sd).T + fit.intercepts[:, None]
+        fitted = fit.betas.multiply(1 / sd).tocsr() @ job.X[test].T
+        fitted = (fitted.toarray() if job.sparse else fitted) + fit.intercepts[:, None]
         errors += ((fitted - job.y[test]) ** 2).sum(axis=1)
     state = solve(Z, job, threads)
     return lambda: state.betas.toarray() / sd

@@ -47,8 +47,14 @@ def add_product(a: Floats, b: Floats, out: Floats, lower: bool = False, rows: In
     if whole:
         assert b.strides[1] == out.strides[1] == a.itemsize == 8
         _compiled()(a, b, rows, out, whole, lower, *_blocking(a, whole))
-    if whole < b.shape[1]:
-        out[:, whole:] += a @ (b[rows, whole:] if rows.size else b[:, whole:])
+    if whole == b.shape[1]:
+        return
+    if whole:  # One more tile, which overlaps the last, is cheaper than a copy of what is left.
+        last = padded(len(a), WIDTH)
+        _compiled()(a, b[:, -WIDTH:], rows, last, WIDTH, False, *_blocking(a, WIDTH))
+        out[:, whole:] += last[:, whole - b.shape[1] :]
+    else:
+        out += a @ (b[rows] if rows.size else b)
 
 
 def times(a: Matrix, b: Floats) -> Floats:

@@ -156,7 +156,9 @@ class GlmSet(Gathered):
             else self._unit * rows.root**2 @ (xlogy(rows.y, rows.y) - rows.y)
         )
         fits *= self._unit
-        if bounds is None:
+        if packed.is_dense and self.index.size == problem.n_columns:
+            scan = Scan.whole(self.index, fits @ columns.T)
+        elif bounds is None:
             scan = Scan.whole(self.index, problem.linear.transpose_times(fits))
         else:
             scan = problem.linear.screen(

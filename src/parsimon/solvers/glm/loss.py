@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parsimon.designs import Packed
-from parsimon.designs.packed import add, add_all, dot, dot_all
+from parsimon.designs.packed import add, add_all, dot_all
 from parsimon.runtime.arrays import Floats
 from parsimon.runtime.jit import inlined, kernel
 from parsimon.runtime.products import add_gram, mirror
@@ -138,15 +138,10 @@ def hessian(packed: Packed, root: Floats, variance: Floats, center: Floats, out:
         for k in range(out.shape[1]):
             out[j, k] = 0.0
     if packed.indices.size:
-        column = np.zeros(n)
+        _add_sparse_products(packed, variance, out)
         for j in range(m):
-            entries = range(np.uint64(packed.indptr[j]), np.uint64(packed.indptr[j + 1]))
-            for at in entries:
-                column[packed.indices[at]] = packed.data[at] * variance[packed.indices[at]]
             for k in range(j + 1):
-                out[j, k] = dot(packed, k, 0, n, column) - center[m] * center[j] * center[k]
-            for at in entries:
-                column[packed.indices[at]] = 0.0
+                out[j, k] -= center[m] * center[j] * center[k]
     else:
         tile, scale = np.zeros((min(n, 192), out.shape[1])), np.empty(192)
         for top in range(0, n, len(tile)):
@@ -161,6 +156,25 @@ def hessian(packed: Packed, root: Floats, variance: Floats, center: Floats, out:
                     ]
             add_gram(tile, depth, out)
     mirror(out)
+
+
+@kernel
+def _add_sparse_products(packed: Packed, weight: Floats, out: Floats) -> None:
+    """Each entry meets those before it in its row, which are filed by row along the way."""
+    starts = np.zeros(weight.size + 1, np.uint64)
+    for row in packed.indices:
+        starts[row + 1] += 1
+    for i in range(weight.size):
+        starts[i + 1] += starts[i]
+    stops, values = starts.copy(), np.empty(packed.data.size)
+    columns = np.empty(packed.data.size, np.uint32)
+    for j in range(len(out)):
+        for at in range(np.uint64(packed.indptr[j]), np.uint64(packed.indptr[j + 1])):
+            row, value = packed.indices[at], packed.data[at]
+            columns[stops[row]], values[stops[row]] = j, value * weight[row]
+            stops[row] += 1
+            for other in range(starts[row], stops[row]):
+                out[j, columns[other]] += value * values[other]
 
 
 @kernel

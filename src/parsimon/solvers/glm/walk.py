@@ -51,7 +51,7 @@ class GlmWalk(Walk):
 
     def _solve(self, columns: Ints, block: Floats) -> Attempt:
         held, p = self._held, self._problem.n_columns
-        if held is None or not np.isin(columns, held.index, kind="table").all():
+        if held is None or not _holds(held.index, columns):
             # Gathering tall columns costs more than carrying a few spare ones.
             columns = (
                 np.arange(p) if 2 * columns.size > p and self._problem.n_rows > 4 * p else columns
@@ -132,3 +132,8 @@ class GlmWalk(Walk):
         )
         path.intercept += level - problem.y_center
         return path
+
+
+def _holds(index: Ints, columns: Ints) -> bool:
+    """Whether the first of two increasing lists has all of the second."""
+    return bool((index.take(index.searchsorted(columns), mode="clip") == columns).all())
