@@ -23,6 +23,7 @@ docs: .venv/manual
 bench: BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 bench: .venv/tools .venv/kernels .peers/r/installed .peers/adelie/installed .peers/python/installed
 	$(BENCH) benchmarks.speed
+	$(BENCH) benchmarks.survey
 	$(BENCH) benchmarks.sampling
 	$(BENCH) benchmarks.beside
 	$(BENCH) benchmarks.resources

@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -45,6 +47,10 @@ for _command in (
 
 def main() -> None:
     """Run a command. Whatever the user can mend ends in one line on standard error."""
+    # The libraries make a million objects that last. Searching them for garbage, while they load
+    # and again at exit, would take a quarter of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(app(prog_name="parsimon", standalone_mode=False))
     except typer.TyperException as error:

@@ -34,7 +34,7 @@ class ActiveSet:
         new = old + columns.size
         if new > self.capacity:
             # A set that has grown once will likely grow again.
-            self._reserve(min(problem.n_columns, 2 * new if old else new + new // 5 + 16))
+            self._reserve(min(problem.n_columns, new + new // 2 if old else new + new // 5 + 16))
         self._is_member[columns] = True
         self.index = np.concatenate([self.index, columns])
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from parsimon.designs import GlmProblem, Problem
 from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.lanes import LANES
 from parsimon.solvers.descent import POINTS_AT_ONCE, Descent, Gathered, is_sweep_cheap
 from parsimon.solvers.freedom import net_df
 from parsimon.solvers.glm.walk import GlmWalk
@@ -93,7 +94,8 @@ class _NetWalk(Walk):
 
         self.has_descended = True
         # Collinearity slows descent. Give up on it once a factor would have been cheaper.
-        patience = _PATIENCE[effort.solver] + int(2 * support / (self._problem.column_cost + 1))
+        steps = 1 + min(block.size, LANES)
+        patience = _PATIENCE[effort.solver] + int(steps * support / (self._problem.column_cost + 1))
         limit = min(patience, effort.max_iter) if can_factor else effort.max_iter
         descent = Descent(
             self._problem, self._penalty, Gathered(self._problem, columns), effort.tol

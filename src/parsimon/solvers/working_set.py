@@ -69,7 +69,7 @@ class Walk(ABC):
     def __init__(self, problem: Problem, penalty: Penalty, start: NullFit) -> None:
         self._problem, self._penalty, self._start, self._coef = problem, penalty, start, start.coef
         self._exact, self._points = ActiveSet(problem, penalty), BLOCK_POINTS
-        self._last: Attempt | None = None
+        self._last: tuple[Ints, Course] | None = None
         self._takes_all = self._should_take_all()
         if not self._takes_all:
             self._trail = [(start.alpha, start.corr)] * 2
@@ -115,7 +115,7 @@ class Walk(ABC):
         # A waypoint only guides the search, so what it missed can wait for the next block.
         good = n_complete if is_asked else 1
         self._move(attempt, good)
-        self._last = attempt
+        self._last = held.index, Course(block, coef)
         if not self._takes_all:
             self._observe(block, trend, good, held.index)
         if good == 0 or not is_asked:
@@ -195,8 +195,7 @@ class Walk(ABC):
         """The last points that were tried, right or spoiled, on these columns."""
         if self._last is None or self._penalty.favour:
             return Course(np.array([self.alpha]), self._coef[None, index])
-        held, alphas, coef, _ = self._last
-        tried = held.index[: coef.shape[1]]  # An exact solver's set may have grown since.
+        tried, (alphas, coef) = self._last
         _, old, new = np.intersect1d(tried, index, assume_unique=True, return_indices=True)
         course = Course(alphas, np.zeros((alphas.size, index.size)))
         course.coef[:, new] = coef[:, old]
