@@ -5,6 +5,7 @@ if it is given eight columns. Each entry of X that it reads then does eight time
 Arithmetic is lane by lane, a comparison gives ones and zeros, and ``if`` asks about any lane.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -146,7 +147,7 @@ _define([operator.gt], lambda to, a, b: to.uitofp(to.fcmp_ordered(">", a, b), _V
 _define([max], lambda to, a, b: to.select(to.fcmp_ordered(">", b, a), b, a))
 _define([min], lambda to, a, b: to.select(to.fcmp_ordered("<", b, a), b, a))
 _define([abs], lambda to, a: _call(to, "fabs", _VECTOR, a))
-_define([np.sqrt], lambda to, a: _call(to, "sqrt", _VECTOR, a))
+_define([math.sqrt], lambda to, a: _call(to, "sqrt", _VECTOR, a))
 _define([where], lambda to, condition, a, b: to.select(_is_set(to, condition), a, b))
 _define([largest], lambda to, a: _call(to, "vector.reduce.fmax", _VECTOR.element, a), types.float64)
 _define([bool], _any_set, types.boolean)

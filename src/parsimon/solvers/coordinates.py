@@ -5,6 +5,7 @@ times coefficients, which centres the residual. A ``shape`` of None is the lasso
 of None means single columns: the compiler then leaves the other cases out.
 """
 
+from math import sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,7 +114,7 @@ def _group_step(
         fall[j] = coef[j] + fall[j] * inverse
         square += fall[j] * fall[j]
         old_size += abs(coef[j])
-    length = np.sqrt(square)
+    length = sqrt(square)
     if shape is None:
         size = length - strength * inverse
     else:

@@ -1,5 +1,7 @@
 """Coordinate descent with Anderson extrapolation, at one alpha or at one in each lane."""
 
+from math import sqrt
+
 import numpy as np
 
 from parsimon.designs import Packed
@@ -35,7 +37,7 @@ def strictness(
     out = np.zeros(factor.size)
     for j in range(factor.size):
         square = diagonal[j] or 1.0
-        unit, allowed = np.sqrt(square) * y_norm, np.inf
+        unit, allowed = sqrt(square) * y_norm, np.inf
         for k in range(l1s.size):
             # The gap is at most twice the L1 penalty, itself at most null_mse / 4, times the worst
             # relative violation.
@@ -167,8 +169,8 @@ def _limit(
             for member in live[k : k + n_members]:
                 fall[member] = where(square, fall[member], 0.0)
                 growth += fall[member] * (fall[member] - 2 * coef[member])
-            size = np.sqrt(square)
-            outward = where(square, growth / (size + np.sqrt(abs(square + growth))), 0.0)
+            size = sqrt(square)
+            outward = where(square, growth / (size + sqrt(abs(square + growth))), 0.0)
         change += l2 * terms.factor[j] * growth / 2
         if shape is None:
             change += l1 * terms.factor[j] * outward
