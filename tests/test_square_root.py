@@ -59,3 +59,11 @@ def test_the_worst_case_attains_the_objective_and_nothing_allowed_is_worse(stand
     assert error(worst) == pytest.approx(model.sigma_ + allowed @ np.abs(model.coef_))
     for change in model.worst_case(X, y) + np.random.default_rng(0).normal(0, 0.05, (50, 60, 8)):
         assert error(change * allowed / (change**2).mean(axis=0) ** 0.5) < error(worst)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_alphas_that_interpolate_give_one_fit(held, seed):
+    X, y = draw(20, 45, seed)
+    path = ps.SqrtLasso(alphas=[0.02, 0.01, 0.005], cv=2).fit(held(X), y).path_
+    assert_allclose(path.predict(X), np.tile(y[:, None], 3), atol=1e-10)
+    assert_allclose(path.coef[0], path.coef[2], atol=1e-12)

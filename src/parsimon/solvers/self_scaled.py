@@ -10,6 +10,7 @@ import numpy as np
 
 from parsimon.designs import Problem
 from parsimon.runtime.arrays import Floats
+from parsimon.solvers.certificate import ROUNDING
 from parsimon.solvers.elastic_net import N_ALPHAS
 from parsimon.solvers.lars import knots
 from parsimon.solvers.methods import MOST_STEPS, Method
@@ -47,6 +48,8 @@ def where_equal(
 
     (columns, alphas, coef, mse, gap, _), converged = knots(problem, "lasso", MOST_STEPS, lacking)
     size = np.abs(coef).sum(axis=1)
+    if alphas[-1] == 0 and mse[-1] < ROUNDING * problem.null_mse:
+        mse[-1] = 0.0  # The root of a rounding error would be large enough to move the fit.
 
     def error(at: Floats) -> Floats:
         """Between knots the error is linear in the square of alpha."""

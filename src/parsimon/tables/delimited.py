@@ -132,6 +132,7 @@ class Delimited:
         if self.has_end:
             body = layout.without_footer(body)
         if self.decimal == ",":
+            body = body.copy(deep=False)  # pandas 2 warns about writing to a slice.
             for k in _text_columns(body):
                 body[k] = columns.with_decimal_points(body[k])
         return layout.named(body, self.head.names, str(self.path))
