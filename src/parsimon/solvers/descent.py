@@ -54,9 +54,11 @@ class Gathered:
 def is_sweep_cheap(problem: Problem, support: int, n_alphas: int = 1) -> bool:
     """A Newton step costs ``support**2``; a sweep ``support * column_cost``, many times.
 
-    A sweep serves an alpha in each lane.
+    On sparse columns a sweep serves an alpha in each lane. Dense ones fill the lanes already.
     """
-    return support**2 * min(n_alphas, LANES) > _SWEEP_COST * problem.column_cost
+    is_sparse = not problem.has_gram and 2 * problem.column_cost < problem.n_rows
+    shared = min(n_alphas, LANES) if is_sparse else 1
+    return support**2 * shared > _SWEEP_COST * problem.column_cost
 
 
 class Course(NamedTuple):
