@@ -13,6 +13,8 @@ from types import SimpleNamespace
 import numpy as np
 from scipy import sparse
 
+LONGEST_WARM_UP = 12  # seconds; a first run also pays for lazy imports
+
 
 def read_job(folder):
     job = SimpleNamespace(**json.loads((folder / "job.json").read_text()))
@@ -50,7 +52,7 @@ def main(tasks):
         start = time.perf_counter()
         answer = tasks[job.task](job, threads)
         times.append(time.perf_counter() - start)
-        if times[-1] > job.slow * (1 if len(times) > 1 else 4):
+        if times[-1] > (job.slow if len(times) > 1 else LONGEST_WARM_UP):
             break
     coef = answer() if callable(answer) else answer
     np.ascontiguousarray(coef, dtype=float).tofile(folder / "coef")
