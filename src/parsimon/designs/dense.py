@@ -34,7 +34,7 @@ class DenseProblem(RowProblem):
         def reduce(span: slice) -> None:
             add_up(read_only(stored), rows, share, share * y, span.start, span.stop, sums)
 
-        threads.run(reduce, threads.spans(X.shape[1], threads.count(X.size)), X.size)
+        threads.share(reduce, X.shape[1], X.size)
         sums[2] -= sums[1] ** 2
 
     def _raw_product(self, spread: Floats, count: int) -> Floats:
@@ -66,8 +66,7 @@ class DenseProblem(RowProblem):
                 add_product(plain(X.T[strip]), right, product)
                 np.multiply(product[:, :count].T, self.inverse_scale[strip], out=out[:, strip])
 
-        spans = threads.spans(X.shape[1], threads.count(X.size), WIDTH)
-        threads.run(by_row if is_by_row(X) else by_column, spans, X.size)
+        threads.share(by_row if is_by_row(X) else by_column, X.shape[1], X.size, WIDTH)
         return out
 
     def screen(
@@ -101,7 +100,7 @@ class DenseProblem(RowProblem):
         def fill(span: slice) -> None:
             gather_by_column(self.X, self.rows, index, *scales, self.root, span, out)
 
-        threads.run(fill, threads.spans(self.n_rows, threads.count(4 * out.size), 8), 4 * out.size)
+        threads.share(fill, self.n_rows, 4 * out.size, 8)
         return Packed.dense(out, self.y, is_gram=False)
 
     def _gather(self, index: Ints, out: Floats) -> Floats:
@@ -113,7 +112,7 @@ class DenseProblem(RowProblem):
             )
 
         work = 4 * out.size  # Scattered reads are slow.
-        threads.run(fill, threads.spans(self.n_rows, threads.count(work)), work)
+        threads.share(fill, self.n_rows, work)
         return out
 
 

@@ -118,8 +118,7 @@ class DistantProblem(RowProblem):
     def __init__(
         self, X: Columns, y: Floats, rows: Ints, weights: Floats | None, scaling: Scaling
     ) -> None:
-        self._weighting = _Weighting(y, rows, weights)
-        self._posed = X.chunks.keeping(_pose, (X.starts, self._weighting, scaling))
+        self._posed = X.chunks.keeping(_pose, (X.starts, _Weighting(y, rows, weights), scaling))
         super().__init__(X, y, rows, weights, scaling)
 
     @property
@@ -162,7 +161,7 @@ class DistantProblem(RowProblem):
         return np.zeros((self.n_rows, self.n_rows)) + self._sum(gram, 0.0)
 
     def restricted(self, index: Ints) -> DenseProblem:
-        return DenseProblem(self.X[:, index], *self._weighting, self.scaling.within(index))
+        return DenseProblem(self.X[:, index], *self._given, self.scaling.within(index))
 
     def dense_columns(self, index: Ints) -> Floats:
         return self.restricted(index).dense_columns(np.arange(index.size))

@@ -88,9 +88,7 @@ class RowProblem(Problem):
             return total
 
         work = self.n_rows * index.size
-        return np.add.reduce(
-            threads.run(add_up, threads.spans(len(chunks), threads.count(work)), work)
-        )
+        return np.add.reduce(threads.share(add_up, len(chunks), work))
 
     def centred_row_gram(self, index: Ints) -> Floats:
         """``Z Z'`` over the columns ``index``, exactly."""

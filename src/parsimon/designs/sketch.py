@@ -13,6 +13,7 @@ from parsimon.designs.problem import Bounds
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, aligned, read_only
 from parsimon.runtime.jit import kernel
+from parsimon.runtime.lazy import lazy
 from parsimon.runtime.products import HEIGHT, WIDTH, add_tile
 
 _PANEL = 2 * WIDTH  # columns
@@ -35,7 +36,10 @@ class Sketch:
 
     def __init__(self, X: Floats) -> None:
         self._X = X
-        self._rounded: _Rounded | None = None
+
+    @lazy
+    def _rounded(self) -> _Rounded:
+        return _round(self._X)
 
     @staticmethod
     def suits(X: Floats) -> bool:
@@ -50,8 +54,6 @@ class Sketch:
 
         Also returns that product roughly, for the last two vectors.
         """
-        if self._rounded is None:  # Two threads may both do this, which is no slower than waiting.
-            self._rounded = _round(self._X)
         rounded, p = self._rounded, center.size
         shorts, terms = _round_vectors(vectors, bounds.level)
         is_suspect, trend = np.empty(p, bool), np.empty((min(len(shorts), 2), p))
@@ -60,8 +62,7 @@ class Sketch:
         def scan(span: slice) -> None:
             _scan(rounded, shorts, terms, *columns, span.start, span.stop, is_suspect, trend)
 
-        work = self._X.size / 4
-        threads.run(scan, threads.spans(p, threads.count(work), _PANEL), work)
+        threads.share(scan, p, self._X.size / 4, _PANEL)
         return is_suspect, trend
 
 
@@ -84,7 +85,7 @@ def _round(X: Floats) -> _Rounded:
             source = read_only(X if is_plain else buffer), start if is_plain else 0
             _round_strip(*source, panels[start // _PANEL :], middle[at], step[at], error[at])
 
-    threads.run(fill, threads.spans(p, threads.count(X.size), _PANEL), X.size)
+    threads.share(fill, p, X.size, _PANEL)
     return _Rounded(panels, middle, step, error)
 
 

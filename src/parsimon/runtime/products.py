@@ -70,8 +70,7 @@ def thin_product(a: Matrix, b: Floats) -> Floats:
         return times(a, b)
     right, out = padded(*b.shape), padded(len(a), b.shape[1])
     right[:, : b.shape[1]] = b
-    spans = threads.spans(len(a), threads.count(a.size), HEIGHT)
-    threads.run(lambda span: add_product(a[span], right, out[span]), spans, a.size)
+    threads.share(lambda span: add_product(a[span], right, out[span]), len(a), a.size, HEIGHT)
     return out[:, : b.shape[1]]
 
 

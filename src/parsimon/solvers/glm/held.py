@@ -143,12 +143,10 @@ class GlmSet(Gathered):
                 )
 
         if packed.is_dense:
-            threads.run(
-                fit, threads.spans(problem.n_rows, threads.count(columns.size), WIDTH), columns.size
-            )
+            threads.share(fit, problem.n_rows, columns.size, WIDTH)
         else:
             fits += coef @ columns
-        threads.run(judge, threads.spans(len(fits), threads.count(4 * fits.size)), 4 * fits.size)
+        threads.share(judge, len(fits), 4 * fits.size)
         bias, pearson, loss = self._unit * sums
         loss += (
             0.0
