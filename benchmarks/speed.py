@@ -119,7 +119,8 @@ def write_job(folder, suite, X, y, alphas):
 
 def time_contender(name, suite, folder, limit):
     """Its best time in seconds, with one thread or with all, or the reason that there is none."""
-    if not Path(COMMANDS[name][0]).exists():
+    program = Path(COMMANDS[name][0])
+    if program.is_relative_to(PEERS) and not (program.parents[1] / "installed").exists():
         return "missing"
     has_threads = name in ("adelie", "ikpls") or (name, suite.task) == ("scikit-learn", "cv")
     times = []

@@ -57,13 +57,22 @@ def test_every_point_meets_the_optimality_conditions(monkeypatch, family, seed, 
 def test_no_penalty_is_maximum_likelihood(family, solver):
     X, y = draw_glm(300, 6, family, correlation=0.8)
     peer = (
-        linear_model.LogisticRegression(C=1e15)
+        linear_model.LogisticRegression(alpha=0)
         if family == "binomial"
         else linear_model.PoissonRegressor(alpha=0)
     )
     peer.set_params(solver="newton-cholesky", tol=1e-12).fit(X, y)
     model = ps.Lasso(0, family=family, solver=solver).fit(X, y)
     assert_allclose(model.coef_, peer.coef_.ravel(), rtol=1e-6)
+
+
+def test_scikit_learns_logistic_alpha_is_ours_times_the_rows():
+    X, y = draw_glm(200, 8, "binomial")
+    options = {"l1_ratio": 1, "solver": "saga", "tol": 1e-12, "max_iter": 10_000}
+    peer = linear_model.LogisticRegression(alpha=200 * 0.05, **options).fit(X, y)
+    model = ps.LogisticLasso(0.05, standardize=False).fit(X, y)
+    assert 0 < np.count_nonzero(model.coef_) < 8
+    assert_allclose(model.coef_.ravel(), peer.coef_.ravel(), atol=1e-6)
 
 
 @each_family

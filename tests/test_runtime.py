@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -14,7 +13,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import parsimon as ps
 from parsimon.runtime import progress, threads
-from parsimon.runtime.lazy import lazy
 from parsimon.runtime.openmp import on_a_new_thread
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -137,21 +135,6 @@ def test_concurrent_fits_equal_a_serial_one_and_restore_blas(shape):
 def test_an_error_in_any_thread_reaches_the_caller():
     with threads.limit(2), pytest.raises(ZeroDivisionError):
         threads.run(lambda k: 1 / (k - 5), range(50), work=1e9)
-
-
-def test_lazy_attributes_are_computed_once_and_side_by_side():
-    both_inside = threading.Barrier(2, timeout=20)
-
-    class Fold:
-        @lazy
-        def arrival(self):
-            return both_inside.wait()
-
-    folds = [Fold(), Fold()]
-    with ThreadPoolExecutor(2) as pool:
-        first = list(pool.map(lambda fold: fold.arrival, folds))
-    assert sorted(first) == [0, 1]
-    assert [fold.arrival for fold in folds] == first  # Alone, it could not pass the barrier.
 
 
 def test_only_the_outermost_task_reports_progress():

@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from parsimon.solvers.path import CoefPath as CoefPath
     from parsimon.tuning import Tuning as Tuning
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 # Names load on first use, so that importing the package costs no Numba or scikit-learn.
 _MODULES = {

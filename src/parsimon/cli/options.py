@@ -1,13 +1,13 @@
 """The options that commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import typer
 
 from parsimon.estimators.registry import METHODS
 
-MethodName: TypeAlias = Literal[*METHODS]  # type: ignore[valid-type]
+MethodName = Literal[*METHODS]  # type: ignore[valid-type]
 
 File = Annotated[
     Path, typer.Argument(metavar="FILE", help="A table: CSV, TSV, a workbook or Parquet.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,7 +10,6 @@ import pandas as pd
 
 from parsimon.cli import streaming
 from parsimon.cli.terminal import stage
-from parsimon.runtime.lazy import lazy
 from parsimon.tables import Encoded, encode, read_table
 from parsimon.tables.pieces import Piece, can_split, pieces_of, read_folder
 from parsimon.tables.read import check_sheet, labels
@@ -35,7 +35,7 @@ class Source:
     def must_stream(self) -> bool:
         return bool(self.stream or self.scheduler or (self.stream is None and self.file.is_dir()))
 
-    @lazy
+    @cached_property
     def is_streamed(self) -> bool:
         """If it must be; or if the file is large, and nothing stands in the way."""
         return self.must_stream or (

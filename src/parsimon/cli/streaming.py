@@ -71,7 +71,7 @@ def parsed_once(data: Encoded, on_cluster: bool) -> Encoded:
 
 
 def predictions(
-    model: "Selection", pieces: Sequence[Piece], notes: list[str]
+    model: Selection, pieces: Sequence[Piece], notes: list[str]
 ) -> Iterator[pd.DataFrame]:
     """The output for each piece, in order. The first notes about them are added to ``notes``."""
     from dask import compute, delayed

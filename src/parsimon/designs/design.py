@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from typing import NamedTuple, Protocol, TypeVar
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -23,9 +24,6 @@ from parsimon.designs.sparse import FILLED, SparseProblem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.runtime.families import Family
-from parsimon.runtime.lazy import lazy
-
-Result = TypeVar("Result")
 
 _MOST_REDUCED = 4_000  # columns, for all of G to be held
 _MOST_PRODUCT_ENTRIES = 500_000_000
@@ -98,13 +96,13 @@ class Design:
         self._problem: Problem | None = None
         self._sums: dict[bytes, list[Moments]] = {}  # shared with every `twin`
 
-    def twin(self, scaling: Scaling) -> "Design":
+    def twin(self, scaling: Scaling) -> Design:
         """This design for another fit, which repeats no pass over X that it can share."""
         twin = copy(self)
         twin.scaling, twin.groups, twin._problem = scaling, None, None
         return twin
 
-    def weighted(self, weights: Floats | None, X: Matrix = None) -> "Design":
+    def weighted(self, weights: Floats | None, X: Matrix = None) -> Design:
         """This design under other weights, and perhaps with other values in X."""
         X = self.X if X is None else X
         design = type(self)(X, self.y, None, self.scaling, self.names, self.family, self.offset)
@@ -116,7 +114,7 @@ class Design:
         design.groups, design.row_groups = self.groups, self.row_groups
         return design
 
-    def drawn(self, named: Ints, X: Matrix = None) -> "Design":
+    def drawn(self, named: Ints, X: Matrix = None) -> Design:
         """`weighted` by how often each row is named."""
         counts = np.bincount(named, minlength=self.y.size).astype(float)
         return self.weighted(counts if self.weights is None else counts * self.weights, X)
@@ -174,7 +172,7 @@ class Design:
         y -= np.average(y, weights=weights)
         return float(np.average(y**2, weights=weights)) ** 0.5
 
-    @lazy
+    @cached_property
     def n_distinct(self) -> int:
         """The rows that differ. Counting stops early once they clearly outnumber the columns."""
         p = self.X.shape[1]
@@ -187,7 +185,7 @@ class Design:
                 return self.rows.size
         return count
 
-    def with_products(self, pairs: Ints) -> "Design":
+    def with_products(self, pairs: Ints) -> Design:
         """This design with the products of these pairs of columns after its own."""
         n, p = self.X.shape
         column_entries = (
@@ -207,7 +205,7 @@ class Design:
         design.row_groups = self.row_groups
         return design
 
-    def map_rows(
+    def map_rows[Result](
         self, function: Callable[[Floats, Floats, Floats], Result], index: Ints | None = None
     ) -> list[Result]:
         """``function(Z, y, root)`` on tiles of rows of `problem`, weighted as in `RowProblem`."""
@@ -342,6 +340,6 @@ class Design:
         shares = threads.share(lambda at: Moments.of_each(X, y, pieces[at]), len(pieces), self.size)
         return [moments for share in shares for moments in share]
 
-    @lazy
+    @cached_property
     def _row_major(self) -> Matrix:
         return sparse.csr_array(self.X) if self._is_sparse else self.X

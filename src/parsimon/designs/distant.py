@@ -4,8 +4,9 @@ import threading
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from operator import add
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import assert_all_finite
@@ -18,9 +19,6 @@ from parsimon.designs.problem import Block, Bounds, NotFiniteError, Problem, Sca
 from parsimon.designs.rows import RowProblem
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.chunks import Chunk, Chunks, as_floats, not_in_memory
-from parsimon.runtime.lazy import lazy
-
-Result = TypeVar("Result")
 
 _CACHED_ENTRIES = 30_000_000
 _TELLING_COLUMNS = 64  # Rows that agree in so many, and in y, are taken for copies.
@@ -101,7 +99,7 @@ def _kept_moments(chunk: Chunk, _: None) -> list[Floats]:
     return [] if chunk.kept is None else [chunk.kept.moments]
 
 
-def _on_problem(chunk: Chunk, shared: tuple[Ints, Callable[..., Result], Result]) -> Result:
+def _on_problem[Result](chunk: Chunk, shared: tuple[Ints, Callable[..., Result], Result]) -> Result:
     starts, function, nothing = shared
     if chunk.kept is None:
         return nothing
@@ -125,7 +123,9 @@ class DistantProblem(RowProblem):
     def column_cost(self) -> float:
         return self.n_rows
 
-    def _sum(self, function: Callable[[DenseProblem, slice], Result], nothing: Any) -> Result:
+    def _sum[Result](
+        self, function: Callable[[DenseProblem, slice], Result], nothing: Any
+    ) -> Result:
         """Add up ``function`` of each chunk's problem and its place among the columns."""
         return self._posed.reduce(_on_problem, add, (self.X.starts, function, nothing))
 
@@ -201,13 +201,13 @@ class DistantDesign(Design):
     def held_out(self, named: Ints) -> HeldOut:
         return _DistantHeldOut(**vars(super().held_out(named)))
 
-    @lazy
+    @cached_property
     def n_distinct(self) -> int:
         spaced = np.linspace(0, self.n_features - 1, _TELLING_COLUMNS).astype(int)
         some = self.X[:, np.unique(spaced)]
         return len(np.unique(np.column_stack([some, self.y])[self.rows], axis=0))
 
-    def map_rows(
+    def map_rows[Result](
         self, function: Callable[[Floats, Floats, Floats], Result], index: Ints | None = None
     ) -> list[Result]:
         problem: Problem = self.problem

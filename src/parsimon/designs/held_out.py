@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class HeldOut:
     """Models come as the columns that they use, a row of slopes for each, and intercepts."""
 
-    design: "Design"
+    design: Design
     rows: Ints
     weights: Floats
 

@@ -70,7 +70,7 @@ class Moments:
         add_product(between.T, between, scatter)
         return cls(sum(part.n_rows for part in parts), weight, origin, offset, scatter)
 
-    def less(self, part: Self) -> "Moments | None":
+    def less(self, part: Self) -> Moments | None:
         """The moments of the other rows; None if subtracting would lose their digits."""
         weight = self.weight - part.weight
         if weight < _LEAST_LEFT * self.weight:

@@ -33,13 +33,13 @@ class Packed(NamedTuple):
     is_gram: bool
 
     @classmethod
-    def dense(cls, columns: Floats, state: Floats, is_gram: bool) -> "Packed":
+    def dense(cls, columns: Floats, state: Floats, is_gram: bool) -> Packed:
         count, length = columns.shape
         data, indices = read_only(columns.ravel()), read_only(np.empty(0, np.uint32))
         return cls(data, indices, np.arange(count + 1) * length, np.zeros(count), state, is_gram)
 
     @classmethod
-    def of_sparse(cls, columns: Matrix, offset: Floats, state: Floats) -> "Packed":
+    def of_sparse(cls, columns: Matrix, offset: Floats, state: Floats) -> Packed:
         # Unsigned indices spare kernels a test for negative ones, and 32 bits halve the traffic.
         indices = read_only(columns.indices.astype(np.int32, copy=False).view(np.uint32))
         indptr = columns.indptr.astype(np.int64, copy=False)

@@ -18,7 +18,7 @@ class Scaling(NamedTuple):
     fit_intercept: bool = True
     dropped: tuple[int, ...] = ()
 
-    def within(self, index: Ints) -> "Scaling":
+    def within(self, index: Ints) -> Scaling:
         """For a problem on only these columns."""
         places = np.isin(index, self.dropped).nonzero()[0].tolist() if self.dropped else ()
         return self._replace(dropped=tuple(places))
@@ -44,11 +44,11 @@ class Scan(NamedTuple):
     trend: Floats
 
     @classmethod
-    def whole(cls, index: Ints, corr: Floats) -> "Scan":
+    def whole(cls, index: Ints, corr: Floats) -> Scan:
         return cls(slice(None), index, corr, corr[-2:])
 
     @classmethod
-    def of(cls, columns: Ints, places: Ints, corr: Floats, trend: Floats) -> "Scan":
+    def of(cls, columns: Ints, places: Ints, corr: Floats, trend: Floats) -> Scan:
         """It completes ``trend`` from ``corr``."""
         trend[:, columns] = corr[-2:]
         return cls(columns, places, corr, trend)
@@ -119,7 +119,7 @@ class Problem(ABC):
         self.norm = np.sqrt(square[:p]) * self.inverse_scale
         self.null_mse, self.y_norm = float(square[p]), float(square[p]) ** 0.5
 
-    def _adopt(self, other: "Problem") -> None:
+    def _adopt(self, other: Problem) -> None:
         """Start as the same problem as one that this one wraps."""
         names = "n_columns n_rows n_obs scaling center y_center sd inverse_scale norm target"
         for name in (*names.split(), "null_mse", "y_norm", "groups", "has_gram"):
@@ -169,7 +169,7 @@ class Problem(ABC):
         """The rows ``index`` of G."""
 
     @abstractmethod
-    def restricted(self, index: Ints) -> "Problem":
+    def restricted(self, index: Ints) -> Problem:
         """The same problem on only these columns."""
 
     def transpose_times(self, vectors: Floats) -> Floats:

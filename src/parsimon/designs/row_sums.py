@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
 from parsimon.runtime.jit import kernel
 from parsimon.runtime.products import add_gram, padded
 
-Piece: TypeAlias = tuple[Ints, Floats | None]
+type Piece = tuple[Ints, Floats | None]
 """Increasing rows, and their weights."""
 
 _TILE_ENTRIES = 50_000  # A tile of rows should stay in cache from its shift to its product.

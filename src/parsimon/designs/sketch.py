@@ -4,6 +4,7 @@ A product with it is several times as fast, and its error has a proved bound. So
 columns that come within that bound of entering need their exact correlation.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ from parsimon.designs.problem import Bounds
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, aligned, read_only
 from parsimon.runtime.jit import kernel
-from parsimon.runtime.lazy import lazy
 from parsimon.runtime.products import HEIGHT, WIDTH, add_tile
 
 _PANEL = 2 * WIDTH  # columns
@@ -37,7 +37,7 @@ class Sketch:
     def __init__(self, X: Floats) -> None:
         self._X = X
 
-    @lazy
+    @cached_property
     def _rounded(self) -> _Rounded:
         return _round(self._X)
 

@@ -1,6 +1,7 @@
 """A CSC matrix without duplicate entries. Centring stays implicit, so it is never made dense."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
@@ -13,7 +14,6 @@ from parsimon.runtime import lanes, threads
 from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix, read_only
 from parsimon.runtime.jit import kernel, lean
 from parsimon.runtime.lanes import LANES
-from parsimon.runtime.lazy import lazy
 
 FILLED = 0.02
 """From this density on, dense tiles multiply faster than SciPy's sparse matrices do."""
@@ -27,7 +27,7 @@ class SparseProblem(RowProblem):
     def column_cost(self) -> float:
         return self.X.nnz / self.n_columns
 
-    @lazy
+    @cached_property
     def _stored(self) -> Packed:
         return Packed.of_sparse(self.X, np.empty(0), np.empty(0))
 
@@ -104,7 +104,7 @@ class SparseProblem(RowProblem):
         rows = self.pack(index).columns()
         return (rows.T @ sparse.diags_array(weight) @ rows).toarray()
 
-    def take(self, index: Ints) -> "_SparseBlock":
+    def take(self, index: Ints) -> _SparseBlock:
         return _SparseBlock(index, self.pack(index), self.root)
 
     def unpack(self, index: Ints, packed: Packed) -> Block:
@@ -121,7 +121,7 @@ class SparseProblem(RowProblem):
         offset = np.where(is_full, 0.0, center * scale)
         return Packed(read_only(data), read_only(indices), indptr, offset, self.y, is_gram=False)
 
-    @lazy
+    @cached_property
     def _places(self) -> Ints:
         """Where each row of X is among `rows`, or -1."""
         places = np.full(self.X.shape[0], -1)
@@ -135,7 +135,7 @@ class _SparseBlock(Block):
     def __init__(self, index: Ints, packed: Packed, root: Floats) -> None:
         self.index, self._packed, self._root = index, packed, root
 
-    @lazy
+    @cached_property
     def _rows(self) -> Packed:
         by_row: Matrix = self._packed.columns().tocsc()
         return Packed.of_sparse(by_row, np.empty(0), np.empty(0))

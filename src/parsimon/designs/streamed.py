@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from functools import partial
+from functools import cached_property, partial
 from operator import add
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -19,9 +19,6 @@ from parsimon.runtime import inputs, threads
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.chunks import Chunk, Chunks, as_floats, not_in_memory
 from parsimon.runtime.families import Family
-from parsimon.runtime.lazy import lazy
-
-Result = TypeVar("Result")
 
 MOST_COLUMNS = 4_000
 _TILE_ROWS = 4_096
@@ -161,7 +158,7 @@ class StreamedDesign(Design):
             self._dealt.append(MomentBlocks([found[k] for k in range(self.counts.size)]))
         return self._dealt[0]
 
-    def _sum(self, counts: Ints, function: Callable[[Tile], Result]) -> Result:
+    def _sum[Result](self, counts: Ints, function: Callable[[Tile], Result]) -> Result:
         return self.chunks.reduce(_sum_over_tiles, add, (self._dealer, counts, function))
 
     def problem_of(self, counts: Ints) -> Problem:
@@ -204,7 +201,7 @@ class StreamedDesign(Design):
             moments = self.chunks.reduce(_moments_of_y, _merge, self._dealer, reads_x=False)[0]
         return float(moments.scatter[-1, -1] / moments.weight) ** 0.5
 
-    @lazy
+    @cached_property
     def n_distinct(self) -> int:
         return self.n_rows
 
@@ -220,7 +217,7 @@ class StreamedDesign(Design):
 
         return fold
 
-    def map_rows(
+    def map_rows[Result](
         self, function: Callable[[Floats, Floats, Floats], Result], index: Ints | None = None
     ) -> list[Result]:
         """As one sum, which is what every caller makes of the list."""

@@ -23,7 +23,7 @@ class Tile(NamedTuple):
     weights: Floats | None
     offset: Floats | None
 
-    def part(self, rows: Any) -> "Tile":
+    def part(self, rows: Any) -> Tile:
         return Tile._make(None if field is None else field[rows] for field in self)
 
     @property

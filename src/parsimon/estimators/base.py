@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, Self, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,18 +31,15 @@ if TYPE_CHECKING:
 DEFAULT_FOLDS = 10
 
 
-Estimator = TypeVar("Estimator", bound=type)
-
-
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
-def estimator(cls: Estimator) -> Estimator:
+def estimator[Estimator: type](cls: Estimator) -> Estimator:
     """Write the ``__init__`` that scikit-learn asks for, from a class's fields and its bases'."""
     return dataclass(kw_only=True, repr=False, eq=False)(cls)  # type: ignore[return-value]
 
 
 def summary_table(
     intercept: float, terms: Iterable[str], slopes: Floats, sd: Floats
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     import pandas as pd
 
     table = {"coefficient": [intercept, *slopes], "per_sd": [np.nan, *slopes * sd]}
@@ -245,7 +242,7 @@ class PathModel(RegressorMixin, BaseEstimator):
             return np.asarray(X[:, kept] @ self.coef_[kept]) + level
         return times(X, self.coef_) + level
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """The intercept and the kept columns, strongest first.
 
         ``coefficient`` is in the user's units, and ``per_sd`` is the change in y, or in its

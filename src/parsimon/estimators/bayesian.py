@@ -108,7 +108,7 @@ class BayesianLasso(PathEstimator):
                 f"The chains disagree (R-hat {np.nanmax(self.r_hat_):.2f}); raise n_draws."
             )
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """As for every estimator, and after sampling the intervals and their diagnostics."""
         table = super().summary()
         if hasattr(self, "lower_"):

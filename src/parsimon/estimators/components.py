@@ -136,7 +136,7 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
     def _linear(self, X: Matrix) -> Floats:
         return times(X, self.coef_.T) + self.intercept_
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """As for any estimator; with several responses, a column of coefficients for each."""
         import pandas as pd
 

@@ -63,7 +63,7 @@ class _Voted(Penalizing):
         hits = np.unique(fit * p + self.cluster_[columns]) % p  # A cluster counts once in a fit.
         self.cluster_frequency_ = np.bincount(hits, minlength=p)[self.cluster_] / len(picks)
 
-    def frequencies(self) -> "pd.DataFrame":
+    def frequencies(self) -> pd.DataFrame:
         """Every column that was picked, or whose cluster was, the most frequent first.
 
         ``cluster`` names the leading column of those that are near duplicates. ``split`` marks a
@@ -84,7 +84,7 @@ class _Voted(Penalizing):
         }
         return pd.DataFrame(table, index=pd.Index(self.path_.names(order), name="term"))
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """As for any estimator, with the frequency of each kept column."""
         table = super().summary()
         kept = self.path_.columns[self.path_.strongest(self.point_)]

@@ -168,7 +168,7 @@ class BestSubset(_Subsets):
             )
 
     @property
-    def table_(self) -> "pd.DataFrame":
+    def table_(self) -> pd.DataFrame:
         import pandas as pd
 
         check_is_fitted(self)
@@ -217,7 +217,7 @@ class Stepwise(_Subsets):
         return [Stepping(from_full=from_full, turns_back=turns_back, **fields)]
 
     @property
-    def moves_(self) -> "pd.DataFrame":
+    def moves_(self) -> pd.DataFrame:
         import pandas as pd
 
         check_is_fitted(self)

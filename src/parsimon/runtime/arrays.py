@@ -1,14 +1,14 @@
 """Names for the arrays that pass between layers."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Bools: TypeAlias = NDArray[np.bool_]
-Matrix: TypeAlias = Any
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Bools = NDArray[np.bool_]
+type Matrix = Any
 """A NumPy array or a SciPy sparse matrix; the two share no base class."""
 
 EPS = float(np.finfo(np.float64).eps)

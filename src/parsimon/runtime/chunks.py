@@ -4,15 +4,13 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from functools import reduce
 from importlib.util import find_spec
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats
-
-Result = TypeVar("Result")
 
 _FAN_IN = 4  # results that one task combines
 _LOCAL_ENTRIES = 1_000_000  # in a chunk of a memory map
@@ -62,7 +60,7 @@ def by_rows(X: Any) -> Any:
     return X.rechunk({1: -1} if np.isnan(X.shape[0]) else ("auto", -1))
 
 
-def combined(tasks: Sequence[Any], combine: Callable[[Result, Result], Result]) -> Result:
+def combined[Result](tasks: Sequence[Any], combine: Callable[[Result, Result], Result]) -> Result:
     """Compute delayed results, and combine them in order, in a tree so that few are held."""
     from dask import delayed
 
@@ -102,7 +100,7 @@ class Chunks:
             self.lengths = np.diff([*range(0, n, max(_LOCAL_ENTRIES // p, p)), n]).tolist()
         self._kept: Sequence[Any] = [None] * len(self.lengths)
 
-    def reduce(
+    def reduce[Result](
         self,
         function: Callable[[Chunk, Any], Result],
         combine: Callable[[Result, Result], Result],
@@ -158,7 +156,9 @@ class Chunks:
         return list(array.to_delayed(optimize_graph=False).ravel())
 
 
-def _serially(function: Callable[[Chunk, Any], Result], shared: Any, *fields: Any) -> Result:
+def _serially[Result](
+    function: Callable[[Chunk, Any], Result], shared: Any, *fields: Any
+) -> Result:
     """Chunks already run side by side, so each gets one thread."""
     with threads.limit(1), threads.serial_blas:
         return function(Chunk(*fields), shared)

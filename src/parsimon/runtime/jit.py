@@ -3,13 +3,11 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume away NaN, which the input checks rely on seeing.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
@@ -24,7 +22,9 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def kernel(function: Function, signature: Any = None, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](
+    function: Function, signature: Any = None, **options: Any
+) -> Function:
     """Compile on first call, or now for a signature, and cache on disk if a folder is writable.
 
     The cache does not notice an edit to a callee in another file; ``make test`` clears it.
@@ -36,12 +36,12 @@ def kernel(function: Function, signature: Any = None, **options: Any) -> Functio
         return cast(Function, numba.njit(signature, **options)(function))
 
 
-def lean(function: Function) -> Function:
+def lean[Function: Callable[..., Any]](function: Function) -> Function:
     """A `kernel` that allocates nothing, and so need not count references to its arrays."""
     return kernel(function, _nrt=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """`lean` for the inside of a hot loop, where a call would cost more than its work."""
     return kernel(function, _nrt=False, forceinline=True)
 

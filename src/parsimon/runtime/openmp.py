@@ -10,22 +10,19 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-Result = TypeVar("Result")
 
 _IMPORTED_IN = os.getpid()
 
 
-def safe_after_fork(job: Callable[[], Result]) -> Result:
+def safe_after_fork[Result](job: Callable[[], Result]) -> Result:
     """``job``, on a new thread only in a child, since a second pool makes OpenMP slow to wake."""
     is_child = os.getpid() != _IMPORTED_IN or multiprocessing.parent_process() is not None
     return on_a_new_thread(job) if is_child else job()
 
 
-def on_a_new_thread(job: Callable[[], Result]) -> Result:
+def on_a_new_thread[Result](job: Callable[[], Result]) -> Result:
     """``job``, under this thread's limit on OpenMP. Ctrl-C stops it."""
     libraries = ThreadpoolController().select(user_api="openmp")
     limits = libraries.info()

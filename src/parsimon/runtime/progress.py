@@ -70,11 +70,8 @@ def _ignore(share: float) -> None:
 
 @contextmanager
 def reporting_to(listener: Listener | None) -> Iterator[None]:
-    token = _listener.set(listener)
-    try:
+    with _listener.set(listener):
         yield
-    finally:
-        _listener.reset(token)
 
 
 @contextmanager

@@ -11,31 +11,25 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
 from parsimon.runtime.native_pools import serial_blas as serial_blas
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 # Waking a thread costs about as much as touching this many array entries.
 _WORK_PER_THREAD = 300_000
 
 _n_jobs: ContextVar[int] = ContextVar("n_jobs", default=-1)
-_turn: ContextVar["threading.Lock | None"] = ContextVar("turn", default=None)
+_turn: ContextVar[threading.Lock | None] = ContextVar("turn", default=None)
 _cpu_count = cache(joblib.cpu_count)
 
 
 @contextmanager
 def limit(n_jobs: int | None) -> Iterator[None]:
     """Use at most ``n_jobs`` threads inside; -1 or None is all cores, -2 all but one."""
-    token = _n_jobs.set(-1 if n_jobs is None else n_jobs)
-    try:
+    with _n_jobs.set(-1 if n_jobs is None else n_jobs):
         yield
-    finally:
-        _n_jobs.reset(token)
 
 
 def count(work: float) -> int:
@@ -56,7 +50,9 @@ def spans(size: int, parts: int, unit: int = 1) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(cuts)]
 
 
-def run(function: Callable[[Item], Result], items: Sequence[Item], work: float) -> list[Result]:
+def run[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], work: float
+) -> list[Result]:
     """``function`` of each item, in order. Calls nested inside it stay on their thread."""
     n_threads = min(count(work), len(items))
     if n_threads <= 1:
@@ -85,14 +81,14 @@ def run(function: Callable[[Item], Result], items: Sequence[Item], work: float) 
     return results
 
 
-def share(
+def share[Result](
     function: Callable[[slice], Result], size: int, work: float, unit: int = 1
 ) -> list[Result]:
     """`run` on `spans` of ``range(size)``, one for each thread."""
     return run(function, spans(size, count(work), unit), work)
 
 
-def in_turns(function: Callable[[Item], Result]) -> Callable[[Item], Result]:
+def in_turns[Item, Result](function: Callable[[Item], Result]) -> Callable[[Item], Result]:
     """``function``, run by one thread at a time except inside a large `run`.
 
     NumPy lets go of the GIL in every short operation, and handing it to a waiting thread costs
@@ -101,25 +97,20 @@ def in_turns(function: Callable[[Item], Result]) -> Callable[[Item], Result]:
     turn = threading.Lock()
 
     def in_turn(item: Item) -> Result:
-        with turn:
-            token = _turn.set(turn)
-            try:
-                return function(item)
-            finally:
-                _turn.reset(token)
+        with turn, _turn.set(turn):
+            return function(item)
 
     return in_turn
 
 
 @contextmanager
-def _out_of_turn(turn: "threading.Lock") -> Iterator[None]:
-    token = _turn.set(None)
+def _out_of_turn(turn: threading.Lock) -> Iterator[None]:
     turn.release()
     try:
-        yield
+        with _turn.set(None):
+            yield
     finally:
         turn.acquire()
-        _turn.reset(token)
 
 
 def _start(job: Callable[[], None], n_threads: int) -> list[Future[None]]:

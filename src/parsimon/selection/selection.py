@@ -60,7 +60,7 @@ class Selection:
         return pd.DataFrame(self.answer.get("comparison"), columns=names).set_index("method")
 
     @property
-    def dense(self) -> "Selection | None":
+    def dense(self) -> Selection | None:
         """A model with many columns, if one predicts clearly better."""
         shared = {key: self.answer[key] for key in _SHARED if key in self.answer}
         return Selection(self.answer["dense"] | shared) if "dense" in self.answer else None

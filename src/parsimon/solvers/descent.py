@@ -4,6 +4,7 @@ It needs no Gram matrix, so it serves thousands of active columns, above all spa
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,7 +13,6 @@ from parsimon.designs import Block, Packed, Problem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.lanes import LANES, across, as_rows
-from parsimon.runtime.lazy import lazy
 from parsimon.solvers import shapes
 from parsimon.solvers.coordinates import Terms
 from parsimon.solvers.groups import Sweep
@@ -42,11 +42,11 @@ class Gathered:
     def __init__(self, problem: Problem, columns: Ints) -> None:
         self.index, self._problem = columns, problem
 
-    @lazy
+    @cached_property
     def blocks(self) -> list[Block]:
         return [self._problem.unpack(self.index, self.packed)]
 
-    @lazy
+    @cached_property
     def packed(self) -> Packed:
         return self._problem.pack(self.index)
 

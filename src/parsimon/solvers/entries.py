@@ -50,7 +50,9 @@ def first_to_enter(
         if isinstance(walk, GlmWalk):
             converged = walk.path(points, np.arange(points.alphas.size)).converged
         else:
-            converged = points.gap.max() <= effort.tol and points.n_iter.max() <= effort.max_iter
+            converged = bool(
+                points.gap.max() <= effort.tol and points.n_iter.max() <= effort.max_iter
+            )
     index, coef = (
         points.index[is_penalized[points.index]],
         points.coef[:, is_penalized[points.index]],

@@ -18,7 +18,7 @@ class Sweep(NamedTuple):
     width: Ints
 
     @classmethod
-    def of(cls, order: Ints, size: int, label: Ints | None) -> "Sweep":
+    def of(cls, order: Ints, size: int, label: Ints | None) -> Sweep:
         if label is None:
             return cls(order, np.ones(size, np.int64))
         order, width = order[label[order].argsort(kind="stable")], np.zeros(size, np.int64)

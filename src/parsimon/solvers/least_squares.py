@@ -28,7 +28,7 @@ class Factor(NamedTuple):
     norm: Floats
 
     @classmethod
-    def of(cls, gram: Floats, norm: Floats | None = None) -> "Factor":
+    def of(cls, gram: Floats, norm: Floats | None = None) -> Factor:
         """Dependence is judged against ``norm``, by default the root of the diagonal."""
         norm = np.sqrt(gram.diagonal()) if norm is None else norm
         scaled = gram / norm / norm[:, None]

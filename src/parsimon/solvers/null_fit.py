@@ -1,10 +1,11 @@
 """Where every path starts: the fit on the unpenalized columns alone."""
 
+from functools import cached_property
+
 import numpy as np
 
 from parsimon.designs import GlmProblem, Problem
 from parsimon.runtime.arrays import Ints
-from parsimon.runtime.lazy import lazy
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.certificate import ROUNDING
 from parsimon.solvers.glm.streamed import glm_set
@@ -42,7 +43,7 @@ class NullFit:
             self.corr = problem.correlate(solver.blocks, coef)[0][0]
         self.coef[free] = coef[0]
 
-    @lazy
+    @cached_property
     def alpha(self) -> float:
         """The alpha at which the first penalized column enters; zero if there is no such point."""
         problem, penalty = self._problem, self._penalty

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from parsimon.designs import Design, Family, Interactions, Problem
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Bools, Floats, Ints
-from parsimon.runtime.lazy import lazy
 
 
 class Action(TypedDict):
@@ -142,7 +141,7 @@ class CoefPath:
         """Leave `df` unknown, and let go of the training columns that it would be computed from."""
         self._df = np.full(len(self), np.nan)
 
-    @lazy
+    @cached_property
     def coef(self) -> Floats:
         coef = np.zeros((len(self), self.n_terms))
         coef[:, self.columns] = self.values

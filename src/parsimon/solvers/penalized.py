@@ -85,7 +85,7 @@ class Bounded(Method):
     bound: float
 
     @classmethod
-    def of(cls, mix: Penalty, effort: Effort, bound: float) -> "Bounded":
+    def of(cls, mix: Penalty, effort: Effort, bound: float) -> Bounded:
         """For a bound on ``l1 * |b| + l2 * b**2``, which lacks the half of a penalty's square."""
         total = mix.l1 + 2 * mix.l2
         return cls(mix._replace(l1=mix.l1 / total, l2=2 * mix.l2 / total), effort, bound / total)

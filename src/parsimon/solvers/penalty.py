@@ -43,7 +43,7 @@ class Penalty(NamedTuple):
     favour: Favour | None = None
     groups: Ints | None = None
 
-    def on(self, problem: Problem) -> "Penalty":
+    def on(self, problem: Problem) -> Penalty:
         """With the problem's groups, if it has any, each weighted by the root of its rank."""
         label = problem.groups
         if label is None or self.groups is not None:
@@ -71,7 +71,7 @@ class Penalty(NamedTuple):
             factor[favour.columns] = np.minimum(factor[favour.columns], favour.factor)
         return Bounds(alphas * self.l1, factor)
 
-    def in_units_of(self, y_scale: float) -> "Penalty":
+    def in_units_of(self, y_scale: float) -> Penalty:
         """The penalty on y that traces the same path as this one does on ``y / y_scale``."""
         total = self.l1 * y_scale + self.l2
         return self._replace(l1=self.l1 * y_scale / total, l2=self.l2 / total)

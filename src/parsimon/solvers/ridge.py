@@ -6,13 +6,12 @@ products of the columns, or those of the rows, whichever is smaller.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from parsimon.designs import Design, Problem, RowProblem
 from parsimon.runtime.arrays import EPS, Floats, Ints
-from parsimon.runtime.lazy import lazy
 from parsimon.solvers.path import CoefPath
 from parsimon.solvers.spectrum import graded_spectrum, shifted_solve, spectrum, whitener
 
@@ -24,12 +23,12 @@ N_ALPHAS = 100
 _GRADED = 1e7
 
 
-def ridge_system(problem: Problem, factor: Floats, smallest_alpha: float) -> "RidgeSystem | None":
+def ridge_system(problem: Problem, factor: Floats, smallest_alpha: float) -> RidgeSystem | None:
     """The better form for alphas down to the smallest, or None if it is too large to decompose."""
     live = problem.norm > 0
     free, penalized = np.flatnonzero(live & (factor == 0)), np.flatnonzero(live & (factor > 0))
     squares = problem.norm[penalized] ** 2 / factor[penalized]
-    is_graded = squares.size > 0 and squares.max() > _GRADED * max(squares.min(), smallest_alpha)
+    is_graded = bool(squares.size and squares.max() > _GRADED * max(squares.min(), smallest_alpha))
     n_columns = free.size + penalized.size
     if isinstance(problem, RowProblem) and n_columns >= problem.n_rows - 1 and not is_graded:
         fits = problem.n_rows <= LARGEST_SYSTEM
@@ -157,7 +156,7 @@ class _ByColumns(RidgeSystem):
             self._matrix -= self._cross.T @ self._cross
         self._rhs = problem.target[penalized] * self._scale - self._free_rhs @ self._cross
 
-    @lazy
+    @cached_property
     def _spectrum(self) -> tuple[Floats, Floats]:
         if self._is_graded:
             return graded_spectrum(self._matrix, self._squares)
@@ -224,7 +223,7 @@ class _ByRows(RidgeSystem):
         self._matrix = matrix
         self._rhs = problem.y - basis @ (problem.y @ basis)
 
-    @lazy
+    @cached_property
     def _spectrum(self) -> tuple[Floats, Floats]:
         # A negative shift sets the projected directions apart from the rest of the null space.
         shifted = self._matrix - (self._scale * self._basis) @ self._basis.T

@@ -6,6 +6,7 @@ checks all columns with one matrix product. A wrong guess is redone from the fir
 
 from abc import ABC, abstractmethod
 from contextlib import nullcontext
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,6 @@ from parsimon.designs import Block, Problem, Scan
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
-from parsimon.runtime.lazy import lazy
 from parsimon.runtime.native_pools import serial_blas
 from parsimon.solvers.active_set import ActiveSet
 from parsimon.solvers.certificate import certify
@@ -80,7 +80,7 @@ class Walk(ABC):
         is_ridge = self._penalty.l1 == 0 and not self._penalty.positive
         return is_ridge or (self._problem.has_gram and self._problem.n_columns <= FEW_COLUMNS)
 
-    @lazy
+    @cached_property
     def alpha(self) -> float:
         """The last alpha that was reached."""
         return self._start.alpha

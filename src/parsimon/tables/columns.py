@@ -125,7 +125,7 @@ def numbers_only(column: pd.Series) -> np.ndarray:
 def finite(numbers: pd.Series) -> np.ndarray:
     values = numbers.to_numpy(float)
     if np.isinf(values).any():
-        row = numbers.index[np.isinf(values).argmax()]
+        row = numbers.index[int(np.isinf(values).argmax())]
         raise ValueError(f"Column {numbers.name!r} has an infinite value in row {row}.")
     return values
 

@@ -26,7 +26,7 @@ class _Head(NamedTuple):
     width: int  # of the first row of data
 
     @classmethod
-    def of(cls, lines: list[str], separator: str) -> "_Head":
+    def of(cls, lines: list[str], separator: str) -> _Head:
         cells = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
             rows = [[cell.strip() for cell in row] for row in cells]
@@ -132,7 +132,6 @@ class Delimited:
         if self.has_end:
             body = layout.without_footer(body)
         if self.decimal == ",":
-            body = body.copy(deep=False)  # pandas 2 warns about writing to a slice.
             for k in _text_columns(body):
                 body[k] = columns.with_decimal_points(body[k])
         return layout.named(body, self.head.names, str(self.path))

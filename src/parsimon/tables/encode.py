@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from parsimon.runtime.arrays import Floats, Ints, Matrix
-from parsimon.runtime.lazy import lazy
 from parsimon.tables import columns
 from parsimon.tables.columns import Kind
 from parsimon.tables.predictors import Predictors
@@ -38,15 +38,15 @@ class Encoded:
         """Whether X and y are read in chunks; then ``rows`` and ``gaps`` are empty."""
         return self.rows.size == 0
 
-    @lazy
+    @cached_property
     def terms(self) -> list[str]:
         return terms_of(self.recipe)
 
-    @lazy
+    @cached_property
     def sources(self) -> list[str]:
         return [step.name for step in self.recipe for _ in step.terms]
 
-    @lazy
+    @cached_property
     def label(self) -> Ints:
         """For each term, its step of the recipe."""
         return np.arange(len(self.recipe)).repeat([len(step.terms) for step in self.recipe])

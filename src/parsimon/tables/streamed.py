@@ -34,7 +34,7 @@ class _Survey:
     missing: Ints  # by numeric column
     levels: dict[str, Counter[Any]]
 
-    def __add__(self, other: "_Survey") -> "_Survey":
+    def __add__(self, other: _Survey) -> _Survey:
         levels = {name: own + other.levels[name] for name, own in self.levels.items()}
         for name, counts in levels.items():
             if len(counts) > _MOST_SPELLINGS:

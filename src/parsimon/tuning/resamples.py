@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -11,10 +11,8 @@ from parsimon.designs import Design, Family
 from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Ints
 
-Result = TypeVar("Result")
 
-
-def repeat(
+def repeat[Result](
     function: Callable[[int], Result], count: int, work: float, absorb: Callable[[Result], Any]
 ) -> None:
     """Run ``function`` of 0, 1, ... on threads, and ``absorb`` the results in that order.

@@ -79,7 +79,7 @@ def reduce(
     (answers.print_json if as_json else _print)(answer)
 
 
-def _panels(found: "Reduction", color: "Series | None") -> list[Any]:
+def _panels(found: Reduction, color: Series | None) -> list[Any]:
     from parsimon import plot
     from parsimon.tables import columns
 

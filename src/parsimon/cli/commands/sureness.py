@@ -37,7 +37,7 @@ def intervals(
     outputs.check([file], plot=plot)
     data = Source(file, sheet, encoding).encoded(target, factor, ignore, family, positive)
 
-    def analyse() -> tuple["DataFrame", str]:
+    def analyse() -> tuple[DataFrame, str]:
         table = parsimon.intervals(
             data.X, data.y, level=level, method=method, family=data.family, random_state=seed
         ).set_axis(data.terms)
@@ -84,7 +84,7 @@ def drop(
     outputs.check([file], plot=plot)
     data = Source(file, sheet, encoding).encoded(target, factor, ignore, family, positive)
 
-    def analyse() -> tuple["DataFrame", str]:
+    def analyse() -> tuple[DataFrame, str]:
         from parsimon.cli.methods import configure
 
         learner = None
@@ -134,7 +134,7 @@ def importance(
     outputs.check([file], plot=plot)
     data = Source(file, sheet, encoding).encoded(target, factor, ignore, None, positive)
 
-    def analyse() -> tuple["DataFrame", str]:
+    def analyse() -> tuple[DataFrame, str]:
         table = parsimon.forest_importance(
             data.X,
             data.y,
@@ -151,9 +151,9 @@ def importance(
 
 def _run(
     name: str,
-    analyse: Callable[[], tuple["DataFrame", str]],
+    analyse: Callable[[], tuple[DataFrame, str]],
     shown: list[str],
-    data: "Encoded",
+    data: Encoded,
     picture: Path | None,
     as_json: bool,
 ) -> None:

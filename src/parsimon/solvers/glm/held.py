@@ -1,7 +1,6 @@
 """A working set under a binomial or Poisson loss."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from scipy.special import xlogy
@@ -16,7 +15,7 @@ from parsimon.solvers.glm.newton import Exact, Terms, newton_path
 from parsimon.solvers.groups import Sweep
 from parsimon.solvers.penalty import Effort, Penalty
 
-Point: TypeAlias = tuple[float, float, Floats]
+type Point = tuple[float, float, Floats]
 """An alpha, its level, and its coefficients on all columns."""
 
 _SMALL_HESSIAN, _LARGEST_HESSIAN = 500, 6_000  # columns

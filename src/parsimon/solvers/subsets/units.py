@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     wide: Ints  # the units of several columns
 
     @classmethod
-    def of(cls, label: Ints, n_units: int, is_used: Bools) -> "Layout":
+    def of(cls, label: Ints, n_units: int, is_used: Bools) -> Layout:
         columns = is_used.nonzero()[0]
         widths = np.bincount(label[columns] + 1, minlength=n_units + 1)
         members = columns[label[columns].argsort(kind="stable")]
