@@ -29,7 +29,7 @@ def fragment(answer: words.Answer) -> str:
 def page(answer: words.Answer) -> str:
     from parsimon.report.pictures import pictures  # A fragment needs no Matplotlib.
 
-    rivals = [_rival(answer, row) for row in answer.get("comparison", [])]
+    rivals = [_rival(answer, row) for row in words.comparison(answer).values()]
     extras = {"rivals": rivals, "pictures": pictures(answer)}
     return _templates().get_template("page.html").render(_context(answer, _MOST_TERMS) | extras)
 

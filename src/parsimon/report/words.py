@@ -13,12 +13,13 @@ _TITLES = {name: entry.title for name, entry in METHODS.items()} | {
     "select": "The whole procedure",
     "subset": "A tested subset",
     "all-columns": "All columns, unpenalized",
+    "forced": "Only the columns that you keep",
     "empty": "No columns",
 }
 
 
 class Term(NamedTuple):
-    """A row of the model's table. Only a column's first term has its stand-ins."""
+    """A row of the model's table. Only a column's first term has the sentence on its stand-ins."""
 
     name: str
     coefficient: float
@@ -42,6 +43,15 @@ def errors(answer: Answer) -> tuple[float, float]:
     return held_out[key], held_out[f"baseline_{key}"]
 
 
+def comparison(answer: Answer) -> dict[str, dict[str, Any]]:
+    """The rows of the comparison, by method."""
+    rows = {row["method"]: row for row in answer.get("comparison", [])}
+    if answer.get("forced") and "empty" in rows and "forced" not in rows:
+        # In a model that 0.1.0 saved, the empty model has the forced columns.
+        rows["forced"] = rows.pop("empty") | {"method": "forced"}
+    return rows
+
+
 def measured(answer: Answer, deviance: float) -> float:
     """A mean deviance as the answer's `measure`."""
     return float(max(deviance, 0) ** (0.5 if answer["family"] == "gaussian" else 1))
@@ -59,7 +69,8 @@ def terms(answer: Answer) -> list[Term]:
     for term, value in answer["coefficients"].items():
         column = source.get(term, term)
         others = ", ".join(f"{name} ({r:.2f})" for name, r in stand_ins.pop(column, {}).items())
-        rows.append(Term(term, value, answer["per_sd"][term], frequency.get(column), others))
+        sentence = f"Stand-ins for {column}: {others}." if others else ""
+        rows.append(Term(term, value, answer["per_sd"][term], frequency.get(column), sentence))
     return rows
 
 
@@ -72,8 +83,8 @@ def headline(answer: Answer) -> str:
         return f"No single column stands out for {target}{beyond}, but together they predict it."
     if not found:
         return (
-            f"Nothing was found{beyond}: no column predicts {target} better than chance would, in "
-            f"{answer['rows_used']:,} rows."
+            f"Nothing was found{beyond}: no {'other ' if forced else ''}column predicts {target} "
+            f"better than chance would, in {answer['rows_used']:,} rows."
         )
     if answer["method"] != "subset":
         frequency = answer.get("frequency", {})
@@ -90,10 +101,18 @@ def _accuracy(answer: Answer) -> str:
     error, baseline = errors(answer)
     is_gaussian = answer["family"] == "gaussian"
     share = 1 - (error / baseline) ** (2 if is_gaussian else 1) if baseline else 0.0
+    rows = comparison(answer)
+    knows_mean = "empty" in rows or "forced" not in rows
+    baselines = [f"{baseline:.4g} for the mean alone"] if knows_mean else []
+    if "forced" in rows:
+        own = measured(answer, rows["forced"]["error"])
+        baselines.append(f"{own:.4g} for only the columns that you keep")
     line = (
         f"On rows that it never saw, the error ({measure(answer)}) is {error:.4g} +/- "
-        f"{answer['held_out']['se']:.2g}, against {baseline:.4g} for the mean alone."
+        f"{answer['held_out']['se']:.2g}, against {' and '.join(baselines)}."
     )
+    if not knows_mean:
+        return line
     if share >= 0.005:  # Neither 0% nor 100% is ever shown.
         percent = f"{min(share, 0.999):.1%}" if share > 0.99 else f"{share:.0%}"
         line += f" That explains {percent} of the {'variance' if is_gaussian else 'deviance'}."

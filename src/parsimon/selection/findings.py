@@ -20,6 +20,7 @@ from parsimon.tables import Encoded
 from parsimon.tuning.tuner import mean_and_se
 
 _WHOLE = "select"  # the name of the whole procedure, beside the kinds that it chooses among
+_FORCED = "forced"  # the name of the model that has only the columns that the user keeps
 _N_RESAMPLES, _N_STREAMED_RESAMPLES = 100, 20  # With classes or counts, each costs passes.
 _CLEARLY = 0.02  # the share of the error that a dense model must save
 _MOST_RUNNERS_UP, _RUNNER_UP = 5, 0.3
@@ -35,7 +36,10 @@ class _Contest:
         self.picks = {_WHOLE: [procedure.choose(train) for train, _ in outer]}
         for kind in procedure.kinds:
             self.picks[kind] = [procedure.best_of(train, kind) for train, _ in outer]
-        self.picks[comparison.EMPTY] = [EMPTY] * len(outer)
+        # Every path starts from the forced columns, so only without any is its start the mean.
+        has_forced = procedure.candidates.is_kept.any()
+        self._start = _FORCED if has_forced else comparison.EMPTY
+        self.picks[self._start] = [EMPTY] * len(outer)
 
         self._errors: dict[str, Floats] = {}
         kept, seconds = [], []
@@ -49,9 +53,13 @@ class _Contest:
                 [procedure.candidates.used(*own.fits.locate(pick)) for own, _, pick in folds]
             )
             seconds.append(np.mean([own.fits.seconds.get(name, np.nan) for own, _, _ in folds]))
+        if has_forced:
+            self._errors[comparison.EMPTY] = _errors_of_the_mean(procedure)
+            kept.append([np.empty(0, np.int64)] * len(outer))
+            seconds.append(np.float64(np.nan))
         self._weights = procedure.weights(outer)
         errors = np.column_stack(list(self._errors.values()))
-        self.table = comparison.tabulate(list(self.picks), errors, self._weights, kept, seconds)
+        self.table = comparison.tabulate(list(self._errors), errors, self._weights, kept, seconds)
 
     def held_out(self, name: str) -> dict[str, float]:
         error, se = self.table["error"], self.table["se"]
@@ -59,12 +67,24 @@ class _Contest:
         return described(self._family, error[name], se[name], baseline, self._weights.size)
 
     def dense_winner(self) -> str | None:
-        """Ridge or the lasso, if it clearly beats both the whole procedure and the mean."""
+        """Ridge or the lasso, if it clearly beats the whole procedure and the baselines."""
         error = self.table["error"]
         rival = min((kind for kind in (RIDGE, LASSO) if kind in self.picks), key=error.__getitem__)
         gain, se = mean_and_se(self._errors[_WHOLE] - self._errors[rival], self._weights)
-        has_skill = error[rival] < (1 - _CLEARLY) * error[comparison.EMPTY]
+        baseline = min(error[self._start], error[comparison.EMPTY])
+        has_skill = error[rival] < (1 - _CLEARLY) * baseline
         return rival if has_skill and gain > max(2 * se, _CLEARLY * error[_WHOLE]) else None
+
+
+def _errors_of_the_mean(procedure: Procedure) -> Floats:
+    """For each outer fold, the error of the intercept that its training rows give."""
+    blocks = procedure.sample.blocks
+    errors = []
+    for train, test in procedure.outer:
+        intercept = blocks.problem_of(procedure.counts(train)).y_center
+        _, loss = blocks.test(procedure.counts(frozenset([test])))
+        errors.append(loss(np.empty(0, np.int64), np.empty((1, 0)), np.array([intercept]))[0])
+    return np.array(errors)
 
 
 def findings(procedure: Procedure, data: Encoded, seed: int) -> dict[str, Any]:

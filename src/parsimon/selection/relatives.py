@@ -12,6 +12,7 @@ from parsimon.selection.procedure import Procedure
 from parsimon.selection.sample import TableSample
 from parsimon.solvers.subsets.subset import Subset
 from parsimon.tables import Encoded
+from parsimon.tables.recipe import Factor
 
 _STAND_IN = 0.8  # the correlation from which one column could replace another
 _MOST_LISTED, _MOST_EXPLAINED = 5, 200
@@ -24,18 +25,26 @@ _RANKED_ROWS = 5_000
 def stand_ins(
     procedure: Procedure, model: dict[str, Any], data: Encoded
 ) -> dict[str, dict[str, float]]:
-    """For each kept column, the others that correlate most with it, if that is enough."""
+    """For each kept column, the others that correlate most with it, if that is enough.
+
+    A factor has the correlation of its closest term, with no sign, since levels have no order.
+    """
     place = {term: j for j, term in enumerate(data.terms)}
     index = np.array(sorted(place[term] for term in list(model["coefficients"])[:_MOST_EXPLAINED]))
     if index.size == 0:
         return {}
+    correlations = linear_part(procedure.problem).gram_rows(index)
+    rows, terms = np.nonzero(np.abs(correlations) >= _STAND_IN)
+    close = correlations[rows, terms].clip(-1, 1)
+    factors = {step.name for step in data.recipe if isinstance(step, Factor)}
     found: dict[str, dict[str, float]] = {}
-    for j, row in zip(index, linear_part(procedure.problem).gram_rows(index), strict=True):
-        others = found.setdefault(data.sources[j], {})
-        near = np.flatnonzero(np.abs(row) >= _STAND_IN)
-        for k in near[np.argsort(-np.abs(row[near]), kind="stable")]:
-            if data.sources[k] != data.sources[j] and len(others) < _MOST_LISTED:
-                others.setdefault(data.sources[k], float(row[k].clip(-1, 1)))
+    for pair in np.argsort(-np.abs(close), kind="stable"):
+        column = data.sources[index[rows[pair]]]
+        other = data.sources[terms[pair]]
+        others = found.setdefault(column, {})
+        if other != column and other not in others and len(others) < _MOST_LISTED:
+            has_sign = factors.isdisjoint([column, other])
+            others[other] = float(close[pair] if has_sign else abs(close[pair]))
     return {name: found[name] for name in model["selected"] if found.get(name)}
 
 

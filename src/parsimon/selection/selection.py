@@ -16,7 +16,15 @@ from parsimon.selection import saved
 from parsimon.tables import columns, frame_of, read_table, recipe
 
 # What is as true of the dense model as of the chosen one
-_SHARED = ("rows_used", "columns_offered", "notes", "warnings", "look_alikes", "comparison")
+_SHARED = (
+    "rows_used",
+    "columns_offered",
+    "forced",
+    "notes",
+    "warnings",
+    "look_alikes",
+    "comparison",
+)
 
 
 class Selection:

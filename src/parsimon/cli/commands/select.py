@@ -94,7 +94,7 @@ def _print(answer: dict[str, Any]) -> None:
         if terms := words.terms(answer):
             answers.tabulate_model(answer, [term.frequency for term in terms])
         for term in [term for term in terms if term.stand_ins][:_MOST_STAND_INS]:
-            answers.say(f"Stand-ins for {term.name}: {term.stand_ins}.")
+            answers.say(term.stand_ins)
         for line in words.verdicts(answer):
             answers.say(line)
 
