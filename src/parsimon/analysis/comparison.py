@@ -12,11 +12,12 @@ from sklearn.base import clone, is_classifier
 
 from parsimon.analysis.learners import predicted_mean
 from parsimon.designs import Design, Family, Scaling
-from parsimon.estimators import parameters
+from parsimon.estimators import columns, parameters
 from parsimon.estimators.base import PathModel
 from parsimon.estimators.linear import Ridge
 from parsimon.estimators.registry import METHODS
-from parsimon.runtime import inputs, progress, threads
+from parsimon.runtime import containers, inputs, progress, threads
+from parsimon.runtime.alignment import check_order
 from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix
 from parsimon.tables import encode, frame_of
 from parsimon.tables.encode import imputed_from
@@ -73,9 +74,14 @@ def compare(
         mean share of them that two folds agree on, and ``seconds`` the time of one fit.
     """
     inputs.refuse_lazy(X)
+    check_order(X=X, y=y, sample_weight=sample_weight, groups=groups, cv=cv)
+    X = containers.readable(containers.masked_as_nan(X))
+    y = containers.readable(y, "y")
+    labels = getattr(X, "columns", None)
     data = None
     if hasattr(X, "columns") or (isinstance(X, np.ndarray) and X.ndim == 2 and pd.isna(X).any()):
-        data = encode(frame_of(X), None)
+        table = frame_of(X)
+        data = encode(table, None)
         X = data.X
     family = family or ("binomial" if pd.unique(np.ravel(y)).size == 2 else "gaussian")
     design = parameters.design(X, y, sample_weight, True, True, family, groups=groups)
@@ -83,6 +89,10 @@ def compare(
     label = data.label if data else np.arange(design.n_features)
     folds = Folds.make(design, cv, random_state)
     models = _models(methods, family, label)
+    if data and labels is not None:
+        design.names = np.array(data.terms, object)
+        sources = table.columns.get_indexer(pd.Index(data.sources))
+        models = {name: columns.matched(model, labels, sources) for name, model in models.items()}
     if design.n_features + 2 <= min(np.unique(folds[k][0]).size for k in range(len(folds))):
         # The trace of a penalty keeps separated classes finite.
         models[FULL] = Ridge(0.0 if family == "gaussian" else 1e-8, family=family)
@@ -117,8 +127,8 @@ def tabulate(
 
 def _agreement(sets: Sequence[Ints]) -> float:
     """Jaccard's index, averaged over pairs of folds."""
-    columns = np.unique(np.concatenate(sets))
-    is_in = np.array([np.isin(columns, kept) for kept in sets], float)
+    used = np.unique(np.concatenate(sets))
+    is_in = np.array([np.isin(used, kept) for kept in sets], float)
     both, sizes = is_in @ is_in.T, is_in.sum(axis=1)
     either = sizes + sizes[:, None] - both
     shares = np.where(either, both / np.maximum(either, 1), 1.0)[np.triu_indices(len(sets), 1)]

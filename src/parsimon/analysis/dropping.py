@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import ndtri
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
 from parsimon.analysis import learners
 from parsimon.analysis.out_of_bag import Bags
@@ -18,7 +18,8 @@ from parsimon.estimators import parameters
 from parsimon.estimators.base import PathModel
 from parsimon.estimators.resampled import MOST_RESAMPLES
 from parsimon.estimators.square_root import SqrtLasso
-from parsimon.runtime import inputs, progress, threads
+from parsimon.runtime import containers, inputs, progress, threads
+from parsimon.runtime.alignment import check_order
 
 
 def drop_test(
@@ -71,6 +72,12 @@ def drop_test(
         ``resampled_with`` and ``resampled_without`` hold an array with that of each sample. With
         ``eliminate``, ``dropped_at`` is the step at which it went.
     """
+    X = containers.collected(X)
+    labels = getattr(X, "columns", None)
+    feature_groups = column_parameters.in_order(feature_groups, "feature_groups", labels)
+    columns = column_parameters.in_order(columns, "columns", labels)
+    if isinstance(estimator, PathModel):
+        estimator = column_parameters.matched(estimator, labels)
     design, learner = _prepare(X, y, estimator, sample_weight, groups)
     label, given = column_parameters.groups(feature_groups, design)
     members = column_parameters.members(label)
@@ -129,9 +136,11 @@ def _prepare(
         return design, learners.path_estimator(design, SqrtLasso(rule.alpha_))
     if isinstance(estimator, PathModel):
         design = parameters.design(X, y, weights, True, True, estimator._family(), groups=groups)
-        return design, learners.path_estimator(design, clone(estimator))
+        return design, learners.path_estimator(design, estimator)
     if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):
         raise ValueError(f"estimator must be a scikit-learn regressor, not {estimator!r}.")
+    check_order(X=X, y=y, sample_weight=weights, groups=groups)
+    X = containers.readable(X)
     if sparse.issparse(X):
         X = X.tocsr()
     elif not hasattr(X, "shape"):

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 
 from parsimon.designs import Design, RowProblem, Scaling
 from parsimon.estimators import columns, parameters
-from parsimon.runtime import inputs, progress, threads
+from parsimon.runtime import containers, inputs, progress, threads
 from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.collinear import clusters, tiles, unexplained
@@ -64,6 +64,8 @@ def forest_importance(
         shuffled. ``attrs["r2"]`` is the forest's R² out of bag.
     """
     inputs.refuse_lazy(X)
+    X = containers.collected(X)
+    feature_groups = columns.in_order(feature_groups, "feature_groups", getattr(X, "columns", None))
     has_labels = y is not None and np.asarray(y).dtype.kind in "OSU"
     design = parameters.design(X, y, None, True, True, "binomial" if has_labels else "gaussian")
     parameters.choice(method, "method", METHODS)

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from parsimon.estimators import columns, parameters
+from parsimon.runtime import containers
 from parsimon.runtime.arrays import DEPENDENT, Floats
 from parsimon.solvers.least_squares import ALIASED, null_space, refined
 from parsimon.tuning import Criterion
@@ -30,6 +31,8 @@ def key_regressors(
         is the variance inflation factor, per column for a group, and ``collinear`` says that it
         is above 10. A column that others determine has an infinite ``vif`` and no coefficient.
     """
+    X = containers.collected(X)
+    feature_groups = columns.in_order(feature_groups, "feature_groups", getattr(X, "columns", None))
     design = parameters.design(X, y, sample_weight, standardize=True, fit_intercept=True)
     label, group_names = columns.groups(feature_groups, design)
     problem = design.problem

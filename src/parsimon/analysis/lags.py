@@ -16,7 +16,8 @@ from parsimon.designs import Design, Scaling
 from parsimon.estimators import columns, parameters
 from parsimon.estimators.base import PathModel, estimator, summary_table
 from parsimon.estimators.registry import METHODS
-from parsimon.runtime import inputs
+from parsimon.runtime import containers, inputs
+from parsimon.runtime.alignment import check_order
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.solvers.least_squares import refined
 from parsimon.solvers.orders import best_orders
@@ -75,6 +76,7 @@ class ADL(BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> Self:
         """X may be None. Rows are in time order, or ``time`` or an index of dates orders them."""
+        X = containers.collected(X)
         series, _ = _in_order(X, None if X is None else inputs.matrix(X), y, time)
         horizon = parameters.count(self.horizon, "horizon")
         most = parameters.count(self.max_lag, "max_lag", max(horizon, 1))
@@ -86,7 +88,8 @@ class ADL(BaseEstimator):
             given = Design(series[:, 1:], series[:, 0], None, Scaling(), inputs.column_names(X))
             self._names += given.column_names
             if self.known is not None:
-                shortest[1:][columns.positions(self.known, "known", given)] = 0
+                known = columns.in_order(self.known, "known", getattr(X, "columns", None))
+                shortest[1:][columns.positions(known, "known", given)] = 0
         if len(set(self._names)) < width:
             raise ValueError(
                 f"X has the target {self._names[0]!r}, or a name twice; y's lags are added."
@@ -207,6 +210,7 @@ class ADL(BaseEstimator):
         steps, kept = max(self.horizon, 1), self.coef_.nonzero()[0]
         ahead = np.full((steps, self._tail.shape[1]), np.nan)
         if future is not None:
+            future = containers.masked_as_nan(containers.collected(future))
             if self._labels is not None and hasattr(future, "columns"):
                 by_label = {str(label): np.asarray(future[label]) for label in future.columns}
                 future = pd.DataFrame(by_label).reindex(columns=self._labels)
@@ -247,6 +251,8 @@ class ADL(BaseEstimator):
 
 def _in_order(X: Any, matrix: Matrix, y: Any, time: Any) -> tuple[Floats, Ints]:
     """y and then the ``matrix`` that was made of X, in time order; and those rows' places."""
+    check_order(X=X, y=y, time=time)
+    time = containers.readable(time, "time")
     target = inputs.vector(y, "y")
     series = target[:, None]
     if X is not None:

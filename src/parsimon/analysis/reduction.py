@@ -14,7 +14,8 @@ from parsimon.designs import Design, RowProblem, Scaling
 from parsimon.estimators import parameters
 from parsimon.estimators.components import PLS
 from parsimon.estimators.locality import LPP
-from parsimon.runtime import inputs
+from parsimon.runtime import containers, inputs
+from parsimon.runtime.alignment import check_order
 from parsimon.runtime.arrays import Floats, Ints, signs
 from parsimon.runtime.openmp import safe_after_fork
 
@@ -89,6 +90,8 @@ def reduce(
     if (y is None) == (method == "pls"):
         raise ValueError('method="pls" needs y, and no other method uses it.')
     count = None if n_components is None else parameters.count(n_components, "n_components", 1)
+    X = containers.collected(X)
+    check_order(X=X, y=y)
     matrix = inputs.matrix(X)
     n, p = matrix.shape
     if n < 3 or (sparse.issparse(matrix) and n * p > _MOST_ENTRIES):

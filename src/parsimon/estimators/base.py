@@ -16,8 +16,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design, Family
-from parsimon.estimators import cautions, frames, parameters
-from parsimon.runtime import progress, threads
+from parsimon.estimators import cautions, columns, frames, parameters
+from parsimon.runtime import containers, progress, threads
+from parsimon.runtime.alignment import aligned, check_order, computed
 from parsimon.runtime.arrays import Bools, Floats, Matrix
 from parsimon.runtime.chunks import is_lazy, map_rows, not_in_memory
 from parsimon.runtime.products import times
@@ -57,6 +58,8 @@ class PathModel(RegressorMixin, BaseEstimator):
     random_state: Any = 0
     n_jobs: int | None = -1
 
+    _column_labels = None  # of the frame that is being fitted
+
     @abstractmethod
     def _methods(self, design: Design) -> Sequence[Method]:
         """The candidates, one for each setting of the parameters that the path does not vary."""
@@ -86,6 +89,18 @@ class PathModel(RegressorMixin, BaseEstimator):
     def _criterion(self, design: Design) -> str:
         return parameters.choice(self.criterion, "criterion", CRITERIA)
 
+    def _by_column(self, name: str) -> Any:
+        """A parameter that may have a value for each column, in the order of the columns."""
+        return columns.in_order(getattr(self, name), name, self._column_labels)
+
+    def _receive(self, X: Any, y: Any) -> Any:
+        """X as a frame if it is a table, after checking the parameters that have rows."""
+        X = containers.collected(X)
+        self._column_labels = getattr(X, "columns", None)
+        if hasattr(self.cv, "shape"):
+            check_order(X=X, y=y, cv=self.cv)
+        return X
+
     def _record(self, method: Method, design: Design) -> None:
         """Store what this method has to say beyond its path."""
 
@@ -110,6 +125,7 @@ class PathModel(RegressorMixin, BaseEstimator):
         offset : array of shape (n_rows,), optional
             For a Poisson or binomial fit, a fixed part of the linear predictor.
         """
+        X = self._receive(X, y)
         design = parameters.design(
             X,
             y,
@@ -186,11 +202,15 @@ class PathModel(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
         """The mean of y, or the likelier class. A frame must have the fitted columns, in order."""
+        return self._mapped(self._outcome(), X, offset)
+
+    def _outcome(self) -> Callable[[Floats], Any]:
+        """What `predict` makes of the linear predictor."""
         check_is_fitted(self)
         if self._is_classifier():
             classes = np.asarray(self.classes_)
-            return self._mapped(lambda eta: classes[(eta > 0).astype(int)], X, offset)
-        return self._mapped(self.path_.family.mean, X, offset)
+            return lambda eta: classes[(eta > 0).astype(int)]
+        return self.path_.family.mean
 
     @available_if(_is_classifier)
     def decision_function(self, X: Any, offset: ArrayLike | None = None) -> Floats:
@@ -205,7 +225,10 @@ class PathModel(RegressorMixin, BaseEstimator):
     def score(self, X: Any, y: ArrayLike, sample_weight: Any = None, offset: Any = None) -> float:
         """R², or for classes the accuracy."""
         metric = accuracy_score if self._is_classifier() else r2_score
-        return float(metric(y, self.predict(X, offset), sample_weight=sample_weight))
+        X, given = self._new_rows(X, y=y, sample_weight=sample_weight, offset=offset)
+        predicted = self._linked(self._outcome(), X, given.pop("offset"))
+        y, sample_weight, predicted = computed(given | {"X": predicted}).values()
+        return float(metric(y, predicted, sample_weight=sample_weight))
 
     def linear_predictor(self, X: Any, offset: ArrayLike | None = None) -> Floats:
         """The intercept and the terms added up, before any link."""
@@ -213,11 +236,21 @@ class PathModel(RegressorMixin, BaseEstimator):
 
     def _mapped(self, link: Callable[[Floats], Any], X: Any, offset: Any) -> Any:
         """``link`` of the linear predictor; lazily, if X is a Dask array or frame."""
+        X, given = self._new_rows(X, offset=offset)
+        return self._linked(link, X, given["offset"])
+
+    def _new_rows(self, X: Any, **vectors: Any) -> tuple[Any, dict[str, Any]]:
+        """X, held to the fitted columns, and the vectors that go with its rows."""
         check_is_fitted(self)
+        if is_lazy(X):
+            frames.check_lazy(self, X)
+            return aligned(X, **vectors)
+        X, vectors = aligned(X, **vectors)
+        return frames.new_rows(self, X), vectors
+
+    def _linked(self, link: Callable[[Floats], Any], X: Any, offset: Any) -> Any:
         if not is_lazy(X):
-            X = frames.new_rows(self, X)
             return link((self._linear(X).T + self.path_.offsets(offset, X.shape[0])).T)
-        frames.check_lazy(self, X)
         if offset is None:
             self.path_.offsets(None, 1)  # This raises if the fit had one.
         if self.path_.interactions:
@@ -278,6 +311,7 @@ class PathEstimator(SelectorMixin, PathModel):
 
     def transform(self, X: Any) -> Any:
         """The kept columns of X; lazily, if it is a Dask array or frame."""
+        X = containers.readable(X)
         if not is_lazy(X):
             frames.check_order(self, X)
             return super().transform(X)

@@ -30,11 +30,14 @@ def is_streamed(X: Any, family: Family) -> bool:
 
 
 def streamed_design(
-    X: Any, vectors: dict[str, Any], scaling: Scaling, names: np.ndarray | None, family: Family
+    X: Any,
+    vectors: dict[str, Any],
+    scaling: Scaling,
+    names: np.ndarray | None,
+    family: Family,
+    levels: list[Any] | None = None,
 ) -> StreamedDesign:
-    """``vectors`` are y, and sample_weight and offset if they are not None."""
-    if vectors["y"] is None:
-        inputs.target(None, 0)
+    """``vectors`` are y, and sample_weight and offset if they are not None. ``levels`` order y."""
     chunks = Chunks(X, {name: vector for name, vector in vectors.items() if vector is not None})
     lengths = list(chunks.lengths)
     classes = None
@@ -45,7 +48,7 @@ def streamed_design(
         if not any(lengths):
             raise ValueError("sample_weight is all zero; at least one weight must be positive.")
         seen = np.concatenate(values)
-        classes = inputs.classes(seen) if family is Family.BINOMIAL else None
+        classes = inputs.classes(seen, levels) if family is Family.BINOMIAL else None
         if family is Family.POISSON and not seen.any():
             raise ValueError("The counts in y are all zero, so no rate can be estimated.")
     positive = None if classes is None else classes[1]

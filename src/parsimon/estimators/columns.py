@@ -6,34 +6,67 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Ints
+from parsimon.runtime.chunks import refuse_masked
 from parsimon.solvers.penalty import Penalty
 from parsimon.solvers.subsets.units import Units
 
 MOST_PRODUCTS = 200_000
 WIDEST_GROUP = 5_000
+_MASKS = ("keep", "known", "columns")  # parameters that name columns, or mark them
+_BY_COLUMN = ("penalty_factor", "feature_groups", "pilot", "keep")  # among an estimator's
 
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
-def _is_series(value: Any) -> bool:
-    return hasattr(value, "reindex")
+def in_order(values: Any, name: str, labels: Any) -> Any:
+    """A parameter as it is or, if it is a Series with a value for each column, by their labels.
 
-
-def in_order(values: Any, name: str, design: Design) -> Any:
-    """A value for each column; a pandas Series with their names is matched by name."""
-    labels = values.index if _is_series(values) else []
-    if design.names is None or not any(isinstance(label, str) for label in labels):
+    ``labels`` are those of a frame's columns, or None.
+    """
+    if isinstance(values, np.ndarray):
+        refuse_masked(values, name)
+    if labels is None or not _is_by_column(values, name):
         return values
-    if len(labels) != len(design.names) or set(labels) != set(design.names):
+    own, labels = values.index.tolist(), list(labels)
+    if own == labels:
+        return values.to_numpy()
+    if len(own) == len(labels) == len(set(own)) and set(own) == set(labels):
+        place = {label: j for j, label in enumerate(own)}
+        return values.to_numpy()[[place[label] for label in labels]]
+    is_default = own == list(range(len(own)))
+    if any(isinstance(label, str) for label in own) or (set(own) & set(labels) and not is_default):
         raise ValueError(f"The index of {name} must have each column name of X once.")
-    return values.reindex(design.names)
+    return values.to_numpy()
+
+
+def _is_by_column(values: Any, name: str) -> bool:
+    """A Series might instead list some columns, or groups of them."""
+    if not (hasattr(values, "reindex") and values.ndim == 1):
+        return False
+    return values.dtype.kind == "b" if name in _MASKS else not any(map(_is_list, values))
+
+
+def matched(model: Any, labels: Any, sources: Ints | None = None) -> Any:
+    """A clone for X without its labels, whose parameters are `in_order`.
+
+    If X has been encoded, ``sources`` has the place of the column that each term came from.
+    """
+    changes = {}
+    for key, value in model.get_params().items():
+        name = key.rpartition("__")[2]
+        if name in _BY_COLUMN and labels is not None and _is_by_column(value, name):
+            value = in_order(value, name, labels)
+            is_spread = sources is not None and len(value) == len(labels)
+            changes[key] = value[sources] if is_spread else value
+    return clone(model).set_params(**changes)
 
 
 def positions(columns: Any, name: str, design: Design) -> list[int]:
@@ -41,9 +74,7 @@ def positions(columns: Any, name: str, design: Design) -> list[int]:
     p = design.n_features
     given = list(columns) if _is_list(columns) else [columns]
     if len(given) == p and all(isinstance(column, bool | np.bool_) for column in given):
-        return np.flatnonzero(
-            in_order(columns, name, design) if _is_series(columns) else given
-        ).tolist()
+        return np.flatnonzero(given).tolist()
     found = []
     for column in given:
         if isinstance(column, str) and design.names is not None and column in design.names:
@@ -83,11 +114,7 @@ def groups(feature_groups: Any, design: Design) -> tuple[Ints, dict[int, str]]:
                     raise ValueError(f"feature_groups puts column {j} in two groups.")
                 labels[j] = label
     elif given is not None and len(given) == p and not any(map(_is_list, given)):
-        labels = (
-            list(in_order(feature_groups, "feature_groups", design))
-            if _is_series(feature_groups)
-            else given
-        )
+        labels = given
     else:
         raise ValueError(
             f"feature_groups must be a label for each of the {p} columns, or lists of columns."
@@ -125,8 +152,7 @@ def penalty(l1_ratio: Any, penalty_factor: Any, positive: Any, design: Design) -
     if penalty_factor is None:
         factor = np.ones(n_columns)
     else:
-        given = in_order(penalty_factor, "penalty_factor", design)
-        factor = inputs.non_negative(given, "penalty_factor", n_columns, "columns of X")
+        factor = inputs.non_negative(penalty_factor, "penalty_factor", n_columns, "columns of X")
         factor = factor.copy()  # Kernels are compiled for contiguous, writable arrays.
     positive = parameters.flag(positive, "positive")
     if (label := design.groups) is not None:

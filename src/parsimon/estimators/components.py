@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from parsimon.designs import Design
 from parsimon.estimators import frames, parameters
 from parsimon.estimators.base import PathModel, estimator
-from parsimon.runtime import inputs, threads
+from parsimon.runtime import containers, inputs, threads
+from parsimon.runtime.alignment import aligned
 from parsimon.runtime.arrays import Floats, Matrix, signs
 from parsimon.runtime.chunks import is_lazy, map_rows
 from parsimon.runtime.products import thin_product, times
@@ -57,10 +58,14 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         offset: ArrayLike | None = None,
     ) -> Self:
         """As for any estimator, but y may have a column for each of several responses."""
+        y = containers.collected(y)
         if y is None or (np.ndim(y) if is_lazy(y) else np.asarray(y).ndim) != 2:
             return super().fit(X, y, sample_weight, groups, offset)
-        Y = check_array(y, dtype=float, input_name="y")
-        predictors = inputs.matrix(X)
+        X = self._receive(X, y)
+        inputs.refuse_lazy(X)
+        rows, given = aligned(X, y=y, sample_weight=sample_weight, groups=groups)
+        Y = check_array(given["y"], dtype=float, input_name="y")
+        predictors = inputs.matrix(rows)
         n, p = predictors.shape
         if len(Y) != n:
             raise ValueError(f"y must have a row for each of the {n} rows of X, not {len(Y)}.")
@@ -68,11 +73,11 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         design = parameters.design(
             both,
             np.zeros(n),
-            sample_weight,
+            given["sample_weight"],
             self.standardize,
             self.fit_intercept,
             offset=offset,
-            groups=groups,
+            groups=given["groups"],
         )
         design.n_features = p
         design.names = inputs.column_names(X)
@@ -124,6 +129,7 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
     def transform(self, X: Any) -> Any:
         """The scores of these rows."""
         check_is_fitted(self)
+        X = containers.readable(X)
         if is_lazy(X):
             frames.check_lazy(self, X)
             matrix = self._projection

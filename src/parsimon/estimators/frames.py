@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from parsimon.runtime import inputs
+from parsimon.runtime import containers, inputs
 from parsimon.runtime.arrays import Matrix
 from parsimon.runtime.chunks import is_lazy
 
@@ -26,16 +26,19 @@ def note_columns(model: BaseEstimator, X: Any, n_columns: int) -> None:
 
 def new_rows(model: BaseEstimator, X: Any) -> Matrix:
     """X as a finite matrix, if it has the fitted columns."""
+    X = containers.readable(X)
     check_order(model, X)
     names = inputs.column_names(X)
     if names is not None and np.array_equal(names, getattr(model, "feature_names_in_", ())):
         return check_array(inputs.unframed(X), ["csr", "csc"], estimator=model, input_name="X")
+    containers.check_numeric(X)
     return validate_data(model, X, reset=False, accept_sparse=["csr", "csc"])
 
 
 def check_lazy(model: BaseEstimator, X: Any) -> None:
     """Refuse a Dask array or frame without the fitted columns."""
     check_order(model, X)
+    containers.check_numeric(X)
     validate_data(model, _without_rows(X), reset=False, skip_check_array=True)
 
 

@@ -28,12 +28,12 @@ class Penalizing(AlphaEstimator):
         return self.family
 
     def _pose(self, design: Design) -> Design:
-        design.groups = columns.penalized_groups(self.feature_groups, design)
+        design.groups = columns.penalized_groups(self._by_column("feature_groups"), design)
         return design
 
     def _lasso(self, design: Design) -> Penalized:
         """The plain lasso at these parameters, which its relatives start from."""
-        penalty = columns.penalty(1, self.penalty_factor, False, design)
+        penalty = columns.penalty(1, self._by_column("penalty_factor"), False, design)
         effort = parameters.effort(self.tol, self.max_iter, "auto")
         return Penalized(penalty, effort, self._given_grid())
 
@@ -58,7 +58,7 @@ class _Net(Penalizing):
     def _methods(self, design: Design) -> Sequence[Method]:
         effort = parameters.effort(self.tol, self.max_iter, self.solver)
         penalties = [
-            columns.penalty(ratio, self.penalty_factor, self.positive, design)
+            columns.penalty(ratio, self._by_column("penalty_factor"), self.positive, design)
             for ratio in self._l1_ratios()
         ]
         if self.bound is not None:
@@ -112,7 +112,7 @@ class ElasticNet(_Net):
     criterion : {"cv", "cv1se", "loo", "aic", "bic", "ebic", "cp", "gcv", "adjr2", "auc"}
         ``"cv1se"`` takes the largest alpha within one standard error of the best. ``"loo"``
         gives way to ``"cv"`` when ``cv`` or ``groups`` is given.
-    cv : int, splitter or iterable of (train, test), optional
+    cv : int, array of each row's fold, splitter or iterable of (train, test), optional
         By default 10 shuffled folds. Centring and scaling are learned inside each.
     standardize : bool, default=True
         Penalize the columns over their standard deviations. Results are in the user's units.

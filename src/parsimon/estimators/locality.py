@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from parsimon.designs import Design, Scaling
 from parsimon.estimators import frames, parameters
 from parsimon.estimators.base import estimator
-from parsimon.runtime import inputs, threads
+from parsimon.runtime import containers, inputs, threads
 from parsimon.runtime.arrays import EPS, Floats, Ints, Matrix, signs
 
 _TILE_ROWS = 512
@@ -61,8 +61,8 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         count = parameters.count(self.n_components, "n_components", 1)
         standardize = parameters.flag(self.standardize, "standardize")
-        given = X
-        X = inputs.matrix(_dense(X))
+        given = containers.collected(X)
+        X = inputs.matrix(_dense(given))
         n, p = X.shape
         if n < 2:
             raise ValueError("1 sample has no neighbours.")

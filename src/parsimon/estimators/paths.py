@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
 from parsimon.estimators import cautions, columns, parameters
-from parsimon.runtime import threads
+from parsimon.runtime import containers, threads
 from parsimon.solvers.lars import VARIANTS, LeastAngle
 from parsimon.solvers.methods import MOST_STEPS, Method
 from parsimon.solvers.path import CoefPath
@@ -54,7 +54,11 @@ def lasso_path(
     -------
     CoefPath
     """
+    X = containers.collected(X)
     design = parameters.design(X, y, sample_weight, standardize, fit_intercept, family, offset)
+    labels = getattr(X, "columns", None)
+    feature_groups = columns.in_order(feature_groups, "feature_groups", labels)
+    penalty_factor = columns.in_order(penalty_factor, "penalty_factor", labels)
     design.groups = columns.penalized_groups(feature_groups, design)
     penalty = columns.penalty(l1_ratio, penalty_factor, positive, design)
     method = Penalized(penalty, parameters.effort(tol, max_iter, solver), parameters.alphas(alphas))
@@ -89,6 +93,7 @@ def lars_path(
         Point 0 is the empty model. ``actions[k]`` happens at point k, where the largest
         correlation with the residual is ``alphas[k]``.
     """
+    X = containers.collected(X)
     design = parameters.design(X, y, sample_weight, standardize, fit_intercept)
     variant = parameters.choice(method, "method", VARIANTS)
     limit = MOST_STEPS if n_steps is None else parameters.count(n_steps, "n_steps")

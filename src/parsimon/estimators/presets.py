@@ -27,6 +27,8 @@ class LogisticLasso(ClassifierMixin, ElasticNet):
     l1_ratio: float | Sequence[float] = 1.0
     family: ClassVar[str] = "binomial"  # type: ignore[misc]
 
+    score = ElasticNet.score  # That of ClassifierMixin takes no offset.
+
     def __sklearn_tags__(self) -> Tags:
         return ElasticNet.__sklearn_tags__(self)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
-from parsimon.estimators import columns, parameters
+from parsimon.estimators import parameters
 from parsimon.estimators.base import estimator
 from parsimon.estimators.linear import Penalizing
 from parsimon.runtime import inputs
@@ -54,7 +54,7 @@ class AdaptiveLasso(Penalizing):
         if isinstance(self.pilot, str):
             pilot = parameters.choice(self.pilot, "pilot", PILOTS)
         else:
-            given = columns.in_order(self.pilot, "pilot", design)
+            given = self._by_column("pilot")
             pilot = inputs.vector(given, "pilot", design.n_features, "columns of X")
         gammas = parameters.candidates(self.gamma, "gamma")
         lasso = self._lasso(design)

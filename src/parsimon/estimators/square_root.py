@@ -13,6 +13,7 @@ from parsimon.estimators import parameters
 from parsimon.estimators.alpha import AlphaEstimator
 from parsimon.estimators.base import estimator
 from parsimon.runtime import inputs
+from parsimon.runtime.alignment import check_order
 from parsimon.runtime.arrays import Matrix
 from parsimon.solvers.methods import Method
 from parsimon.solvers.self_scaled import SquareRoot
@@ -75,6 +76,7 @@ class SqrtLasso(AlphaEstimator):
         The root mean squared error on ``X + worst_case(X, y)`` is the objective on these rows.
         Only kept columns are disturbed, so the result is sparse if X is.
         """
+        check_order(X=X, y=y, sample_weight=sample_weight)
         fitted = self.predict(X)
         residual = inputs.target(y, fitted.size) - fitted
         weights = inputs.row_weights(sample_weight, fitted.size)

@@ -39,7 +39,7 @@ class _Subsets(PathEstimator):
         return self.criterion == "auto" and self.cv is None
 
     def _pose(self, design: Design) -> Design:
-        label, _ = columns.groups(self.feature_groups, design)
+        label, _ = columns.groups(self._by_column("feature_groups"), design)
         pairs = columns.products(self.interactions, label, design)
         return design.with_products(pairs) if len(pairs) else design
 
@@ -53,7 +53,8 @@ class _Subsets(PathEstimator):
         """The fields of a `SubsetMethod`. Cross-validation starts with ``first`` free columns."""
         p = design.X.shape[1]
         criterion = self._criterion(design)
-        units = columns.units(columns.groups(self.feature_groups, design)[0], self.keep, design)
+        label, _ = columns.groups(self._by_column("feature_groups"), design)
+        units = columns.units(label, self._by_column("keep"), design)
         fields = {"units": units, "is_fixed": self._is_fixed(), "rule": None, "limit": p}
         fields["n_distinct"] = design.n_distinct
         if self.size is not None:

@@ -18,7 +18,15 @@ _LOCAL_RUNS = 8  # A fixed number, so that sums do not depend on the threads.
 
 
 def is_lazy(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__")
+    """An xarray has Dask's methods even when it holds a NumPy array, and then has no chunks."""
+    return hasattr(data, "__dask_graph__") and not (hasattr(data, "dims") and data.chunks is None)
+
+
+def refuse_masked(data: Any, name: str) -> None:
+    if np.ma.is_masked(data):
+        raise ValueError(
+            f"{name} has masked entries, which are missing values. Fill them, or drop their rows."
+        )
 
 
 def need_dask() -> None:
@@ -33,19 +41,9 @@ def not_in_memory(what: str) -> ValueError:
     )
 
 
-def as_array(data: Any, with_lengths: bool = True) -> Any:
-    """A Dask array from a Dask collection. Counting a frame's rows takes a pass over one column."""
-    if not hasattr(data, "to_dask_array"):
-        is_unknown = with_lengths and np.isnan(data.shape).any()
-        return data.copy().compute_chunk_sizes() if is_unknown else data
-    if not with_lengths:
-        return data.to_dask_array()
-    first = data[data.columns[0]] if data.ndim == 2 else data
-    return data.to_dask_array(lengths=list(first.map_partitions(len).compute()))
-
-
 def as_floats(block: Any, name: str) -> Floats:
     """One chunk as contiguous float64."""
+    refuse_masked(block, name)
     try:
         block = np.asarray(block.toarray() if sparse.issparse(block) else block, float)
     except (TypeError, ValueError) as error:
@@ -80,11 +78,11 @@ class Chunk(NamedTuple):
 
 
 class Chunks:
-    """X and the vectors beside it, cut into the same chunks of rows."""
+    """X and the vectors beside it, as `alignment.aligned` gives them, in the same chunks."""
 
     def __init__(self, X: Any, vectors: dict[str, Any]) -> None:
         n, p = X.shape
-        vectors = {k: as_array(v) if is_lazy(v) else np.asarray(v) for k, v in vectors.items()}
+        vectors = {k: v if is_lazy(v) else np.asarray(v) for k, v in vectors.items()}
         for name, vector in vectors.items():
             if vector.shape not in ((), (n,), (n, 1)):
                 raise ValueError(f"{name} must have one value for each of the {n} rows of X.")
@@ -150,8 +148,10 @@ class Chunks:
             return np.split(np.asarray(array), np.cumsum(self.lengths)[:-1])
         from dask import array as da
 
-        if array is not self.X:
-            array = da.asarray(array).rechunk((self.lengths,))
+        if not is_lazy(array):
+            array = da.from_array(array, (tuple(self.lengths),))
+        elif array is not self.X:
+            array = array.rechunk((self.lengths,))
         # Fusing each array's graph alone would hide the work that X and y share.
         return list(array.to_delayed(optimize_graph=False).ravel())
 
@@ -176,23 +176,25 @@ def map_rows(
 ) -> Any:
     """A lazy array of ``function(rows, offset)``, where the rows have only these columns.
 
-    ``like`` is its result for no rows.
+    ``like`` is its result for no rows. X and the offset are as `alignment.aligned` gives them.
     """
     from dask import array as da
 
     columns = columns if len(columns) else [0]
-    X = X[:, columns] if isinstance(X, da.Array) else X[list(X.columns[columns])]
+    X = X[:, columns] if isinstance(X, da.Array) else X[list(X.columns[columns])].to_dask_array()
+    X = by_rows(X)
     has_row_offsets = np.ndim(offset) > 0
-    X = by_rows(as_array(X, with_lengths=has_row_offsets))
     if has_row_offsets:
-        offset = as_array(offset) if is_lazy(offset) else da.asarray(np.asarray(offset))
+        offset = offset if is_lazy(offset) else da.asarray(np.asarray(offset))
+        if offset.shape != X.shape[:1]:
+            raise ValueError(f"offset must have one value for each of the {len(X)} rows of X.")
         offset = offset.rechunk(X.chunks[:1])
 
     def apply(block: Any, offset: Any) -> np.ndarray:
         rows = as_floats(block, "X")
         if not np.isfinite(rows).all():
             raise ValueError("Input X contains NaN or infinity.")
-        return function(rows, offset)
+        return function(rows, as_floats(offset, "offset") if has_row_offsets else offset)
 
     new_axes = {"k": like.shape[1]} if like.ndim == 2 else {}
     return da.blockwise(

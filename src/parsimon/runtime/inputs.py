@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 
+from parsimon.runtime import containers
 from parsimon.runtime.arrays import Floats, Ints, Matrix
-from parsimon.runtime.chunks import is_lazy, not_in_memory
+from parsimon.runtime.chunks import is_lazy, not_in_memory, refuse_masked
 
 
 def _is_plain(array: Any, ndim: int) -> bool:
@@ -29,14 +30,18 @@ def refuse_lazy(X: Any) -> None:
 
 
 def unframed(X: Any) -> Any:
-    """The values of a pandas frame of plain numbers, or else X.
+    """The values of a pandas frame of plain numbers, or else X if it may hold numbers.
 
     scikit-learn would inspect each column in Python, which takes longer than a wide fit.
     """
-    if not (hasattr(X, "iloc") and X.ndim == 2):
+    if not hasattr(X, "columns"):
         return X
-    is_plain = all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in X.dtypes.unique())
-    return X.to_numpy(float) if is_plain else X
+    if hasattr(X, "iloc"):
+        kinds = X.dtypes.unique()
+        if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in kinds):
+            return X.to_numpy(float)
+    containers.check_numeric(X)
+    return X
 
 
 def matrix(X: Any) -> Matrix:
@@ -44,6 +49,7 @@ def matrix(X: Any) -> Matrix:
 
     It is not yet checked for NaN.
     """
+    X = containers.readable(X)
     refuse_lazy(X)
     is_map = isinstance(X, np.memmap) and X.ndim == 2 and X.size > 0
     if is_map and X.dtype.isnative and (X.dtype.kind in "iu" or X.dtype.char in "fd"):
@@ -65,6 +71,7 @@ def matrix(X: Any) -> Matrix:
 
 def new_matrix(X: Any, n_columns: int, fitted: Iterable[str] | None, model: object) -> Matrix:
     """`matrix` for rows to predict, which must have the columns that ``model`` was fitted to."""
+    X = containers.readable(X)
     check_labels(X, fitted)
     X = matrix(X)
     if X.shape[1] != n_columns:
@@ -103,6 +110,7 @@ def column_names(X: Any) -> np.ndarray | None:
 def vector(values: Any, name: str, size: int | None = None, per: str = "") -> Floats:
     """A finite float64 vector, with one entry for each of ``size`` rows or columns if given."""
     if not _is_plain(values, 1):
+        refuse_masked(values, name)
         try:
             values = check_array(
                 values, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, input_name=name
@@ -163,19 +171,19 @@ def row_groups(groups: Any, n_rows: int) -> Ints | None:
         raise ValueError("groups has missing labels, or mixes text with numbers.") from None
 
 
-def labels(y: Any) -> np.ndarray:
+def labels(y: Any, name: str = "y") -> np.ndarray:
     """The values of y, in order."""
     y = np.asarray(y).ravel()
     if y.dtype.kind == "f":
-        assert_all_finite(y, input_name="y")
+        assert_all_finite(y, input_name=name)
     try:
         return np.unique(y)
     except TypeError:
-        raise ValueError("y has missing labels, or mixes text with numbers.") from None
+        raise ValueError(f"{name} has missing labels, or mixes text with numbers.") from None
 
 
-def classes(y: Any) -> np.ndarray:
-    """The two labels of y, in order."""
+def classes(y: Any, levels: list[Any] | None = None) -> np.ndarray:
+    """The two labels of y, in the order of ``levels`` if there are any, and else sorted."""
     found = labels(y)
     if found.size == 1:
         raise ValueError(f"y has only one class, {found.tolist()[0]!r}, and two are needed.")
@@ -183,4 +191,5 @@ def classes(y: Any) -> np.ndarray:
         is_continuous = found.dtype.kind == "f" and (found % 1).any()
         what = "is continuous" if is_continuous else f"has {found.size:,} classes"
         raise ValueError(f"Only binary classification is supported, but y {what}.")
-    return found
+    is_reversed = levels is not None and levels.index(found[0]) > levels.index(found[1])
+    return found[::-1] if is_reversed else found

@@ -1,6 +1,6 @@
 """Whatever scikit-learn accepts as ``cv``, as train and test rows of one design."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sized
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,8 +9,9 @@ from sklearn.utils import check_random_state
 
 from parsimon.designs import Design, Family
 from parsimon.designs.streamed import StreamedDesign
-from parsimon.runtime.arrays import Ints
-from parsimon.runtime.chunks import not_in_memory
+from parsimon.runtime import inputs
+from parsimon.runtime.arrays import Bools, Ints
+from parsimon.runtime.chunks import is_lazy, not_in_memory, refuse_masked
 
 PERIOD = 1_000_003
 """After so many rows the shuffle repeats, so that data in chunks need not hold a longer one."""
@@ -48,8 +49,13 @@ class Folds:
             cv = cv.split(design.X, design.y, design.row_groups)
         elif isinstance(cv, str) or not isinstance(cv, Iterable):
             raise ValueError(
-                f"cv must be a number of folds, a splitter or (train, test) pairs, not {cv!r}."
+                "cv must be a number of folds, each row's fold, a splitter or (train, test) "
+                f"pairs, not {cv!r}."
             )
+        elif is_lazy(cv):
+            raise ValueError("Each row's fold must be in memory; give cv.compute(), or groups.")
+        elif isinstance(cv, Sized) and len(cv) and not _is_pair(next(iter(cv))):
+            cv = _by_fold(cv, design.y.size)
         return cls._given(design, cv)
 
     @classmethod
@@ -108,6 +114,8 @@ class Folds:
         present[design.rows] = True
         splits: list[tuple[Ints | None, Ints]] = []
         for k, pair in enumerate(pairs):
+            if isinstance(pair, Sized) and len(pair) != 2:
+                raise ValueError(f"Split {k} of cv must be a pair of train and test rows.")
             train, test = (_row_numbers(side, n) for side in pair)
             if design.rows.size < n:
                 train, test = train[present[train]], test[present[test]]
@@ -127,6 +135,22 @@ class Folds:
         if not splits:
             raise ValueError("cv gave no split with rows to test; a generator works only once.")
         return cls(design.rows, splits)
+
+
+def _is_pair(entry: Any) -> bool:
+    return np.iterable(entry) and not isinstance(entry, str)
+
+
+def _by_fold(folds: Any, n: int) -> Iterator[tuple[Bools, Bools]]:
+    """Splits from a label for each row. As in ``PredefinedSplit``, rows of -1 are never tested."""
+    refuse_masked(folds, "cv")
+    labels = np.asarray(folds)
+    if labels.shape != (n,):
+        raise ValueError(f"cv has {len(labels)} labels of folds, but X has {n} rows.")
+    distinct = inputs.labels(labels, "cv")
+    if distinct.size < 2:
+        raise ValueError("cv puts every row in the same fold, and at least two are needed.")
+    return ((labels != fold, labels == fold) for fold in distinct if fold != -1)
 
 
 def _row_numbers(side: Any, n: int) -> Ints:

@@ -8,9 +8,10 @@ from parsimon.designs import FAMILIES, Design, Family, Scaling
 from parsimon.designs.distant import Columns, DistantDesign
 from parsimon.estimators import chunked
 from parsimon.estimators.parameters.settings import choice, flag
-from parsimon.runtime import inputs
+from parsimon.runtime import containers, inputs
+from parsimon.runtime.alignment import aligned, computed
 from parsimon.runtime.arrays import Floats
-from parsimon.runtime.chunks import as_array, is_lazy
+from parsimon.runtime.chunks import is_lazy
 
 
 def design(
@@ -25,25 +26,30 @@ def design(
 ) -> Design:
     """For the binomial family the second of the classes counts as one."""
     scaling = Scaling(flag(standardize, "standardize"), flag(fit_intercept, "fit_intercept"))
-    names = inputs.column_names(X)
     family = FAMILIES[choice(family, "family", FAMILIES)]
     if offset is not None and family is Family.GAUSSIAN:
         raise ValueError(
             "offset is for the Poisson and binomial families; here, subtract it from y."
         )
-    X = as_array(X) if is_lazy(X) else X
+    if y is None:
+        inputs.target(None, 0)
+    X = containers.collected(X)
+    names = inputs.column_names(X)
+    levels = containers.ordered_levels(y) if family is Family.BINOMIAL else None
+    X, vectors = aligned(X, y=y, sample_weight=sample_weight, offset=offset, groups=groups)
+    groups = vectors.pop("groups")
     if chunked.is_streamed(X, family):
-        vectors = {"y": y, "sample_weight": sample_weight, "offset": offset}
-        streamed = chunked.streamed_design(X, vectors, scaling, names, family)
+        streamed = chunked.streamed_design(X, vectors, scaling, names, family, levels)
         streamed.row_groups = inputs.row_groups(groups, X.shape[0])
         return streamed
+    y, sample_weight, offset = (computed(vectors) if is_lazy(X) else vectors).values()
     kind = DistantDesign if is_lazy(X) else Design
     X = Columns(X) if is_lazy(X) else inputs.matrix(X)
     n = X.shape[0]
     classes = None
-    if family is Family.BINOMIAL and y is not None:
+    if family is Family.BINOMIAL:
         y = column_or_1d(y, warn=True)
-        classes = inputs.classes(y)
+        classes = inputs.classes(y, levels)
         y = (y == classes[1]).astype(float)
     y = inputs.target(y, n)
     weights = inputs.row_weights(sample_weight, n)
