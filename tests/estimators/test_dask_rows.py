@@ -1,10 +1,14 @@
 """A Dask frame's columns keep the same rows, whatever has been done to the frame."""
 
+from contextlib import nullcontext
+from functools import partial
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client
 from numpy.testing import assert_allclose
 
 import parsimon as ps
@@ -46,8 +50,20 @@ def on_files(folder, n, extra=0):
     return dd.read_parquet(folder)
 
 
-@pytest.mark.parametrize("step", STEPS)
-def test_tall_frames_fit_and_score_as_in_memory(tmp_path, step):
+@pytest.fixture
+def scheduler(request):
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    cluster = partial(Client, n_workers=2, processes=False, silence_logs=50, **local)
+    with cluster() if request.param == "cluster" else nullcontext():
+        yield
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "step"),
+    [*(("threads", step) for step in STEPS), ("cluster", "merge"), ("cluster", "set_index")],
+    indirect=["scheduler"],
+)
+def test_tall_frames_fit_and_score_as_in_memory(tmp_path, scheduler, step):
     def numbers(d):
         X = d[COLUMNS]
         linear = ps.Lasso(cv=4).fit(X, d.y, d.w, groups=d.site)  # A fold is a site.
@@ -62,8 +78,12 @@ def test_tall_frames_fit_and_score_as_in_memory(tmp_path, step):
     assert_allclose(numbers(frame), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("step", ["read", "shuffle"])
-def test_wide_frames_with_a_bool_column_fit_as_in_memory(tmp_path, step):
+@pytest.mark.parametrize(
+    ("scheduler", "step"),
+    [("threads", "read"), ("threads", "shuffle"), ("cluster", "shuffle")],
+    indirect=["scheduler"],
+)
+def test_wide_frames_with_a_bool_column_fit_as_in_memory(tmp_path, scheduler, step):
     frame = STEPS[step](on_files(tmp_path, 64, extra=70))
     names = [*COLUMNS, *map(str, range(70))]
     found, expected = (ps.Lasso(0.5).fit(d[names], d.y, d.w) for d in (frame, frame.compute()))
@@ -77,9 +97,11 @@ def test_select_keeps_the_rows_of_a_shuffled_frame(tmp_path):
     assert_allclose(ps.select(frame, "y").predict(rows), [3, -2], atol=0.3)
 
 
-def test_rows_that_cannot_be_paired_are_refused(tmp_path):
+@pytest.mark.parametrize("scheduler", ["threads", "cluster"], indirect=True)
+@pytest.mark.parametrize("step", ["merge", "shuffle"])
+def test_rows_that_cannot_be_paired_are_refused(tmp_path, scheduler, step):
     frame = on_files(tmp_path, 800)
-    mixed = frame.shuffle("key")
+    mixed = STEPS[step](frame)
     for X, y in [
         (mixed[COLUMNS], mixed.y.compute()),
         (mixed[COLUMNS].compute(), mixed.y),

@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing
 from parsimon.designs import Design, Scaling
 from parsimon.estimators.base import PathModel
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.solvers.least_squares import Factor
+from parsimon.solvers.subsets.subset import fine_factor
 
 Learner = Callable[[Ints, Ints, Ints, Sequence[Ints]], Iterator[Floats]]
 """From the rows of a sample, the rows to predict, the columns that are gone, and candidates:
@@ -30,14 +30,15 @@ def least_squares(design: Design) -> Learner:
         place = np.full(problem.n_columns, -1)
         place[live] = np.arange(live.size)
         gram, target = problem.gram(live), problem.target[live]
-        factor = Factor.of(gram)
+        factor = fine_factor(gram, problem.norm[live])
         inverse = factor.solve(np.eye(live.size))
         coef = np.tile(factor.solve(target), (len(drops) + 1, 1))
         for row, drop in zip(coef[1:], drops, strict=True):
             at = place[drop][place[drop] >= 0]
             if factor.rest.size:  # A column that was redundant may take over.
                 rest = np.delete(np.arange(live.size), at)
-                row[rest] = Factor.of(gram[np.ix_(rest, rest)]).solve(target[rest])
+                others = fine_factor(gram[np.ix_(rest, rest)], problem.norm[live[rest]])
+                row[rest] = others.solve(target[rest])
             elif at.size == 1:
                 row -= row[at[0]] / inverse[at[0], at[0]] * inverse[at[0]]
             else:

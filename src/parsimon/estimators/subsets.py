@@ -15,6 +15,7 @@ from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
 from parsimon.solvers.subsets.best import DEFAULT_SECONDS, Exhaustive
+from parsimon.solvers.subsets.near_copies import hidden_columns
 from parsimon.solvers.subsets.search import MOST_BOUNDED
 from parsimon.solvers.subsets.stepwise import Rule, Stepping, SubsetMethod
 from parsimon.tuning import CRITERIA, Criterion
@@ -76,6 +77,20 @@ class _Subsets(PathEstimator):
         is_in[parents[is_in[:-1]]] = True
         self._support = is_in[label[: design.n_features]]
         self._null_mse = design.problem.null_mse or 1.0
+
+    def _warn_of_hidden(self, design: Design) -> bool:
+        """Whether y follows a difference of columns that is too fine for the search to see."""
+        if design.X.shape[1] > min(design.n_distinct - 3, MOST_BOUNDED):
+            return False
+        hidden = hidden_columns(design)
+        if hidden.size:
+            self.converged_ = False
+            cautions.warn(
+                f"y follows the difference between {self.path_.names(hidden)[0]!r} and other "
+                "columns, which is too small beside their spread for the search to see. "
+                "Give that difference as a column."
+            )
+        return hidden.size > 0
 
     def _r2(self, mse: Floats) -> Floats:
         return 1 - mse / self._null_mse
@@ -167,6 +182,9 @@ class BestSubset(_Subsets):
                 "The search stopped before it could prove this subset the best. "
                 "Give a time_limit in seconds to search for longer."
             )
+        if self._warn_of_hidden(design):
+            self.proved_optimal_ = False
+            self._table["proved"][:] = False
 
     @property
     def table_(self) -> pd.DataFrame:
@@ -216,6 +234,12 @@ class Stepwise(_Subsets):
         turns_back = direction == "both"
         fields = self._search(design, design.X.shape[1] if from_full else 64)
         return [Stepping(from_full=from_full, turns_back=turns_back, **fields)]
+
+    def _record(self, method: Method, design: Design) -> None:
+        super()._record(method, design)
+        assert isinstance(method, Stepping)
+        if method.from_full:  # Forward moves promise nothing of columns that help only together.
+            self._warn_of_hidden(design)
 
     @property
     def moves_(self) -> pd.DataFrame:

@@ -10,6 +10,9 @@ from parsimon.runtime import containers
 from parsimon.runtime.chunks import as_floats, is_lazy
 
 _PLAIN = (np.ndarray, type(None))
+# Dask's names for the tasks that leave rows in the order in which they happened to arrive
+_ON_DISK = ("diskshuffle",)
+_BETWEEN_WORKERS = ("p2pshuffle", "hashjoinp2p")
 
 
 def aligned(X: Any, **vectors: Any) -> tuple[Any, dict[str, Any]]:
@@ -67,7 +70,7 @@ def _reordered(name: str, first: str) -> ValueError:
 
 def _in_step(given: dict[str, Any]) -> dict[str, Any]:
     """The Dask collections among these as arrays, whose rows are the same in every pass."""
-    from dask import compute, delayed
+    from dask import compute, delayed, persist
 
     # Optimizing would give each frame a shuffle of its own, and merge its files in its own way.
     parts = {
@@ -76,8 +79,7 @@ def _in_step(given: dict[str, Any]) -> dict[str, Any]:
         if hasattr(data, "to_dask_array")
     }
     shuffles = {
-        name: _disk_shuffles(parts[name][0] if name in parts else data)
-        for name, data in given.items()
+        name: _shuffles(parts[name][0] if name in parts else data) for name, data in given.items()
     }
     first = next(iter(given))
     for name in given:
@@ -97,14 +99,16 @@ def _in_step(given: dict[str, Any]) -> dict[str, Any]:
         elif is_lazy(data):
             is_unknown = np.isnan(data.shape).any()
             arrays[name] = data.copy().compute_chunk_sizes() if is_unknown else data
+    if any(name.startswith(_BETWEEN_WORKERS) for name in shuffles[first]):
+        return dict(zip(arrays, persist(*arrays.values(), optimize_graph=False), strict=True))
     return _stored(arrays) if shuffles[first] else arrays
 
 
-def _disk_shuffles(data: Any) -> set[str]:
-    """Those that it depends on. They alone leave rows in the order in which threads finish."""
+def _shuffles(data: Any) -> set[str]:
+    """Those that it depends on, and that would order its rows anew in each pass."""
     keys = data.__dask_graph__() if is_lazy(data) else ()
     names = {key[0] for key in keys if isinstance(key, tuple)}
-    return {name for name in names if str(name).startswith("diskshuffle")}
+    return {name for name in names if str(name).startswith(_ON_DISK + _BETWEEN_WORKERS)}
 
 
 def _index_sums(rows: Any) -> tuple[int, int, int]:

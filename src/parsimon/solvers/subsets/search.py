@@ -7,12 +7,11 @@ from math import comb, log
 import numpy as np
 from scipy.special import betainc
 
-from parsimon.runtime.arrays import Bools, Floats
-from parsimon.solvers.least_squares import Factor
+from parsimon.runtime.arrays import DEPENDENT, Bools, Floats
 from parsimon.solvers.subsets.bounds import descend
 from parsimon.solvers.subsets.ledger import Ledger
 from parsimon.solvers.subsets.stepwise import Rule, by_size
-from parsimon.solvers.subsets.subset import Subset
+from parsimon.solvers.subsets.subset import RESOLVED, Subset, fine_factor
 
 SECOND = 1e9
 """The work that takes about a second. Counting work, not time, keeps results reproducible."""
@@ -20,6 +19,7 @@ SECOND = 1e9
 EASY = 64  # columns; with more, proving every size is too much to hope for
 MOST_BOUNDED = 2_000  # free columns, for their inverse to be formed
 _SOUND_PIVOT = 1e-7  # Below this the inverse has too few digits to bound with.
+_ROUNDING = 1e-15  # in an entry of G
 _PYTHON_STEP = 40_000  # work
 
 
@@ -182,12 +182,15 @@ class Search:
         members = subset.layout.members
         columns = np.sort(members[free[label[members]]])
         self._spend(4 * _PYTHON_STEP + columns.size**2 * (columns.size + problem.column_cost) / 30)
-        factor = Factor.of(subset.residual_gram(columns), problem.norm[columns])
+        factor = fine_factor(subset.residual_gram(columns), problem.norm[columns])
         coef = factor.solve(subset.corr[columns])
         mse = subset.mse - float(coef @ subset.corr[columns])
-        if mse >= self._ceiling[subset.size + 1]:
+        pivot = factor.least_pivot * RESOLVED / DEPENDENT
+        # A small pivot magnifies the rounding in G, so the bound must clear the ceiling by that.
+        doubt = _ROUNDING / pivot * (subset.mse - mse) if pivot < _SOUND_PIVOT else 0.0
+        if mse - doubt >= self._ceiling[subset.size + 1]:
             return -1
-        if factor.rest.size or factor.least_pivot < _SOUND_PIVOT:
+        if factor.rest.size or pivot < _SOUND_PIVOT:
             return int(label[columns[np.append(factor.kept, factor.rest)[-1]]])
 
         units = free.nonzero()[0]

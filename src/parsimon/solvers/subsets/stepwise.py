@@ -8,9 +8,9 @@ import numpy as np
 
 from parsimon.designs import Design, Problem
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.least_squares import refine_point
 from parsimon.solvers.methods import Stepped
 from parsimon.solvers.path import CoefPath
+from parsimon.solvers.subsets.near_copies import refine
 from parsimon.solvers.subsets.subset import Fit, Subset, path_through
 from parsimon.solvers.subsets.units import Units
 
@@ -38,7 +38,7 @@ class SubsetMethod(Stepped):
     n_distinct: int  # rows
 
     def finish(self, design: Design, path: CoefPath, point: int) -> None:
-        refine_point(design, path, point)
+        refine(design, path, point)
 
     def _rank(self, problem: Problem) -> int:
         """So many columns fit any y exactly."""

@@ -7,13 +7,19 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from parsimon.designs import Problem
-from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.arrays import DEPENDENT, Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers import cholesky
 from parsimon.solvers.gram_rows import GramRows
-from parsimon.solvers.least_squares import error_floor, independent
+from parsimon.solvers.least_squares import Factor, error_floor
 from parsimon.solvers.path import CoefPath, actions_between
 from parsimon.solvers.subsets.units import Layout, Units, add_outer, inverse_form
+
+RESOLVED = 1e-13
+"""The least squared pivot, as a share of its column's square, that stands clear of rounding in G.
+
+It is below `DEPENDENT`, since y may follow the small difference of two columns, such as two times.
+"""
 
 _MOST_CANCELLED = 1e5  # Past this loss in the updated inverse, it is built again.
 # Rows with a value for each column. A peak is the largest that its diagonal entry of H has been.
@@ -40,7 +46,7 @@ class Subset:
         self.layout, self._blocks = _lay_out(problem, units)
         self.widths = np.diff(self.layout.starts)
         self._gram = GramRows(problem)
-        self._least = cholesky.DEPENDENT * problem.norm**2
+        self._least = RESOLVED * problem.norm**2
         self.is_in = np.append(units.is_forced, True)  # The last entry is the absent parent.
         self._factor = self._inner = np.empty((0, 0))
         self._order = self._columns = np.empty(0, np.int64)
@@ -153,6 +159,11 @@ class Subset:
         self._columns = np.append(self._columns, np.arange(old, capacity))
 
 
+def fine_factor(gram: Floats, norm: Floats) -> Factor:
+    """A factor that keeps pivots down to `RESOLVED`, and so overstates them by a fixed ratio."""
+    return Factor.of(gram, norm * (RESOLVED / DEPENDENT) ** 0.5)
+
+
 def _lay_out(problem: Problem, units: Units) -> tuple[Layout, Floats]:
     """The units without columns that add nothing to their own unit, and their blocks of G."""
     is_used = problem.norm > 0
@@ -162,7 +173,7 @@ def _lay_out(problem: Problem, units: Units) -> tuple[Layout, Floats]:
     for unit in layout.wide:
         columns = layout.columns(unit)
         gram = problem.gram(columns)
-        kept = independent(gram)
+        kept = np.sort(fine_factor(gram, problem.norm[columns]).kept)
         is_used[np.delete(columns, kept)] = False
         blocks.append(gram[np.ix_(kept, kept)])
     if blocks:
@@ -230,9 +241,7 @@ def _shift(
             columns[size] = j
             for i in range(size + 1):
                 inner[seat, order[i]] = rows[slot[j], columns[i]]
-            size = cholesky.append(
-                inner, no_ridge, factor, order, size, cholesky.ONE, cholesky.DEPENDENT
-            )
+            size = cholesky.append(inner, no_ridge, factor, order, size, cholesky.ONE, RESOLVED)
         if place == size:
             continue
         for i in range(size):
