@@ -202,11 +202,11 @@ class PathModel(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
         """The mean of y, or the likelier class. A frame must have the fitted columns, in order."""
-        return self._mapped(self._outcome(), X, offset)
+        X, given = self._new_rows(X, offset=offset)
+        return self._linked(self._outcome(), X, given["offset"])
 
     def _outcome(self) -> Callable[[Floats], Any]:
         """What `predict` makes of the linear predictor."""
-        check_is_fitted(self)
         if self._is_classifier():
             classes = np.asarray(self.classes_)
             return lambda eta: classes[(eta > 0).astype(int)]

@@ -9,7 +9,7 @@ import numpy as np
 from parsimon.runtime import containers
 from parsimon.runtime.chunks import as_floats, is_lazy
 
-_PLAIN = (np.ndarray, type(None))
+_PLAIN = frozenset({np.ndarray, type(None)})
 # Dask's names for the tasks that leave rows in the order in which they happened to arrive
 _ON_DISK = ("diskshuffle",)
 _BETWEEN_WORKERS = ("p2pshuffle", "hashjoinp2p")
@@ -20,7 +20,7 @@ def aligned(X: Any, **vectors: Any) -> tuple[Any, dict[str, Any]]:
 
     Beside any vector, Dask collections become arrays of known length.
     """
-    if type(X) is np.ndarray and all(type(vector) in _PLAIN for vector in vectors.values()):
+    if type(X) is np.ndarray and _PLAIN.issuperset(map(type, vectors.values())):
         return X, vectors
     given = {"X": X} | vectors
     found = {name: containers.readable(data, name) for name, data in given.items()}

@@ -29,6 +29,8 @@ def collected(data: Any) -> Any:
 
 def readable(data: Any, name: str = "X") -> Any:
     """`collected`, and an xarray or a masked array without its wrapping."""
+    if type(data) is np.ndarray:
+        return data
     if isinstance(data, np.ma.MaskedArray):
         refuse_masked(data, name)
         return data.data
