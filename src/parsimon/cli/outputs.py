@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from parsimon.runtime.files import replacing
+from parsimon.runtime.files import check_writable, replacing
 from parsimon.tables.read import PARQUET
 
 Panel = tuple[Callable[..., Any], Any]
@@ -28,6 +28,7 @@ def check(inputs: Sequence[Path], **outputs: Path | None) -> None:
         for other, role in taken:
             if _would_spoil(path, other):
                 raise ValueError(f"--{option} would overwrite {str(other)!r}, which is {role}.")
+        check_writable(path)
         taken.append((path, f"also --{option}"))
 
 
