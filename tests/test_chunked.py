@@ -377,7 +377,7 @@ def test_a_dask_frame_can_be_selected_from(names):
 
 
 def test_an_unreachable_scheduler_is_named(run, monkeypatch):
-    monkeypatch.setattr("parsimon.cli.streaming._CONNECT_SECONDS", 1)
+    monkeypatch.setattr("parsimon.cli.cluster._CONNECT_SECONDS", 1)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

@@ -1,6 +1,5 @@
 """Work on a table in pieces, here or on the user's cluster."""
 
-import logging
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -19,7 +18,6 @@ from parsimon.tables.write import beside
 if TYPE_CHECKING:
     from parsimon import Selection
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 5, 30
 _PIECES_AT_ONCE = 8
 _MOST_NOTES = 20
 
@@ -33,18 +31,9 @@ def cluster(address: str | None) -> Iterator[None]:
     from parsimon.runtime.chunks import need_dask
 
     need_dask()
-    from distributed import Client
+    from parsimon.cli.cluster import connected
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise ValueError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        except TimeoutError:
-            raise ValueError(f"The scheduler at {address} has no workers.") from None
+    with connected(address):
         yield
 
 
