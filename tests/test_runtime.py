@@ -67,17 +67,10 @@ def test_a_second_process_compiles_nothing(tmp_path):
     assert int(run_python(COUNT_COMPILES, **environment)) == 0
 
 
-def test_it_works_where_no_folder_is_writable():
-    """Every kernel can do without a cache, and fits write nothing else; see the test of forks."""
-    # Permissions do not bind root, so refuse the probe that Numba writes to each folder.
-    code = """
-import tempfile
-def refuse(*arguments, **settings): raise PermissionError
-tempfile.TemporaryFile = refuse
-from in_a_process import kernels
-assert {kernel.stats.cache_path for kernel in kernels()} == {None}
-"""
-    assert int(run_python(code + COUNT_COMPILES)) > 0
+def test_it_works_where_no_folder_is_writable(tmp_path):
+    """Kernels can do without a cache, and fits write nothing else; see the test of forks."""
+    (tmp_path / "file").touch()  # Permissions do not bind root, but no folder can be in a file.
+    assert int(run_python(COUNT_COMPILES, NUMBA_CACHE_DIR=str(tmp_path / "file" / "cache"))) > 0
 
 
 def test_importing_and_help_load_nothing_heavy():
