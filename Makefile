@@ -9,17 +9,22 @@ PIP := -m pip install --quiet --disable-pip-version-check
 supported = $(firstword $(foreach name,$(1),$(shell \
 	$(name) -c 'import sys; assert sys.version_info >= (3, 14); print("$(name)")' 2>/dev/null)))
 
-.PHONY: demo test wheel-test docs bench
+.PHONY: demo test bounds-test wheel-test docs bench
 
 demo: build/demo/installed
 	build/demo/bin/parsimon select examples/auto_mpg.csv --target mpg
 
-test: .venv/tools .venv/kernels
+test: .venv/tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# Kernels do not check their indices, so a wrong one can pass every other test.
+bounds-test: .venv/tools
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/build/bounds-cache" OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest -q -m bounds
 
 wheel-test:
 	@python3.15 --version >/dev/null 2>&1 || { echo "Install Python 3.15, as python3.15."; exit 1; }
@@ -34,7 +39,7 @@ docs: .venv/manual
 
 # These two variables pin OpenBLAS to an older kernel on some machines.
 bench: BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
-bench: .venv/tools .venv/kernels .peers/r/installed .peers/adelie/installed .peers/python/installed
+bench: .venv/tools .peers/r/installed .peers/adelie/installed .peers/python/installed
 	@for peer in r adelie python; do test -e .peers/$$peer/installed || \
 		echo "The peers in .peers/$$peer could not be installed, and are shown as missing."; done
 	$(BENCH) benchmarks.speed
@@ -69,11 +74,6 @@ $(BIN)/python:
 
 .venv/manual: .venv/package
 	$(BIN)/python $(PIP) --editable '.[docs]'
-	@touch $@
-
-# Numba's cache does not notice an edit to a kernel that is called from another file.
-.venv/kernels: $(shell grep -rl --include='*.py' runtime.jit src) | $(BIN)/python
-	@find src -name '*.nb[ic]' -delete
 	@touch $@
 
 # A peer that cannot be installed is reported as missing, so a failure here is ignored.

@@ -35,6 +35,7 @@ def test_two_columns_equal_quadrature(held):
         )
 
 
+@pytest.mark.bounds
 def test_both_samplers_draw_from_one_posterior(monkeypatch):
     X, y = draw(15, 25)
     wide = ps.BayesianLasso(3, n_draws=60_000).fit(X, y)

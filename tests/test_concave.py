@@ -88,6 +88,7 @@ def test_spectra_converge_and_one_alpha_takes_the_same_route(model):
     assert_allclose(refit(model, alpha=tuned.alpha_).fit(X, y).coef_, tuned.coef_, rtol=1e-6)
 
 
+@pytest.mark.bounds
 @each_model
 def test_sweeps_over_the_columns_themselves(monkeypatch, held, model):
     monkeypatch.setattr(descent, "_SWEEP_COST", 0)

@@ -29,6 +29,7 @@ def assert_optimal(X, y, coef, alpha, **rows):
     assert np.abs(beta).sum() == pytest.approx(least, rel=1e-6, abs=1e-9)
 
 
+@pytest.mark.bounds
 @cases("dantzig_*")
 def test_it_equals_the_reference(case, held, one_way):
     X, y = real_data(case["data"])

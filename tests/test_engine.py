@@ -16,6 +16,7 @@ from parsimon.solvers import cholesky, descent, elastic_net
 from parsimon.solvers.penalty import Penalty
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.02])
 @pytest.mark.parametrize(
     ("n", "p", "correlation"), [(3000, 150, 0.9), (150, 3000, 0.5), (300, 1100, 0.0)]
@@ -30,6 +31,7 @@ def test_large_dense_paths_are_exact(n, p, correlation, l1_ratio, order):
 
 
 @pytest.mark.parametrize("density", [0.004, 0.05])
+@pytest.mark.bounds
 def test_large_sparse_paths_meet_their_gap(density):
     X, y = draw(1200, 4000, density=density)
     path = ps.lasso_path(sparse.csc_array(X), y)
@@ -37,6 +39,7 @@ def test_large_sparse_paths_meet_their_gap(density):
     assert lasso_gaps(X, y, path.coef, path.alphas).max() < 1e-7
 
 
+@pytest.mark.bounds
 def test_descent_alone_meets_the_gap_where_no_factor_fits(monkeypatch, held):
     monkeypatch.setattr(elastic_net, "_LARGEST_FACTOR", 0)
     monkeypatch.setattr("parsimon.solvers.sweeps.EXACT_SUPPORT", 0)
@@ -113,6 +116,7 @@ def test_a_pickled_path_keeps_its_df_and_no_training_data():
     assert pickle.loads(stored).df[1] == pytest.approx(np.sum(values / (values + 0.25)))
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("shape", [(1, 1, 16), (13, 300, 37), (5, 70, 2100), (300, 2100, 16)])
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_the_tiled_product_equals_numpy_and_stays_in_bounds(shape, order):
@@ -125,6 +129,7 @@ def test_the_tiled_product_equals_numpy_and_stays_in_bounds(shape, order):
     assert_allclose(frame, expected)
 
 
+@pytest.mark.bounds
 def test_the_factor_follows_appends_and_removals():
     X, _ = draw(80, 30, correlation=0.9)
     X[:, 7] = X[:, 2] - X[:, 5]
@@ -162,6 +167,7 @@ def test_unpenalized_copies_that_differ_by_rounding_do_not_blow_up(seed):
     assert np.mean((ps.Lasso(alpha=0).fit(X, y).predict(X) - y) ** 2) < least_squares * 1.001
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("count", [2, 8])
 @pytest.mark.parametrize("width", [1, 2, 5, 7])
 def test_alphas_in_lanes_get_the_fits_that_they_get_alone(held, width, count):

@@ -30,6 +30,7 @@ def assert_stationary(X, y, path, family, slope, l2=0.0, **rows):
         assert max(breach.max(), abs(bias)) < 1e-8 * max(y.mean(), 1)
 
 
+@pytest.mark.bounds
 @each_family
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csc_array])

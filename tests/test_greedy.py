@@ -60,6 +60,7 @@ def assert_follows_its_definition(X, y, path, method, **rows):
         assert path.dual_gap.max() <= 1e-7
 
 
+@pytest.mark.bounds
 @each_variant
 @pytest.mark.parametrize(("n", "p"), [(60, 12), (40, 39), (25, 70)])
 @pytest.mark.parametrize("seed", range(3))
@@ -113,6 +114,7 @@ def test_the_stagewise_direction_is_non_negative_least_squares():
         )
 
 
+@pytest.mark.bounds
 @cases("glmboost_*")
 def test_boosting_equals_mboost(case, held):
     X, y = real_data(case["data"])

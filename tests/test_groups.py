@@ -66,6 +66,7 @@ def test_it_equals_the_cone_program(held, family, l1_ratio):
     assert all(len(set(model.get_support()[g == LABEL])) == 1 for g in range(5))
 
 
+@pytest.mark.bounds
 @each_family
 @pytest.mark.parametrize("sweeps", [False, True])
 def test_wide_paths_meet_the_optimality_conditions(monkeypatch, held, family, sweeps):

@@ -171,6 +171,7 @@ def test_a_wide_table_is_tested_with_a_sparse_learner():
     assert table.index[table["verdict"] == "needed"].tolist() == ["x0"]
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("is_whole", [True, False])
 def test_a_trees_rise_is_that_of_predicting_shuffled_rows(is_whole):
     rng, (X, y) = np.random.default_rng(0), draw(200, 6)

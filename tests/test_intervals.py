@@ -65,6 +65,7 @@ def test_large_small_and_zero_coefficients_are_covered(name):
     assert width < 1.6
 
 
+@pytest.mark.bounds
 def test_a_score_is_a_least_squares_residual_that_no_column_explains():
     X, y = draw(60, 200, correlation=0.8)
     problem = parameters.design(X, y, None, True, True).on_rows()

@@ -140,6 +140,7 @@ def test_half_samples_that_are_cut_short_warn(monkeypatch, options):
     assert not model.selected_.size  # So there was no refit to blame.
 
 
+@pytest.mark.bounds
 def test_a_split_vote_is_shown():
     rng = np.random.default_rng(1)
     X = rng.standard_normal((200, 10))

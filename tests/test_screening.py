@@ -60,6 +60,7 @@ def test_sums_of_aligned_extremes_do_not_overflow():
     assert_allclose(trend, 3000, rtol=1e-3)
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("count", [1, 8, 9, 17])
 @pytest.mark.parametrize("groups", [None, np.arange(900) % 300], ids=["single", "grouped"])
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csc_array])

@@ -123,6 +123,7 @@ def hierarchy_case(seed):
     return X, y, options, np.array(expanded).T, units, allowed
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("keep", [None, 6])
 def test_groups_and_products_equal_filtered_brute_force(seed, keep):
@@ -142,6 +143,7 @@ def test_groups_and_products_equal_filtered_brute_force(seed, keep):
         assert len(set(model.get_support()[2:5])) == 1
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("start", ["empty", "full"])
 def test_no_single_move_improves_on_where_stepwise_stops(seed, start):
