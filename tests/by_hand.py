@@ -47,9 +47,14 @@ def invented_table(family, n=200, seed=0):
     return pd.DataFrame(table).round(4)
 
 
+def sources(columns):
+    """The table's own columns. Whether one is missing is selected apart, and counts as it."""
+    return frozenset(name.removesuffix(" is missing") for name in columns)
+
+
 @dataclass(frozen=True)
 class Rows:
-    """Terms with their gaps, the column that each comes from, the target and the weights."""
+    """Terms with their gaps, the column that each is selected with, the target and the weights."""
 
     X: np.ndarray
     terms: list
@@ -61,6 +66,8 @@ class Rows:
     @classmethod
     def of(cls, table, family, weights=None):
         X = pd.get_dummies(table.drop(columns=["y", "w"]), prefix_sep="=", drop_first=True)
+        if "gappy" in X:
+            X.insert(X.columns.get_loc("gappy") + 1, "gappy is missing", X["gappy"].isna())
         w = np.ones(len(table)) if weights is None else table[weights].to_numpy()
         columns = [term.split("=")[0] for term in X]
         y = table["y"].to_numpy(float)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 import sys
 from functools import partial
@@ -19,7 +20,7 @@ import parsimon as ps
 from parsimon.estimators.registry import METHODS
 
 CARS = AUTO_MPG.read_text()
-ORIGIN = {"feature_groups": [[6, 7]]}
+ORIGIN = {"feature_groups": [[7, 8]]}
 
 
 @pytest.fixture
@@ -54,12 +55,13 @@ def test_it_equals_the_estimator_on_a_table_prepared_by_hand(answer, options, mo
     X = cars().drop(columns="name")
     y, origin = X.pop("mpg"), X.pop("origin")
     raw = X.assign(**{f"origin={o}": origin == o for o in ("europe", "japan")})
+    raw.insert(3, "horsepower is missing", raw["horsepower"].isna())
     X = raw.fillna(raw.median())
     expected = dict(model.fit(X, y).summary()["coefficient"])
     result = answer(CARS, *options)
     assert result["intercept"] == pytest.approx(expected.pop("(intercept)"))
     assert result["coefficients"] == pytest.approx(expected)
-    assert set(result["selected"]) == {term.split("=")[0] for term in expected}
+    assert set(result["selected"]) == {re.split("=| is ", term)[0] for term in expected}
     assert result["rows_used"] == 398
     predicted = cross_val_predict(
         make_pipeline(SimpleImputer(strategy="median"), model),
@@ -178,13 +180,13 @@ def test_an_option_that_does_not_fit_is_named(run, options, message):
 
 def test_it_says_what_it_did_to_the_table(run):
     table = cars().assign(car_id=range(398), blank=np.nan)
-    table.loc[:4, "mpg"] = table.loc[10:11, "origin"] = None
+    table.loc[:4, "mpg"] = table.loc[10:15, "origin"] = None
     status, out, _ = run(table.to_csv(index=False), "--target", "mpg")
     assert status == 0
     for line in [
         "Dropped rows without a target: 5 of 398.",
         "with the median: horsepower (6 with 92).",
-        "a level of their own: origin (2).",
+        "a level of their own: origin (6).",
         "Treated as a factor: origin (4 levels, against usa).",
         "Left out as an identifier: name, car_id.",
         "Left out as empty: blank.",
@@ -337,7 +339,7 @@ def test_an_analysis_takes_classes_and_factors(run, command):
 
 def test_q_is_a_count_for_stability_and_a_power_for_the_bridge(run, answer):
     result = answer(CARS, "--method", "stability", "--q", "2", "--n-resamples", "5")
-    assert (result["q"], result["bound"]) == (2, pytest.approx(2**2 / (0.5 * 7)))
+    assert (result["q"], result["bound"]) == (2, pytest.approx(2**2 / (0.5 * 8)))
     assert "whole number" in run(CARS, "--target", "mpg", "--method", "stability", "--q", "2.5")[2]
     lasso, bridge, root = (
         answer(CARS, "--alpha", "0.3", *options)["coefficients"]

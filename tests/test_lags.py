@@ -123,7 +123,7 @@ def test_times_are_ordered_and_their_faults_named(times):
 
 
 def test_ambiguous_dates_are_refused():
-    with pytest.raises(ValueError, match="ambiguous: '01/02/2019'"):
+    with pytest.raises(ValueError, match="ambiguous: row 1 has '01/02/2019'"):
         even_order(pd.Series(pd.date_range("2019", periods=30, freq="MS").strftime("%d/%m/%Y")))
 
 

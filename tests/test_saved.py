@@ -16,6 +16,7 @@ from parsimon.runtime.files import replacing
 
 STORED = TESTS / "saved/cars-v1.json"
 CARS = pd.read_csv(AUTO_MPG)
+BY_0_1_0 = json.loads((TESTS / "selection/predicted_by_0.1.0.json").read_text("utf-8"))
 
 
 def by_hand(cars):
@@ -32,11 +33,22 @@ def predict(run):
     return predict
 
 
+def holds(new, old):
+    """Whether all that was in the old is in the new, which may have more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old, strict=True))
+    return new == old
+
+
 @pytest.mark.parametrize("file", sorted(STORED.parent.glob("*.json")), ids=lambda file: file.name)
 def test_a_stored_model_opens_whole(file, tmp_path):
     ps.load(file).save(tmp_path / "again.json")
     stored, again = (json.loads(path.read_text()) for path in (file, tmp_path / "again.json"))
-    assert again | {"written_by": ""} == stored | {"written_by": ""}
+    assert again["format_version"] == 2
+    assert holds(again, stored | {key: again[key] for key in ("format_version", "written_by")})
+    assert ps.load(tmp_path / "again.json").answer == ps.load(file).answer
     assert stored["selected"][0] in ps.load(file).report()
 
 
@@ -48,6 +60,20 @@ def test_stored_models_predict_as_they_did():
     ).mean() > 0.85
     error = ps.load(TESTS / "saved/products-v1.json").predict(CARS) - CARS["mpg"]
     assert error.std() < 3
+
+
+@pytest.mark.filterwarnings("ignore:.*not seen before")
+@pytest.mark.parametrize("model", BY_0_1_0["predictions"])
+def test_format_1_predicts_awkward_rows_as_its_release_did(tmp_path, model):
+    migrated = tmp_path / "m.json"
+    ps.load(TESTS / "saved" / model).save(migrated)
+    tables = {"frame": pd.read_csv(io.StringIO(BY_0_1_0["tables"]["commas"]))}
+    for name, text in BY_0_1_0["tables"].items():
+        tables[name] = tmp_path / f"{name}.csv"
+        tables[name].write_text(text, "utf-8")
+    for name, expected in BY_0_1_0["predictions"][model].items():
+        for file in (TESTS / "saved" / model, migrated):
+            assert ps.load(file).predict(tables[name]).tolist() == pytest.approx(expected)
 
 
 def test_columns_match_by_name_and_every_row_keeps_its_place(predict):
@@ -108,13 +134,14 @@ def places(value, place=()):
         if isinstance(value, list)
         else ()
     )
-    for key, item in list(items)[: 40 if isinstance(value, dict) else 1]:
+    for key, item in list(items)[: 40 if isinstance(value, dict) else 5]:
         yield (*place, key)
         yield from places(item, (*place, key))
 
 
-def test_any_value_of_the_wrong_kind_is_reported_as_damage(tmp_path):
-    stored, file = json.loads(STORED.read_text()), tmp_path / "m.json"
+@pytest.mark.parametrize("name", ["cars-v1.json", "policies-v2.json"])
+def test_any_value_of_the_wrong_kind_is_reported_as_damage(tmp_path, name):
+    stored, file = json.loads(STORED.with_name(name).read_text()), tmp_path / "m.json"
     for *route, key in set(places(stored)) - {("format",), ("written_by",)}:
         part = damaged = deepcopy(stored)
         for step in route:
@@ -131,7 +158,7 @@ def test_any_value_of_the_wrong_kind_is_reported_as_damage(tmp_path):
         (lambda text: text[:300], "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: "{}", "no saved model"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "upgrade"),
         (lambda text: text.replace('"name": "weight"', '"name": "mass"'), "damaged: columns"),
     ],
 )

@@ -23,6 +23,7 @@ from parsimon.estimators import parameters
 from parsimon.selection import sample
 from parsimon.selection.candidates import Candidates
 from parsimon.selection.procedure import Procedure
+from parsimon.tables.gaps import Gap
 
 CARS = pd.read_csv(AUTO_MPG)
 
@@ -95,7 +96,7 @@ def test_a_fold_has_no_say_in_the_model_that_it_tests(is_ordered):
         X, y = data.iloc[:, :-1].to_numpy(copy=True), data["y"].to_numpy(copy=True)
         X[spoil], y[spoil] = 100 * X[spoil] + 5, 50.0
         design = parameters.design(X, y, None, True, True)
-        rows = sample.TableSample(design, {0: np.arange(0, 60, 4)}, is_ordered, 0)
+        rows = sample.TableSample(design, {0: Gap(np.arange(0, 60, 4))}, is_ordered, 0)
         procedure = Procedure(rows, Candidates(np.arange(12), np.zeros(12, bool), 60, 1.0))
         procedure.train()
         train = next(train for train, test in procedure.outer if test == 6)
@@ -239,7 +240,7 @@ def test_compare_equals_pipelines_that_impute_inside_each_fold():
     found = ps.compare(X, y, models, cv=folds)
     assert found.index.tolist() == ["ours", "theirs", "all-columns", "empty"]
     for name, model in models.items():
-        pipeline = make_pipeline(SimpleImputer(strategy="median"), model)
+        pipeline = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), model)
         errors = -cross_val_score(pipeline, X, y, cv=folds, scoring="neg_mean_squared_error")
         assert_allclose(found.loc[name, ["error", "se"]], [errors.mean(), errors.std()])
     assert found.loc["all-columns", "error"] == pytest.approx(found.loc["theirs", "error"])

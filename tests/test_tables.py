@@ -10,14 +10,15 @@ import pytest
 from numpy.testing import assert_allclose
 from oracles import AUTO_MPG
 
-from parsimon.tables import encode, read, read_table
+from parsimon.tables import ReadOptions, encode, read_table
+from parsimon.tables.formats import options as limits
 
 CARS = pd.read_csv(AUTO_MPG)[::3].reset_index(drop=True)
 CLEAN = encode(CARS, "mpg")
 
 
 def assert_clean(path, target="mpg", **options):
-    data = encode(read_table(path, **options), target)
+    data = encode(read_table(path, ReadOptions(**options)), target)
     assert data.terms == CLEAN.terms
     assert_allclose(np.column_stack([data.X, data.y]), np.column_stack([CLEAN.X, CLEAN.y]))
 
@@ -66,7 +67,7 @@ def test_several_sheets_need_a_choice(tmp_path):
     assert_clean(path, sheet="new")
     for sheet in (None, "Other"):
         with pytest.raises(ValueError, match="Old, New with --sheet"):
-            read_table(path, sheet)
+            read_table(path, ReadOptions(sheet))
 
 
 def test_parquet_gives_the_clean_table(tmp_path):
@@ -82,7 +83,7 @@ def test_another_encoding_must_be_named(tmp_path, encoding):
     with pytest.raises(ValueError, match="--encoding"):
         read_table(path)
     with pytest.raises(ValueError, match="no text encoding"):
-        read_table(path, encoding="klingon")
+        read_table(path, ReadOptions(encoding="klingon"))
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".csv.gz"])
@@ -105,7 +106,7 @@ def test_one_stray_word_is_named_wherever_it_is(tmp_path, row):
 
 @pytest.mark.parametrize("what", ["bytes", "cells", "columns"])
 def test_a_table_past_a_limit_is_refused(monkeypatch, what):
-    monkeypatch.setattr(read, f"MAX_{what.upper()}", 8)
+    monkeypatch.setattr(limits, f"MAX_{what.upper()}", 8)
     with pytest.raises(ValueError, match=f"over 8 {what}"):
         read_table(AUTO_MPG)
 

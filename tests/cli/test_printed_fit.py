@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from by_hand import Rows, assert_shows, invented_table, measured, ten_folds
+from by_hand import Rows, assert_shows, invented_table, measured, sources, ten_folds
 from sklearn.metrics import roc_auc_score
 
 TABLE = invented_table("gaussian")
@@ -24,10 +24,10 @@ def printed(run):
 
 def opening(table, rows, model):
     """The notes, the headline and the model's table."""
-    numbers = [table["gappy"].isna().sum(), table["gappy"].median()]
-    numbers += [table["site"].nunique()] if "site" in table else []
+    numbers = [table["site"].nunique()] if "site" in table else []
+    numbers += [table["gappy"].isna().sum(), table["gappy"].median()]
     numbers += [1, 0] if rows.family == "binomial" else []
-    numbers += [len(rows.used(model)), len(set(rows.columns)), len(table)]
+    numbers += [len(sources(rows.used(model))), len(sources(rows.columns)), len(table)]
     per_sd = model[1:] * rows.sd
     for j in np.argsort(-np.abs(per_sd))[: np.count_nonzero(per_sd)]:
         numbers += [model[1 + j], per_sd[j]]
@@ -137,12 +137,13 @@ def test_the_numbers_of_key_regressors(printed):
         return np.linalg.det(np.corrcoef(ROWS.X.T)[is_in][:, is_in])
 
     names, slopes, lines = set(ROWS.columns), full(ROWS)[1:], []
-    for name in names:
-        is_own = ROWS.has([name])
+    for name in sources(names):
+        parts = {name, f"{name} is missing"}
+        is_own = ROWS.has(parts)
         effect = (ROWS.X[:, is_own] @ slopes[is_own]).std() / ROWS.y.std()
         sign = np.sign(slopes[is_own][0]) if is_own.sum() == 1 else 1
         inflation = volume(is_own) * volume(~is_own) / volume(ROWS.has(names))
-        change = adjusted(names - {name}) - adjusted(names)
+        change = adjusted(names - parts) - adjusted(names)
         lines.append([sign * effect, change, inflation ** (1 / is_own.sum())])
     lines.sort(key=lambda line: line[1])
     expected = [*opening(TABLE, ROWS, full(ROWS)), *np.ravel(lines), *closing(RAW, full)]
@@ -153,9 +154,9 @@ def test_the_numbers_of_a_product(printed):
     table = TABLE[["strong", "gappy", "w"]].copy()
     table["y"] = TABLE["y"] + (TABLE["strong"] - 50) * TABLE["gappy"].fillna(0)
     rows = Rows.of(table, "gaussian").filled()
-    centers = rows.X.mean(axis=0)
-    X = np.column_stack([rows.X, np.prod(rows.X - centers, axis=1)])
+    centers = rows.X[:, :2].mean(axis=0)
+    X = np.column_stack([rows.X, np.prod(rows.X[:, :2] - centers, axis=1)])
     rows = replace(rows, X=X, columns=[*rows.columns, "strong"])
-    model = rows.fit(np.ones(3, bool))
+    model = rows.fit(np.array([True, True, False, True]))
     text = printed(table, "--method", "best-subset", "--interactions")
     assert_shows(text.split("best subsets")[0], [*opening(table, rows, model), *centers])

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from by_hand import VARIANCES, Rows, assert_shows, invented_table, measured, ten_folds
+from by_hand import VARIANCES, Rows, assert_shows, invented_table, measured, sources, ten_folds
 from scipy import stats
 
 import parsimon as ps
@@ -27,7 +27,7 @@ class Recomputed:
         self.rows = self.raw.filled()
         self.family = family
         self.keep = set(keep)
-        self.order = list(table)
+        self.order = [*table.columns[:2], "gappy is missing", *table.columns[2:]]
         self.fold = ten_folds(self.rows, SEED)
         self.is_free = ~self.rows.has(keep)
         self.evidence = self.rows.w.sum() / (self.rows.w**2).sum()  # Kish's, for a unit of weight
@@ -113,7 +113,7 @@ class Recomputed:
         weights = [test.w.sum() for test, _ in trials]
         error = np.average(errors, weights=weights)
         se = np.sqrt(np.average((errors - error) ** 2, weights=weights) / 9)
-        used = [self.rows.used(model) for _, model in trials]
+        used = [sources(self.rows.used(model)) for _, model in trials]
         shared = [len(a & b) / len(a | b) if a | b else 1 for a, b in combinations(used, 2)]
         return *measured(self.family, error, se), np.mean([len(a) for a in used]), np.mean(shared)
 
@@ -159,8 +159,9 @@ def test_every_number_of_the_answer_and_the_report(run, tmp_path, family, seed, 
     kept = rows.used(model)
     assert kept >= {"strong", "gappy", "site"}
     assert len(kept) < 6
+    assert kept == sources(kept)
 
-    notes = [table["gappy"].isna().sum(), table["gappy"].median(), table["site"].nunique()]
+    notes = [table["site"].nunique(), table["gappy"].isna().sum(), table["gappy"].median()]
     classes = [1, 0] if family == "binomial" else []
     headline = [len(kept - own.keep), 6]
     per_sd = model[1:] * rows.sd
@@ -185,11 +186,8 @@ def test_every_number_of_the_answer_and_the_report(run, tmp_path, family, seed, 
     if (least := min(frequency[name] for name in kept)) >= 0.7:
         verdicts.append(least)
     verdicts += sorted(
-        (f for c, f in frequency.items() if c not in kept and f >= 0.3), reverse=True
+        (f for c, f in frequency.items() if sources([c]) - kept and f >= 0.3), reverse=True
     )
-
-    if (family, seed) == ("binomial", 2):  # Here ridge is clearly better.
-        verdicts += [6, comparison[kinds.index("ridge")][0]]
 
     report, saved = tmp_path / "report.html", tmp_path / "model.json"
     flags = ["--keep", "noise", "--weights", "w"] if options else ["--ignore", "w"]
@@ -204,7 +202,12 @@ def test_every_number_of_the_answer_and_the_report(run, tmp_path, family, seed, 
     top = [*headline, *verdicts, *cells, model[0], *classes[:1]]
     rivals = [number for row in comparison for number in row]
     page = report.read_text("utf-8")
-    assert_shows(text_of(page), [*top, *rivals, 10, len(table), 6, *notes, *classes])
+    described = []
+    for name in ("strong", "gappy", "site", "weak", "twin", "noise"):
+        column = table[name]
+        described += [column.isna().mean()] if column.hasnans else []
+        described += [column.nunique()] if name == "site" else [column.min(), column.max()]
+    assert_shows(text_of(page), [*top, *rivals, 10, len(table), 6, *notes, *classes, *described])
 
     widths = [float(width) for width in re.findall(r'style="width: ([\d.]+)%', page)]
     errors = np.array(comparison)[:, 0]
@@ -219,7 +222,7 @@ def test_every_number_of_the_answer_and_the_report(run, tmp_path, family, seed, 
     for kind in ("lasso", "relaxed-lasso"):
         assert drawn["curves"][kind]["error"] == pytest.approx(own.curve(kind, ALL_FOLDS), rel=1e-5)
         assert drawn["curves"][kind]["size"] == [
-            len(rows.used(m)) for m in own.path(kind, ALL_FOLDS)
+            len(sources(rows.used(m))) for m in own.path(kind, ALL_FOLDS)
         ]
 
 
@@ -235,7 +238,8 @@ def test_the_numbers_of_a_dense_model():
     error, se, *_ = own.held_out("ridge")
     baseline, *_ = own.held_out("empty")
     model = own.path("ridge", ALL_FOLDS)[own.curve("ridge", ALL_FOLDS).argmin()]
-    assert_shows(repr(answer).splitlines()[-1], [40, error])
-    assert_shows(repr(answer.dense), [40, 40, error, se, baseline, 1 - (error / baseline) ** 2])
+    assert_shows(repr(answer).splitlines()[-2], [40, error])
+    explained = 1 - (error / baseline) ** 2
+    assert_shows(repr(answer.dense), [40, 40, error, se, baseline, explained, 40 - 12])
     found = [answer.dense.intercept, *answer.dense.coefficients[own.rows.terms]]
     assert found == pytest.approx(model)

@@ -20,7 +20,7 @@ from parsimon.runtime import containers, inputs, progress, threads
 from parsimon.runtime.alignment import check_order
 from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix
 from parsimon.tables import encode, frame_of
-from parsimon.tables.encode import imputed_from
+from parsimon.tables.gaps import Gaps, imputed_from
 from parsimon.tuning import Folds
 from parsimon.tuning.tuner import mean_and_se
 
@@ -87,6 +87,7 @@ def compare(
     design = parameters.design(X, y, sample_weight, True, True, family, groups=groups)
     gaps = data.gaps if data else {}
     label = data.label if data else np.arange(design.n_features)
+    column_of = data.owner[label] if data else label
     folds = Folds.make(design, cv, random_state)
     models = _models(methods, family, label)
     if data and labels is not None:
@@ -108,7 +109,7 @@ def compare(
             seconds.append([t.seconds for t in found])
     means = np.array(errors) / np.array(weights)[:, None]
     kept = [
-        None if column[0] is None else [np.unique(label[mask]) for mask in column]
+        None if column[0] is None else [np.unique(column_of[mask]) for mask in column]
         for column in zip(*supports, strict=True)
     ]
     return tabulate(list(models), means, np.array(weights), kept, np.mean(seconds, axis=0))
@@ -158,7 +159,7 @@ def _models(methods: Any, family: str, label: Ints) -> dict[str, Any]:
 
 
 def trials(
-    models: Sequence[Any], design: Design, gaps: dict[int, Ints], folds: Folds
+    models: Sequence[Any], design: Design, gaps: Gaps, folds: Folds
 ) -> Iterator[tuple[Ints, list[Trial]]]:
     """For each fold, its held-out rows and a trial of each model; None stands for the mean."""
     for k in range(len(folds)):

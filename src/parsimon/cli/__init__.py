@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import parsimon
-from parsimon.cli.commands import fit, lags, reduce, select, sureness
+from parsimon.cli.commands import describe, fit, lags, reduce, select, sureness
 from parsimon.runtime.text import plain
 
 # Files that we write report these for themselves, so here they come from standard output.
@@ -40,6 +40,7 @@ def _parsimon(
 for _command in (
     select.select,
     select.predict,
+    describe.describe,
     fit.fit,
     sureness.intervals,
     sureness.drop,

@@ -13,7 +13,7 @@ from rich.table import Column, Table
 from parsimon.report.words import SCALES
 from parsimon.runtime.text import plain
 
-_MOST_ROWS = 60
+_MOST_ROWS, _MOST_TEXT_ROWS = 60, 500
 
 
 def print_notes(lines: Iterable[str]) -> None:
@@ -83,8 +83,25 @@ def tabulate(
         pad_edge=False,
         collapse_padding=len(titles) > 4,
     )
-    for row in (*rows[:_MOST_ROWS], *footer):
+    _print_table(table, rows, _MOST_ROWS, rest, footer)
+
+
+def tabulate_text(titles: list[str], rows: Sequence[Sequence[str]], rest: str) -> None:
+    """Columns that are all text, and wrap."""
+    columns = (Column(title, overflow="fold") for title in titles)
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    _print_table(table, rows, _MOST_TEXT_ROWS, rest, ())
+
+
+def _print_table(
+    table: Table,
+    rows: Sequence[Sequence[str]],
+    most: int,
+    rest: str,
+    footer: Iterable[Sequence[str]],
+) -> None:
+    for row in (*rows[:most], *footer):
         table.add_row(*map(plain, row))
     _console().print(table)
-    if len(rows) > _MOST_ROWS:
-        say(f"{len(rows) - _MOST_ROWS:,} {rest} are not shown; --json prints them all.")
+    if len(rows) > most:
+        say(f"{len(rows) - most:,} {rest} are not shown; --json prints them all.")

@@ -42,16 +42,18 @@ def fit_table(
         data.notes.append(f"The path ends early. {reason}")
     if picture:
         outputs.save_picture(picture, _panels(model, details))
+    record = _record(model, data)
     chosen = [name for name in SETTINGS if name in model.get_params()]
     return {
         "method": method,
-        **_record(model, data),
+        **record,
         **_attributes(model, chosen),
         "criterion": model.tuning_.criterion if hasattr(model, "tuning_") else None,
         "rows_used": int(data.y.size),
         "columns_offered": len(data.recipe),
         **{key: records(value) for key, value in details.items()},
         "held_out": held_out,
+        "description": data.description(record["selected"]),
         "notes": data.notes,
         "warnings": caught,
     }

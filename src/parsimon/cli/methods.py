@@ -32,8 +32,8 @@ def configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
         # A streamed fit has groups only for least squares.
         can_group = data.family == "gaussian" or not data.is_streamed
         if can_group and _takes(method, "feature_groups"):
-            settings["feature_groups"] = data.sources
-        elif len(data.terms) > len(data.recipe):
+            settings["feature_groups"] = data.groups
+        elif len(data.terms) > data.owner.size:
             data.notes.append("This method takes a factor's levels one at a time.")
     return model.set_params(**settings)
 

@@ -1,35 +1,56 @@
 """The table that a command reads, whole or in pieces."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from parsimon.cli import streaming
 from parsimon.cli.terminal import stage
-from parsimon.tables import Encoded, encode, read_table
+from parsimon.tables import Encoded, Hints, ReadOptions, encode, read_table
+from parsimon.tables.columns import counted
 from parsimon.tables.pieces import Piece, can_split, pieces_of, read_folder
-from parsimon.tables.read import check_sheet, labels
 
 LARGE_BYTES = 1_000_000_000
 
 
 @dataclass(frozen=True)
 class Source:
-    """The fields are the options of the same names. A ``stream`` of None leaves it to the size."""
+    """A ``stream`` of None leaves that to the size."""
 
     file: Path
-    sheet: str | None
-    encoding: str
-    stream: bool | None = False
-    scheduler: str | None = None
+    options: ReadOptions
+    hints: Hints
+    stream: bool | None
+    scheduler: str | None
 
-    def __post_init__(self) -> None:
-        if self.scheduler and self.stream is False:
+    @classmethod
+    def of(cls, file: Path, **given: Any) -> Source:
+        """From the options that `reads_table` gives a command."""
+        stream, scheduler = given.get("stream", False), given.get("scheduler")
+        if scheduler and stream is False:
             raise ValueError("--scheduler streams the table, so it does not go with --no-stream.")
+        hints = Hints(
+            factors=given.get("factor") or (),
+            ignore=given.get("ignore") or (),
+            missing=given.get("missing") or (),
+            reference=given.get("reference") or (),
+            decimal=given["decimal"],
+            date_order=given["date_order"],
+        )
+        options = ReadOptions(
+            sheet=given["sheet"],
+            encoding=given["encoding"],
+            header=not given["no_header"],
+            transpose=given["transpose"],
+            decimal=given["decimal"],
+            text=hints.text,
+        )
+        return cls(file, options, hints, stream, scheduler)
 
     @property
     def must_stream(self) -> bool:
@@ -43,47 +64,41 @@ class Source:
             and self.file.is_file()
             and self.file.stat().st_size > LARGE_BYTES
             and bool(find_spec("distributed"))
-            and can_split(self.file, self.encoding)
+            and can_split(self.file, self.options)
         )
 
-    def whole(self, keep_empty: bool = False) -> pd.DataFrame:
+    def whole(self, text: Collection[str] = ()) -> pd.DataFrame:
+        """These columns too stay as they were typed."""
+        options = replace(self.options, text=[*self.options.text, *text])
         with stage("Reading"):
-            if self.file.is_dir():
-                check_sheet(self.file, self.sheet)
-                return read_folder(self.file)
-            return read_table(self.file, self.sheet, self.encoding, keep_empty)
-
-    def labels(self, table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-        """These columns of the `whole` table, as they were typed."""
-        return labels(table, names, self.file, self.encoding)
+            return (read_folder if self.file.is_dir() else read_table)(self.file, options)
 
     def pieces(self) -> list[Piece]:
         from parsimon.runtime.chunks import need_dask
 
         need_dask()
-        pieces = pieces_of(self.file, self.encoding)
-        check_sheet(self.file, self.sheet)
-        return pieces
+        return pieces_of(self.file, self.options)
 
     def encoded(
         self,
         target: str,
-        factors: list[str] | None,
-        ignore: list[str] | None,
         family: str | None,
         positive: str | None,
+        keep: Collection[str] | None = None,
     ) -> Encoded:
-        roles = target, factors or [], ignore or [], family, positive
+        hints = replace(self.hints, family=family, positive=positive, keep=keep or ())
         if not self.is_streamed:
-            return encode(self.whole(), *roles)
+            return encode(self.whole(), target, hints)
         with stage("Reading"):
             pieces = self.pieces()
             from dask import delayed
 
             from parsimon.tables.streamed import encode_lazily
 
-            data = encode_lazily([delayed(piece.read)() for piece in pieces], *roles)
-            data.notes.insert(0, f"Read in {len(pieces):,} pieces, none of which stays in memory.")
+            data = encode_lazily(
+                lambda text: [delayed(piece.read)(tuple(text)) for piece in pieces], target, hints
+            )
+            data.notes.insert(0, f"Streamed in {counted(len(pieces), 'piece')}, never held whole.")
             if data.family == "gaussian":
                 return data
             return streaming.parsed_once(data, on_cluster=bool(self.scheduler))

@@ -65,13 +65,13 @@ def predictions(
     """The output for each piece, in order. The first notes about them are added to ``notes``."""
     from dask import compute, delayed
 
-    names = model.identifiers_in(pieces[0].read(keep_empty=True))
+    names = model.identifiers_in(pieces[0].read())
 
     def predict(piece: Piece) -> tuple[pd.DataFrame, list[str], list[str]]:
-        table = piece.read(keep_empty=True)
-        found, filled = model.predictions(table)
-        filled = [f"From row {table.index[0]:,}: {note}" for note in filled]
-        return beside(found, piece.labels(table, names)), filled, table.attrs.get("notes", [])
+        table = piece.read()
+        found, remarks = model.predictions(table)
+        filled = [f"From row {table.index[0]:,}: {remark.text}" for remark in remarks]
+        return beside(found, table[names]), filled, table.attrs.get("notes", [])
 
     tasks = [delayed(partial(predict, piece))() for piece in pieces]
     for start in range(0, len(tasks), _PIECES_AT_ONCE):

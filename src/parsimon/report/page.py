@@ -7,6 +7,7 @@ import jinja2
 
 from parsimon.report import words
 from parsimon.runtime.text import plain
+from parsimon.tables import description
 
 _MOST_TERMS = 100
 
@@ -30,7 +31,9 @@ def page(answer: words.Answer) -> str:
     from parsimon.report.pictures import pictures  # A fragment needs no Matplotlib.
 
     rivals = [_rival(answer, row) for row in words.comparison(answer).values()]
-    extras = {"rivals": rivals, "pictures": pictures(answer)}
+    described = [description.cells(row) for row in answer.get("description", [])]
+    extras: dict[str, Any] = {"rivals": rivals, "pictures": pictures(answer)}
+    extras |= {"titles": description.TITLES, "described": described}
     return _templates().get_template("page.html").render(_context(answer, _MOST_TERMS) | extras)
 
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from parsimon.estimators.registry import METHODS
+from parsimon.tables import recipe
 from parsimon.tables.columns import some
 
 Answer = dict[str, Any]
@@ -22,6 +23,7 @@ class Term(NamedTuple):
     """A row of the model's table. Only a column's first term has the sentence on its stand-ins."""
 
     name: str
+    column: str
     coefficient: float
     per_sd: float
     frequency: float | None
@@ -58,11 +60,8 @@ def measured(answer: Answer, deviance: float) -> float:
 
 
 def terms(answer: Answer) -> list[Term]:
-    source = {
-        f"{step['name']}={level}": step["name"]
-        for step in answer["columns"]
-        for level in step.get("levels", ())
-    }
+    steps = list(map(recipe.step_of, answer["columns"]))
+    source = dict(zip(recipe.terms_of(steps), recipe.sources_of(steps), strict=True))
     frequency = answer.get("frequency", {})
     stand_ins = dict(answer.get("stand_ins", {}))
     rows = []
@@ -70,7 +69,8 @@ def terms(answer: Answer) -> list[Term]:
         column = source.get(term, term)
         others = ", ".join(f"{name} ({r:.2f})" for name, r in stand_ins.pop(column, {}).items())
         sentence = f"Stand-ins for {column}: {others}." if others else ""
-        rows.append(Term(term, value, answer["per_sd"][term], frequency.get(column), sentence))
+        kept = answer.get("term_frequency", {}).get(term, frequency.get(column))
+        rows.append(Term(term, column, value, answer["per_sd"][term], kept, sentence))
     return rows
 
 
@@ -128,6 +128,9 @@ def verdicts(answer: Answer) -> list[str]:
     lines = [_accuracy(answer)]
     if frequency := answer.get("frequency"):
         shaky = [name for name, kept in frequency.items() if kept < _SHAKY]
+        # A sure column may have a part that is not, such as a date's month.
+        parts = (t for t in terms(answer) if t.column not in shaky and (t.frequency or 1) < _SHAKY)
+        shaky += dict.fromkeys(term.name.rpartition("=")[0] or term.name for term in parts)
         lines.append(
             f"Another sample might well not keep {some(shaky)}."
             if shaky

@@ -9,13 +9,14 @@ from parsimon.analysis.held_out import described
 from parsimon.designs import FAMILIES, Family
 from parsimon.designs.streamed_glm import StreamedGlm
 from parsimon.runtime import progress
-from parsimon.runtime.arrays import Floats
+from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.records import records
 from parsimon.selection.candidates import EMPTY, LASSO, RELAXED, RIDGE, SUBSET, Pick
 from parsimon.selection.procedure import Procedure
 from parsimon.selection.relatives import look_alikes, stand_ins
 from parsimon.selection.sample import TableSample
 from parsimon.selection.saved import model_record
+from parsimon.solvers.path import CoefPath
 from parsimon.tables import Encoded
 from parsimon.tuning.tuner import mean_and_se
 
@@ -30,8 +31,8 @@ _MOST_BINS, _ROWS_IN_A_BIN = 25, 5
 class _Contest:
     """Each outer fold's test of the whole choice and of each kind, all made without its rows."""
 
-    def __init__(self, procedure: Procedure, family: Family) -> None:
-        self._family = family
+    def __init__(self, procedure: Procedure, data: Encoded) -> None:
+        self._family = FAMILIES[data.family]
         outer = procedure.outer
         self.picks = {_WHOLE: [procedure.choose(train) for train, _ in outer]}
         for kind in procedure.kinds:
@@ -50,7 +51,7 @@ class _Contest:
             ]
             self._errors[name] = np.array([own.error(test, pick) for own, test, pick in folds])
             kept.append(
-                [procedure.candidates.used(*own.fits.locate(pick)) for own, _, pick in folds]
+                [_columns(procedure, data, *own.fits.locate(pick)) for own, _, pick in folds]
             )
             seconds.append(np.mean([own.fits.seconds.get(name, np.nan) for own, _, _ in folds]))
         if has_forced:
@@ -94,8 +95,11 @@ def findings(procedure: Procedure, data: Encoded, seed: int) -> dict[str, Any]:
     with progress.part(0.3):
         is_slow = isinstance(procedure.problem, StreamedGlm)
         shares = procedure.frequency(pick, _N_STREAMED_RESAMPLES if is_slow else _N_RESAMPLES, seed)
-    frequency = dict(zip((step.name for step in data.recipe), shares.tolist(), strict=True))
-    contest = _Contest(procedure, FAMILIES[data.family])
+    surest = np.zeros(len(data.recipe))  # A column has the share of its part that is kept most.
+    np.maximum.at(surest, data.owner, shares)
+    frequency = dict(zip((step.name for step in data.recipe), surest.tolist(), strict=True))
+    by_term = dict(zip(data.terms, shares[data.label].tolist(), strict=True))
+    contest = _Contest(procedure, data)
 
     answer = _model(procedure, pick, data)
     answer |= {
@@ -103,11 +107,12 @@ def findings(procedure: Procedure, data: Encoded, seed: int) -> dict[str, Any]:
         "columns_offered": len(data.recipe),
         "held_out": contest.held_out(_WHOLE),
         "frequency": {name: frequency[name] for name in answer["selected"]},
+        "term_frequency": {term: by_term[term] for term in answer["coefficients"]},
         "runners_up": _runners_up(frequency, answer["selected"]),
         "stand_ins": stand_ins(procedure, answer, data),
         "look_alikes": look_alikes(procedure, data),
         "comparison": records(contest.table),
-        "curves": {kind: _curve(procedure, kind) for kind in (SUBSET, RELAXED, LASSO)},
+        "curves": {kind: _curve(procedure, data, kind) for kind in (SUBSET, RELAXED, LASSO)},
     }
     if isinstance(procedure.sample, TableSample):
         answer |= _from_predictions(procedure, procedure.sample, contest.picks[_WHOLE])
@@ -116,6 +121,11 @@ def findings(procedure: Procedure, data: Encoded, seed: int) -> dict[str, Any]:
         if len(dense["selected"]) > len(answer["selected"]):
             answer["dense"] = dense | {"held_out": contest.held_out(winner)}
     return answer
+
+
+def _columns(procedure: Procedure, data: Encoded, path: CoefPath, point: int) -> Ints:
+    """The table's columns that a point of a path has any part of."""
+    return np.unique(data.owner[procedure.candidates.used(path, point)])
 
 
 def _model(procedure: Procedure, pick: Pick, data: Encoded) -> dict[str, Any]:
@@ -136,13 +146,13 @@ def _runners_up(frequency: dict[str, float], selected: list[str]) -> dict[str, f
     }
 
 
-def _curve(procedure: Procedure, kind: str) -> dict[str, list[float]]:
+def _curve(procedure: Procedure, data: Encoded, kind: str) -> dict[str, list[float]]:
     """Held-out error along a path, by the number of columns."""
     everything = procedure.everything
     path = procedure.trained[everything].fits.paths[kind]
     weights = procedure.weights(procedure.splits(everything))
     return {
-        "size": [procedure.candidates.used(path, point).size for point in range(len(path))],
+        "size": [_columns(procedure, data, path, point).size for point in range(len(path))],
         "error": mean_and_se(procedure.curve(everything, kind), weights)[0].tolist(),
     }
 

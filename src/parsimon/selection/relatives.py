@@ -36,16 +36,22 @@ def stand_ins(
     correlations = linear_part(procedure.problem).gram_rows(index)
     rows, terms = np.nonzero(np.abs(correlations) >= _STAND_IN)
     close = correlations[rows, terms].clip(-1, 1)
-    factors = {step.name for step in data.recipe if isinstance(step, Factor)}
     found: dict[str, dict[str, float]] = {}
     for pair in np.argsort(-np.abs(close), kind="stable"):
         column = data.sources[index[rows[pair]]]
         other = data.sources[terms[pair]]
         others = found.setdefault(column, {})
         if other != column and other not in others and len(others) < _MOST_LISTED:
-            has_sign = factors.isdisjoint([column, other])
+            has_sign = _is_ordered(data, index[rows[pair]]) and _is_ordered(data, terms[pair])
             others[other] = float(close[pair] if has_sign else abs(close[pair]))
     return {name: found[name] for name in model["selected"] if found.get(name)}
+
+
+def _is_ordered(data: Encoded, term: int) -> bool:
+    """Whether a term is a column's own value, and no indicator."""
+    part = data.label[term]
+    is_first = part == 0 or data.owner[part - 1] != data.owner[part]
+    return is_first and not isinstance(data.recipe[data.owner[part]], Factor)
 
 
 def look_alikes(procedure: Procedure, data: Encoded) -> list[str]:
@@ -63,7 +69,8 @@ def look_alikes(procedure: Procedure, data: Encoded) -> list[str]:
         return False
 
     closest = np.argsort(left, kind="stable")[:_MOST_LISTED].tolist()
-    return [data.recipe[unit].name for unit in closest if is_alike(unit)]
+    names = (data.recipe[data.owner[unit]].name for unit in closest if is_alike(unit))
+    return list(dict.fromkeys(names))
 
 
 def _ranks_alike(design: Design, term: int) -> bool:

@@ -10,7 +10,7 @@ from parsimon.designs import Design, Family
 from parsimon.designs.blocks import Blocks, MomentBlocks, RowBlocks
 from parsimon.designs.streamed import StreamedDesign
 from parsimon.runtime.arrays import Ints
-from parsimon.tables.encode import imputed_from
+from parsimon.tables.gaps import Gaps, imputed_from
 from parsimon.tuning import Folds
 from parsimon.tuning.folds import PERIOD
 
@@ -71,9 +71,7 @@ def streamed_sample(design: StreamedDesign, random_state: Any) -> Sample:
 class TableSample(Sample):
     """A design in memory, whose ``row_groups`` are times if it ``is_ordered``."""
 
-    def __init__(
-        self, design: Design, gaps: dict[int, Ints], is_ordered: bool, random_state: Any
-    ) -> None:
+    def __init__(self, design: Design, gaps: Gaps, is_ordered: bool, random_state: Any) -> None:
         unit, n = design.units, design.n_rows
         self._block, fold = _deal(design, design.n_features, is_ordered, random_state)
         self.design, self._gaps = design, gaps

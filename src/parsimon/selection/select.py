@@ -1,6 +1,7 @@
 """`select`: from a table to a `Selection`."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +19,33 @@ from parsimon.selection.findings import findings
 from parsimon.selection.procedure import Procedure
 from parsimon.selection.sample import Sample, TableSample, check_size, streamed_sample
 from parsimon.selection.selection import Selection
-from parsimon.tables import Encoded, columns, encode, frame_of, read_table
+from parsimon.tables import Encoded, Hints, ReadOptions, columns, encode, frame_of, read_table
+from parsimon.tables.cells import levels, numbers
+from parsimon.tables.cells.column import Column
+from parsimon.tables.cells.dates import Order
+from parsimon.tables.cells.numerals import Mark
+from parsimon.tables.frames import with_target
+from parsimon.tables.hints import listed
 from parsimon.tables.streamed import encode_lazily
 from parsimon.tables.time import instants
 
 
 def select(
     table: Any,
-    target: str,
+    target: Any,
     *,
     keep: Any = (),
     ignore: Any = (),
     factors: Any = (),
+    missing: Any = (),
+    reference: Any = (),
+    decimal: Mark | None = None,
+    date_order: Order | None = None,
     weights: str | None = None,
     groups: str | None = None,
     time: str | None = None,
     family: str | None = None,
-    positive: str | None = None,
+    positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = -1,
 ) -> Selection:
@@ -42,10 +53,19 @@ def select(
 
     Parameters
     ----------
-    table : pandas, polars or Dask frame, or the path of a file
-        It may have text, missing values and identifiers.
+    table : pandas, polars, pyarrow or Dask frame, array, or the path of a file
+        It may have text, dates, missing values and identifiers.
+    target : column name, or a value for each row
     keep, ignore, factors : column name or list of them
         Columns to have in any model, to leave out, and to treat as levels.
+    missing : value, list of them, or mapping from columns to those
+        Codes that mean a missing value, beside conventional ones such as -999. With ``"none"``
+        among them, no code is guessed.
+    reference : mapping from columns to levels
+        The level of a factor that the others are compared with; by default the commonest.
+    decimal : {".", ","}, optional
+    date_order : {"day-first", "month-first"}, optional
+        For text such as ``3,504`` and ``01/02/2024``, where the table does not show which it is.
     weights : column name, optional
         How much each row counts in the fit. The evidence still comes from the rows there are.
     groups : column name, optional
@@ -63,25 +83,45 @@ def select(
         raise ValueError("Give groups or time, not both: folds follow one or the other.")
     if family is not None:
         parameters.choice(family, "family", FAMILIES)
-    keep, ignore, factors = map(_names, (keep, ignore, factors))
-    positive = None if positive is None else str(positive)
-    encoding = str(target), factors, [*ignore, *roles.values()], family, positive
+    hints = Hints(
+        factors=listed(factors),
+        ignore=[*listed(ignore), *roles.values()],
+        keep=listed(keep),
+        missing=listed(missing),
+        reference=listed(reference),
+        decimal=decimal,
+        date_order=date_order,
+        family=family,
+        positive=None if positive is None else listed(positive)[0],
+    )
     seed = int(check_random_state(random_state).randint(2**31))
     with threads.limit(parameters.n_jobs(n_jobs)), progress.shown():
+        if isinstance(table, str | os.PathLike):
+            text = [*hints.text, *listed(groups)]
+            table = read_table(Path(table), ReadOptions(decimal=decimal, text=text))
+        if not np.isscalar(target):
+            table, target = with_target(table, target)
         if is_lazy(table) or isinstance(table, Encoded):
             if roles:
                 raise not_in_memory(f"select with {next(iter(roles))}")
-            data = encode_lazily(table.to_delayed(), *encoding) if is_lazy(table) else table
-            return _conclude(streamed_sample(streamed_design_of(data), seed), data, keep, seed)
-        table = read_table(Path(table)) if isinstance(table, str | os.PathLike) else frame_of(table)
-        data = encode(table, *encoding)
-        return _conclude(_sample(table, data, roles, seed), data, keep, seed)
+            data = table if isinstance(table, Encoded) else _encoded_lazily(table, target, hints)
+            return _conclude(streamed_sample(streamed_design_of(data), seed), data, hints, seed)
+        table = frame_of(table)
+        data = encode(table, str(target), hints)
+        return _conclude(_sample(table, data, roles, hints, seed), data, hints, seed)
 
 
-def _conclude(sample: Sample, data: Encoded, keep: list[str], seed: int) -> Selection:
+def _encoded_lazily(table: Any, target: Any, hints: Hints) -> Encoded:
+    if not hasattr(table, "columns"):
+        raise ValueError("With Dask, give one frame and the name of its target column.")
+    pieces = table.to_delayed()
+    return encode_lazily(lambda text: pieces, str(target), hints)
+
+
+def _conclude(sample: Sample, data: Encoded, hints: Hints, seed: int) -> Selection:
     label = data.label
-    is_kept = np.zeros(len(data.recipe), bool)
-    for name in keep:
+    is_kept = np.zeros(data.owner.size, bool)
+    for name in hints.keep:
         is_kept[label[data.positions(name)]] = True
     procedure = Procedure(sample, Candidates(label, is_kept, sample.n_rows, sample.evidence))
     if procedure.problem.null_mse == 0:
@@ -91,18 +131,14 @@ def _conclude(sample: Sample, data: Encoded, keep: list[str], seed: int) -> Sele
     if is_kept[label].sum() > sample.n_rows / 2:
         raise ValueError(f"keep has {is_kept[label].sum():,} terms, over half as many as the rows.")
     answer = findings(procedure, data, seed)
-    forced = [step.name for step, is_on in zip(data.recipe, is_kept, strict=True) if is_on]
-    answer |= {"forced": forced, "notes": data.notes, "warnings": procedure.warnings()}
-    return Selection(answer)
+    answer["forced"] = [data.recipe[k].name for k in np.unique(data.owner[is_kept])]
+    answer["description"] = data.description(answer["selected"])
+    return Selection(answer | {"notes": data.notes, "warnings": procedure.warnings()})
 
 
-def _names(given: Any) -> list[str]:
-    if given is None:
-        return []
-    return [str(given)] if np.isscalar(given) else [str(name) for name in given]
-
-
-def _sample(table: pd.DataFrame, data: Encoded, roles: dict[str, str], seed: int) -> TableSample:
+def _sample(
+    table: pd.DataFrame, data: Encoded, roles: dict[str, str], hints: Hints, seed: int
+) -> TableSample:
     """``roles`` names the columns of weights, groups and time that there are."""
     given = {
         role: table[columns.find(list(table.columns), name)].iloc[data.rows]
@@ -110,31 +146,34 @@ def _sample(table: pd.DataFrame, data: Encoded, roles: dict[str, str], seed: int
     }
     weights, labels, units = None, None, "rows"
     if (column := given.get("weights")) is not None:
-        weights = _weights(column)
+        weights = _weights(column, hints.decimal, table.attrs.get("marks", ()))
         data.notes.append(f"Rows are weighted by {column.name}.")
     if (column := given.get("groups")) is not None:
         labels, units = _groups(column), "groups"
         data.notes.append(f"Rows with the same {column.name} stay together in every test.")
     if (column := given.get("time")) is not None:
-        labels, units = pd.factorize(instants(column), sort=True)[0], "times"
+        labels, units = pd.factorize(instants(column, hints.date_order), sort=True)[0], "times"
         data.notes.append(f"Models are tested only on rows later in {column.name}.")
     design = parameters.design(data.X, data.y, weights, True, True, data.family, groups=labels)
     check_size(design, units)
     return TableSample(design, data.gaps, "time" in roles, seed)
 
 
-def _weights(column: pd.Series) -> np.ndarray:
+def _weights(series: pd.Series, decimal: Mark | None, marks: Collection[Mark]) -> np.ndarray:
     """With a mean of one among the rows that count, so that their scale does not matter."""
-    weights = columns.numbers_only(column)
+    column = Column.of(series)
+    mark = numbers.learn_mark(column, decimal, marks)
+    weights = column.by_row(numbers.read(column, mark, numbers.learn_unit(column)), np.nan)
     if (is_bad := ~(weights >= 0)).any():
-        row = column.index[is_bad][0]
+        row = series.index[is_bad][0]
         raise ValueError(f"The weights in {column.name!r} are missing or negative in row {row}.")
     return weights / weights[weights > 0].mean() if weights.any() else weights
 
 
-def _groups(column: pd.Series) -> np.ndarray:
-    levels = columns.as_levels(column)
-    if levels.isna().any():
-        row = levels.isna().idxmax()
+def _groups(series: pd.Series) -> np.ndarray:
+    column = Column.of(series)
+    labels = levels.by_row(column)
+    if column.n_blank:
+        row = series.index[pd.isna(labels)][0]
         raise ValueError(f"The groups in {column.name!r} are missing in row {row}.")
-    return pd.factorize(levels)[0]
+    return pd.factorize(labels)[0]

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,10 @@ from parsimon.runtime.families import FAMILIES
 from parsimon.runtime.files import replacing
 from parsimon.runtime.text import plain
 from parsimon.selection import saved
-from parsimon.tables import columns, frame_of, read_table, recipe
+from parsimon.tables import ReadOptions, columns, frame_of, read_table, recipe
+from parsimon.tables.cells.dates import Order
+from parsimon.tables.cells.numerals import Mark
+from parsimon.tables.target import typed
 
 # What is as true of the dense model as of the chosen one
 _SHARED = (
@@ -24,6 +28,7 @@ _SHARED = (
     "warnings",
     "look_alikes",
     "comparison",
+    "description",
 )
 
 
@@ -73,8 +78,22 @@ class Selection:
         shared = {key: self.answer[key] for key in _SHARED if key in self.answer}
         return Selection(self.answer["dense"] | shared) if "dense" in self.answer else None
 
-    def predictions(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-        """What the command writes, and notes of what had to be filled in."""
+    def as_written(self, decimal: Mark | None = None, date_order: Order | None = None) -> Selection:
+        """The same model, for new rows whose numbers or dates are written another way."""
+        steps = recipe.as_written(saved.recipe_of(self.answer), decimal, date_order)
+        return Selection(self.answer | {"columns": list(map(recipe.record_of, steps))})
+
+    def reading(self, options: ReadOptions) -> ReadOptions:
+        """How to read a file of new rows, so that its reader settles nothing that the fit has."""
+        steps = saved.recipe_of(self.answer)
+        numbers = [step for step in steps if isinstance(step, recipe.Number)]
+        mark = numbers[0].decimal if numbers else None
+        text = [s.name for s in steps if not isinstance(s, recipe.Number) or s.decimal != mark]
+        text += self.answer["identifiers"] + self.answer["dates"]
+        return replace(options, decimal=mark, text=text, every_row=True)
+
+    def predictions(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[recipe.Remark]]:
+        """What the command writes, and remarks on what had to be filled in or is far off."""
         steps, products = saved.recipe_of(self.answer), self.answer["products"]
         X, notes = recipe.apply(steps, table)
         terms = pd.Index(recipe.terms_of(steps), dtype=object)
@@ -85,19 +104,20 @@ class Selection:
         mean = FAMILIES[self.family].mean(eta)
         if self.family != "binomial":
             return pd.DataFrame({"prediction": mean}, table.index), notes
-        labels = np.array(self.answer["classes"], object)[(eta > 0).astype(int)]
+        labels = typed(self.answer["classes"], self.answer["class_type"])[(eta > 0).astype(int)]
         return pd.DataFrame({"prediction": labels, "probability": mean}, table.index), notes
 
     def identifiers_in(self, table: pd.DataFrame) -> list[str]:
         """The table's columns that labelled the rows when the model was fitted."""
-        known = set(map(columns.level_key, self.answer["identifiers"]))
-        return [name for name in table.columns if columns.level_key(name) in known]
+        known = set(map(columns.folded, self.answer["identifiers"] + self.answer["dates"]))
+        return [name for name in table.columns if columns.folded(name) in known]
 
     def predict(self, table: Any) -> np.ndarray:
         """For each row of a frame or a file, the mean of the target, or its likelier class.
 
         Only the kept columns are needed, by name. A missing number is the median that the fit saw.
-        A level that it never saw counts as the commonest, with a warning.
+        A level that it never saw counts as the commonest. That, and a value far outside the
+        range that it saw, give a warning. Classes have the type that the target had.
         """
         return self._predicted(table)["prediction"].to_numpy()
 
@@ -109,13 +129,12 @@ class Selection:
         return np.column_stack([1 - chance, chance])
 
     def _predicted(self, table: Any) -> pd.DataFrame:
-        is_path = isinstance(table, str | os.PathLike)
-        found, notes = self.predictions(
-            read_table(Path(table), keep_empty=True) if is_path else frame_of(table)
-        )
-        for note in notes:
-            if recipe.UNSEEN in note:
-                warnings.warn(note, stacklevel=3)
+        if isinstance(table, str | os.PathLike):
+            table = read_table(Path(table), self.reading(ReadOptions()))
+        found, remarks = self.predictions(frame_of(table))
+        for remark in remarks:
+            if remark.is_warning:
+                warnings.warn(remark.text, stacklevel=3)
         return found
 
     def report(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -137,6 +156,7 @@ class Selection:
             words.headline(self.answer),
             *words.verdicts(self.answer),
             *words.cautions(self.answer),
+            *self.answer["notes"],
         ]
         return "\n".join(map(plain, lines))
 

@@ -1,21 +1,25 @@
 """A table becomes X and y, with a note of everything that was done to it."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from parsimon.runtime.arrays import Floats, Ints, Matrix
-from parsimon.tables import columns
-from parsimon.tables.columns import Kind
-from parsimon.tables.predictors import Predictors
-from parsimon.tables.recipe import MISSING_LEVEL, Number, Step, assemble, terms_of
-from parsimon.tables.target import Target, read_target
+from parsimon.tables import columns, description
+from parsimon.tables.cells.column import Column, as_floats
+from parsimon.tables.gaps import Gap, Gaps
+from parsimon.tables.hints import Hints
+from parsimon.tables.learning import Habits, Reading, learn, learn_plain_numbers
+from parsimon.tables.recipe import Factor, Number, Step, assemble, sources_of, terms_of
+from parsimon.tables.target import Target, learn_target
 
 _FEWEST_ROWS = 3
-_MEDIAN_ENTRIES = 2_000_000
+_MOST_DESCRIBED = 200
+_SHOWS_FRACTIONS = 100  # rows
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,9 @@ class Encoded:
     X: Matrix
     y: Floats
     rows: Ints  # their places in the table
-    target: str
-    family: str
-    classes: list[str] | None  # for a binomial target, what 0 and 1 stand for
-    recipe: list[Step]
-    gaps: dict[int, Ints]  # by term, the rows that were imputed
-    identifiers: list[str]
+    response: Target | None
+    readings: list[Reading]
+    gaps: Gaps
     notes: list[str]
 
     @property
@@ -38,55 +39,71 @@ class Encoded:
         """Whether X and y are read in chunks; then ``rows`` and ``gaps`` are empty."""
         return self.rows.size == 0
 
+    @property
+    def target(self) -> str:
+        return self.response.reading.name if self.response else ""
+
+    @property
+    def family(self) -> str:
+        return self.response.family if self.response else "gaussian"
+
+    @cached_property
+    def recipe(self) -> list[Step]:
+        return recipe_of(self.readings)
+
+    @property
+    def identifiers(self) -> list[str]:
+        return [reading.name for reading in self.readings if reading.kind == "identifier"]
+
+    @property
+    def dates(self) -> list[str]:
+        return [reading.name for reading in self.readings if reading.kind == "date"]
+
     @cached_property
     def terms(self) -> list[str]:
         return terms_of(self.recipe)
 
     @cached_property
     def sources(self) -> list[str]:
-        return [step.name for step in self.recipe for _ in step.terms]
+        return sources_of(self.recipe)
 
     @cached_property
     def label(self) -> Ints:
-        """For each term, its step of the recipe."""
-        return np.arange(len(self.recipe)).repeat([len(step.terms) for step in self.recipe])
+        """For each term, the part of a column that it enters or leaves a model with."""
+        widths = [len(part) for step in self.recipe for part in step.parts]
+        return np.arange(len(widths)).repeat(widths)
+
+    @property
+    def groups(self) -> list[str]:
+        """`label`, by name."""
+        titles = [title for step in self.recipe for title in step.titles]
+        return [titles[part] for part in self.label.tolist()]
+
+    @cached_property
+    def owner(self) -> Ints:
+        """For each part, its step of the recipe."""
+        return np.arange(len(self.recipe)).repeat([len(step.parts) for step in self.recipe])
+
+    def description(self, selected: Sequence[str]) -> list[dict[str, Any]]:
+        """A row for each column; or on a wide table, for the selected and the first others."""
+        first = set(selected)
+        ranked = sorted(self.readings, key=lambda reading: reading.name not in first)
+        names = {reading.name for reading in ranked[:_MOST_DESCRIBED]}
+        return [description.row_of(r, self.y.size) for r in self.readings if r.name in names]
 
     def positions(self, name: str) -> list[int]:
         """The terms that were made from this column."""
+        for reading in self.readings:
+            if reading.name == name and reading.step is None:
+                raise ValueError(
+                    f"There is no predictor {name!r}: it is left out as {reading.reason}."
+                )
         name = columns.find([step.name for step in self.recipe], name, "predictor")
         return [j for j, source in enumerate(self.sources) if source == name]
 
 
-def imputed_from(X: Matrix, gaps: dict[int, Ints], train: Ints) -> Matrix:
-    """X with the medians of only these rows in its gaps."""
-    if not gaps:
-        return X
-    from scipy import sparse
-
-    is_sparse = sparse.issparse(X)
-    known = X[:, list(gaps)].toarray() if is_sparse else X[:, list(gaps)]
-    X = X.copy() if is_sparse else X.copy("K")
-    for (j, rows), column in zip(gaps.items(), known.T, strict=True):
-        seen = column[np.setdiff1d(train, rows)]
-        fill = np.median(seen) if seen.size else 0.0
-        if is_sparse:
-            change = np.full(rows.size, fill - column[rows[0]]), (rows, np.full(rows.size, j))
-            X = X + sparse.csc_array(change, X.shape)
-        else:
-            X[rows, j] = fill
-    return X
-
-
-def named_columns(
-    table: pd.DataFrame, target: str | None, factors: Collection[str], ignore: Collection[str]
-) -> tuple[str, set[str], set[str]]:
-    """As the table spells them."""
-    names = list(table.columns)
-    target = "" if target is None else columns.find(names, target)
-    factors, ignore = ({columns.find(names, name) for name in given} for given in (factors, ignore))
-    if target in factors | ignore:
-        raise ValueError(f"The target {target!r} cannot be ignored or made a factor.")
-    return target, factors, ignore
+def recipe_of(readings: Sequence[Reading]) -> list[Step]:
+    return [reading.step for reading in readings if reading.step]
 
 
 def check_rows(count: int, target: str) -> None:
@@ -95,94 +112,162 @@ def check_rows(count: int, target: str) -> None:
         raise ValueError(f"Only {count} rows have {what}; {_FEWEST_ROWS} are needed.")
 
 
-def encode(
-    table: pd.DataFrame,
-    target: str | None,
-    factors: Collection[str] = (),
-    ignore: Collection[str] = (),
-    family: str | None = None,
-    positive: str | None = None,
-) -> Encoded:
-    """Drop rows without a target, impute, leave out identifiers, and turn text into indicators."""
-    target, factors, ignore = named_columns(table, target, factors, ignore)
-    notes = table.attrs.get("notes", [])
+def notes_on(
+    readings: Sequence[Reading], response: Target | None, n_used: int, n_rows: int
+) -> list[str]:
+    dropped = [f"Dropped rows without a target: {n_rows - n_used:,} of {n_rows:,}."]
+    own = response.notes if response else []
+    return description.sentences(readings) + dropped * (n_used < n_rows) + own
+
+
+def check_terms(readings: Sequence[Reading], target: str) -> None:
+    """There must be some, and no two may share a name."""
+    terms = pd.Index(terms_of(recipe_of(readings)))
+    if terms.has_duplicates:
+        twice = terms[terms.duplicated()][0]
+        raise ValueError(f"{twice!r} names both a column and a term of another; rename one.")
+    if terms.empty:
+        purpose = f"to predict {target!r} from" if target else "to work on"
+        reasons = description.sentences(readings)
+        raise ValueError(" ".join([f"No column is left {purpose}.", *reasons]))
+
+
+class Typed:
+    """A table in memory, whose columns are read as they are asked for."""
+
+    def __init__(self, table: pd.DataFrame, hints: Hints) -> None:
+        self.table, self.hints = table, hints
+        self._columns: dict[str, Column] = {}
+        self.names: list[str] = [
+            name for name in table.columns.tolist() if name not in hints.ignore
+        ]
+        is_numeric = np.array([dtype.kind in "fiu" for dtype in table.dtypes.tolist()], bool)
+        is_numeric &= ~table.columns.isin([*hints.factors, *hints.ignore])
+        self._numeric: list[str] = table.columns[is_numeric].tolist()
+        self._block = table.loc[:, is_numeric].to_numpy(float, na_value=np.nan).T
+
+    def column(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns[name] = Column.of(self.table[name])
+        return self._columns[name]
+
+    @cached_property
+    def habits(self) -> Habits:
+        numeric = {*self._numeric, *self.hints.factors}
+        others = [self.column(name) for name in self.names if name not in numeric]
+        has_fractions = has_fraction(self._block[:, :_SHOWS_FRACTIONS]) or has_fraction(self._block)
+        return Habits.of(others, self.table.attrs.get("marks", ()), has_fractions)
+
+    def plain(self) -> dict[str, tuple[Reading, Floats]]:
+        """The columns that are plainly numbers, with their values."""
+        found = learn_plain_numbers(self._numeric, self._block, self.hints, self.habits)
+        return {r.name: (r, values) for r, values in zip(found, self._block, strict=True) if r}
+
+    def read(self, skipped: str = "") -> Iterator[tuple[Reading, Any]]:
+        """How each column is understood, and what its step reads in it."""
+        plain = self.plain()
+        for name in self.names:
+            if name in plain and name != skipped:
+                yield plain[name]
+            elif name != skipped:
+                reading = learn(self.column(name), self.hints, self.habits)
+                yield reading, reading.step.read(self.column(name)) if reading.step else None
+
+    def with_target(self, target: str) -> tuple[Typed, Target, Floats]:
+        """Only the rows that have a target; how it is read; and y, with NaN for the other rows."""
+        column = self.column(target)
+        habits = self.habits if column.is_spelt else Habits()
+        response = learn_target(column, self.hints, habits, "marks" in self.table.attrs)
+        y = response.read(column)
+        is_there = ~np.isnan(y)
+        return self if is_there.all() else Typed(self.table[is_there], self.hints), response, y
+
+
+def has_fraction(values: Floats) -> bool:
+    return bool((values != np.floor(values))[values == values].any())
+
+
+def encode(table: pd.DataFrame, target: str | None, hints: Hints | None = None) -> Encoded:
+    """Drop rows without a target, give each column its kind, and turn it into terms."""
+    data = encode_any(table, target, hints or Hints())
+    check_terms(data.readings, data.target)
+    return data
+
+
+def encode_any(table: pd.DataFrame, target: str | None, hints: Hints) -> Encoded:
+    """`encode`, though no column may be left."""
+    names = table.columns.tolist()
+    target = "" if target is None else columns.find(names, target)
+    typed = Typed(table, hints.resolved(names, target))
+    response, y = None, np.zeros(len(table))
     if target:
-        response = read_target(table[target], family, positive)
-        ignore.add(target)
-    else:
-        response = Target(np.zeros(len(table)), "gaussian", None, [])
-    rows = np.flatnonzero(~np.isnan(response.y))
+        check_rows(typed.column(target).n_filled, target)
+        typed, response, y = typed.with_target(target)
+    rows = np.flatnonzero(~np.isnan(y))
     check_rows(rows.size, target)
-    found = Predictors()
-    found.note_dropped(len(table) - rows.size, len(table))
-    table = table.drop(columns=list(ignore))
-    values, gaps = _values(table.iloc[rows] if rows.size < len(table) else table, factors, found)
-    places = found.terms(target).get_indexer(pd.Index(list(gaps))).tolist()
-    return Encoded(
-        X=assemble(found.recipe, values, rows.size),
-        y=response.y[rows],
-        rows=rows,
-        target=target,
-        family=response.family,
-        classes=response.classes,
-        recipe=found.recipe,
-        gaps=dict(zip(places, gaps.values(), strict=True)),
-        identifiers=found.identifiers,
-        notes=notes + found.sentences() + response.notes,
-    )
 
-
-def _values(
-    table: pd.DataFrame, factors: Collection[str], found: Predictors
-) -> tuple[list[np.ndarray], dict[str, Ints]]:
-    """The numbers or codes of each column that ``found`` takes, and the rows that were imputed."""
-    plain = _plain_numbers(table, factors)
-    values: list[np.ndarray] = []
-    gaps: dict[str, Ints] = {}
-    for name in table.columns.tolist():
-        if name in plain:
-            numbers, median = plain[name]
-            found.recipe.append(Number(name, median))
-            values.append(numbers)
+    readings: list[Reading] = []
+    blocks: list[np.ndarray] = []
+    gaps: Gaps = {}
+    n_terms = 0
+    for reading, values in typed.read(skipped=target):
+        readings.append(reading)
+        if (step := reading.step) is None:
             continue
-        kind, column = columns.classify(table[name], name in factors)
-        if kind is Kind.IDENTIFIER:
-            found.note_identifier(name)
-        elif kind is Kind.FACTOR:
-            levels = column.astype(object).fillna(MISSING_LEVEL)
-            if factor := found.factor(name, levels.value_counts()):
-                values.append(pd.Index(factor.levels).get_indexer(pd.Index(levels)))
-        else:
-            numbers = column.to_numpy(float)
-            is_missing = np.isnan(numbers)
-            if number := found.number(name, numbers, int(is_missing.sum())):
-                values.append(np.where(is_missing, number.fill, numbers))
-                if is_missing.any():
-                    gaps[name] = is_missing.nonzero()[0]
-    return values, gaps
+        if isinstance(step, Number) and not reading.n_missing:
+            blocks.append(values)
+            n_terms += 1
+            continue
+        blocks += step.blocks(values)
+        if reading.n_missing and not isinstance(step, Factor):
+            gap = Gap(np.isnan(values).nonzero()[0], None, n_terms + 1 if step.indicator else None)
+            gaps[n_terms] = _with_codes(gap, step, typed)
+        n_terms += sum(map(len, step.parts))
+    X = assemble(recipe_of(readings), blocks, rows.size)
+    notes = table.attrs.get("notes", []) + notes_on(readings, response, rows.size, len(table))
+    return Encoded(X, y[rows], rows, response, readings, gaps, notes)
 
 
-def _plain_numbers(
-    table: pd.DataFrame, factors: Collection[str]
-) -> dict[str, tuple[Floats, float]]:
-    """The values and medians of the columns that need nothing done to them.
+def _with_codes(gap: Gap, step: Step, typed: Typed) -> Gap:
+    """With the codes that were guessed, so that each fold can judge them again."""
+    named = typed.hints.codes(step.name)
+    if not isinstance(step, Number) or len(as_floats(step.missing)) == len(as_floats(named)):
+        return gap
+    held = replace(step, missing=named).read(typed.column(step.name))
+    return gap._replace(codes=held[gap.rows])
 
-    Thousands of those are far quicker to take as one array.
-    """
-    is_numeric = np.array([dtype.kind in "fiu" for dtype in table.dtypes], bool)
-    numeric = table.loc[:, is_numeric & ~table.columns.isin(factors)]
-    block = numeric.to_numpy(float, na_value=np.nan).T
-    is_complete = np.isfinite(block).all(axis=1)
-    medians = _medians(block).tolist()
+
+def describe(table: pd.DataFrame, target: str | None, hints: Hints) -> dict[str, Any]:
+    """A row for each column. One that cannot be read has the reason, where a fit would stop."""
+    names = table.columns.tolist()
+    target = "" if target is None else columns.find(names, target)
+    typed = Typed(table, hints.resolved(names, target))
+    notes, found = list(table.attrs.get("notes", [])), {}
+    if target:
+        typed, response, _ = typed.with_target(target)
+        notes += notes_on([], response, len(typed.table), len(table))
+        found[target] = description.row_of(response.reading, len(table)) | {"remarks": "the target"}
+    plain, n_rows = typed.plain(), max(len(typed.table), 1)
+    for name in names:
+        if name in found:
+            continue
+        try:
+            own = (
+                plain[name][0]
+                if name in plain
+                else learn(typed.column(name), typed.hints, typed.habits)
+            )
+            found[name] = description.row_of(own, n_rows)
+        except ValueError as error:
+            unread = Reading(name, "empty", int(typed.table[name].isna().sum()))
+            found[name] = description.row_of(unread, n_rows) | {
+                "kind": "unreadable",
+                "remarks": str(error),
+            }
+        if name in typed.hints.ignore:
+            found[name] |= {"left_out": "you asked"}
     return {
-        name: (block[k], medians[k])
-        for k, name in enumerate(numeric.columns.tolist())
-        if is_complete[k] and not columns.is_row_number(name, block[k])
+        "rows": len(typed.table),
+        "description": [found[name] for name in names],
+        "notes": notes,
     }
-
-
-def _medians(rows: Floats) -> Floats:
-    """A few at a time, since each is found in a copy."""
-    pieces = np.array_split(rows, min(1 + rows.size // _MEDIAN_ENTRIES, max(len(rows), 1)))
-    with np.errstate(invalid="ignore"):
-        return np.concatenate([np.median(piece, axis=1) for piece in pieces])

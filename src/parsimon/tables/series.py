@@ -1,14 +1,16 @@
 """A table becomes unbroken time series."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from parsimon.tables import columns
-from parsimon.tables.encode import encode, named_columns
-from parsimon.tables.predictors import IMPUTED
+from parsimon.tables.description import IMPUTED
+from parsimon.tables.encode import Typed, encode_any
+from parsimon.tables.hints import Hints
 from parsimon.tables.time import even_order, time_column
 
 
@@ -23,37 +25,35 @@ class TimeSeries(NamedTuple):
 
 
 def time_series(
-    table: pd.DataFrame,
-    target: str,
-    time: str | None,
-    known: Collection[str],
-    factors: Collection[str],
-    ignore: Collection[str],
+    table: pd.DataFrame, target: str, time: str | None, known: Collection[str], hints: Hints
 ) -> TimeSeries:
     """Incomplete rows are left out at either end, and are an error in between."""
-    notes = list(table.attrs.get("notes", []))
-    target, factors, ignore = named_columns(table, target, factors, ignore)
-    table = table.drop(columns=list(ignore))
-    table.attrs = {}
+    names = list(table.columns)
+    target = columns.find(names, target)
+    hints = replace(hints, family="gaussian", derives=False)
+    given = hints.resolved(names, target)
     if time:
-        time = columns.find(list(table.columns), time)
+        time = columns.find(names, time)
     else:
-        time = time_column(table.drop(columns=target))
+        time = time_column(table.drop(columns=[target, *given.ignore]))
     if time == target:
         raise ValueError(f"{target!r} cannot be both the target and the time.")
     if time:
-        table = table.iloc[even_order(table[time])].drop(columns=time)
-    notes.append(f"Rows are in the order of {time or 'the file, earliest first'}.")
+        table = table.iloc[even_order(table[time], hints.date_order)]
 
-    y = pd.Series(columns.numbers_only(table[target]), table.index, name=target)
-    data = encode(table, None, factors)  # The target is among them, in case it is alone.
-    values = data.X if isinstance(data.X, np.ndarray) else data.X.toarray()
-    for j, rows in data.gaps.items():  # A median would bring the future into the past.
-        values[rows, j] = np.nan
-    notes += [note for note in data.notes if not note.startswith(IMPUTED)]
-    terms = pd.DataFrame(values, table.index, data.terms)
-    X = terms.loc[:, np.array(data.sources) != target]
+    _, response, values = Typed(table, given).with_target(target)
+    if response.classes:
+        raise ValueError(f"The target {target!r} must hold numbers, not classes.")
+    y = pd.Series(values, table.index, name=target)
+    aside = [*hints.ignore, target, *([time] if time else [])]
+    data = encode_any(table, None, replace(hints, ignore=aside))
+    terms = data.X if isinstance(data.X, np.ndarray) else data.X.toarray()
+    for j, gap in data.gaps.items():  # A median would bring the future into the past.
+        terms[gap.rows, j] = np.nan
+    X = pd.DataFrame(terms, table.index, data.terms)
     known = [data.terms[j] for name in known for j in data.positions(name)]
+    notes = [note for note in data.notes if not note.startswith(IMPUTED)] + response.notes
+    notes.insert(0, f"Rows are in the order of {time or 'the file, earliest first'}.")
 
     start, stop = _complete_span(pd.concat([y, X], axis=1))
     if start or stop < len(y):

@@ -1,162 +1,159 @@
-"""A table in pieces becomes a lazy X and y. A first pass finds the levels and the medians."""
+"""A table in pieces becomes a lazy X and y.
 
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+A first pass adds up each column's values, and the rule for a whole table then judges those sums.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import Floats
 from parsimon.runtime.chunks import combined
 from parsimon.tables import columns, recipe
-from parsimon.tables.columns import Kind
-from parsimon.tables.encode import Encoded, check_rows, named_columns
-from parsimon.tables.predictors import MAX_LEVELS, Predictors
-from parsimon.tables.read import frame_of
-from parsimon.tables.target import read_target
+from parsimon.tables.cells.column import Column
+from parsimon.tables.cells.numerals import Mark
+from parsimon.tables.encode import (
+    Encoded,
+    check_rows,
+    check_terms,
+    has_fraction,
+    notes_on,
+    recipe_of,
+)
+from parsimon.tables.frames import frame_of
+from parsimon.tables.hints import Hints
+from parsimon.tables.learning import MAX_LEVELS, Habits, learn
+from parsimon.tables.target import Target, learn_target
 
-_SAMPLE_CELLS, _FEWEST_SAMPLED = 5_000_000, 1_000  # for medians
-_MOST_SPELLINGS = 4 * MAX_LEVELS
+type Pieces = Callable[[Collection[str]], Sequence[Any]]
+"""Delayed frames, in which a file's cells in the named columns are as they were typed."""
+
+# A sum keeps so many numbers in all, but at least so many of each column; and so many spellings.
+_MOST_NUMBERS, _FEWEST_NUMBERS, _MOST_SPELLINGS = 2_000_000, 1_000, 4 * MAX_LEVELS
 
 
 @dataclass
 class _Survey:
-    """What some pieces hold, in the rows that have a target."""
+    """What some pieces hold: the target in all rows, and the rest in the rows that have one."""
 
     lengths: list[int]
-    dropped: int
     notes: list[str]
-    targets: list[Any]  # distinct values
-    sample: Floats  # a random key, by which rows stay in it, and then the numeric columns
-    missing: Ints  # by numeric column
-    levels: dict[str, Counter[Any]]
+    marks: set[Mark]
+    point_parsed: bool  # whether a file's reader took some fractions by their points
+    is_file: bool
+    columns: dict[str, Column]
 
     def __add__(self, other: _Survey) -> _Survey:
-        levels = {name: own + other.levels[name] for name, own in self.levels.items()}
-        for name, counts in levels.items():
-            if len(counts) > _MOST_SPELLINGS:
-                raise ValueError(
-                    f"Column {name!r} has over {MAX_LEVELS:,} levels; name it with --ignore."
-                )
+        sums = {name: own + other.columns[name] for name, own in self.columns.items()}
         return _Survey(
             lengths=self.lengths + other.lengths,
-            dropped=self.dropped + other.dropped,
             notes=self.notes + other.notes,
-            targets=list(dict.fromkeys(self.targets + other.targets))[:MAX_LEVELS],
-            sample=_thinned(np.vstack([self.sample, other.sample])),
-            missing=self.missing + other.missing,
-            levels=levels,
+            marks=self.marks | other.marks,
+            point_parsed=self.point_parsed or other.point_parsed,
+            is_file=self.is_file,
+            columns=_thinned(sums),
         )
 
+    @property
+    def disputed(self) -> set[str]:
+        """The columns that pieces read in different ways, as one reading of them all would not."""
+        if self.point_parsed and "," in self.marks:
+            return {name for name, own in self.columns.items() if not own.is_spelt}
+        return {name for name, own in self.columns.items() if own.storage == "mixed"}
 
-def _thinned(sample: Floats) -> Floats:
-    most = max(_SAMPLE_CELLS // sample.shape[1], _FEWEST_SAMPLED)
-    return sample[sample[:, 0].argpartition(most)[:most]] if len(sample) > most else sample
+    @property
+    def has_fractions(self) -> bool:
+        found = self.columns.values()
+        return any(own.storage == "number" and has_fraction(own.values) for own in found)
 
 
-def _with_target(table: pd.DataFrame, names: list[str], target: str) -> pd.DataFrame:
-    if absent := [name for name in (target, *names) if name not in table]:
-        raise ValueError(f"Column {absent[0]!r} is missing from a part of the table.")
-    column = table[target]
-    has_target = (column if column.dtype.kind in "fiub" else columns.as_text(column)).notna()
-    return table if has_target.all() else table[has_target]
+def _thinned(found: dict[str, Column]) -> dict[str, Column]:
+    most = max(_MOST_NUMBERS // len(found), _FEWEST_NUMBERS)
+    return {
+        name: own.thinned(_MOST_SPELLINGS if own.is_spelt else most) for name, own in found.items()
+    }
+
+
+def _y(table: pd.DataFrame, response: Target) -> Floats:
+    return response.read(Column.of(table[response.reading.name]))
 
 
 def _survey(
-    whole: pd.DataFrame, k: int, target: str, numbers: list[str], factors: list[str]
+    names: list[str], target: str, text: set[str], response: Target | None, table: pd.DataFrame
 ) -> _Survey:
-    table = _with_target(whole, numbers + factors, target)
-    key = np.random.default_rng(k).random(len(table))
-    sample = np.array([key, *(columns.numbers_only(table[name]) for name in numbers)]).T
-    levels = {name: columns.as_levels(table[name]).fillna(recipe.MISSING_LEVEL) for name in factors}
-    return _Survey(
-        lengths=[len(table)],
-        dropped=len(whole) - len(table),
-        notes=whole.attrs.get("notes", []),
-        targets=table[target].unique()[:MAX_LEVELS].tolist(),
-        sample=_thinned(sample),
-        missing=np.isnan(sample[:, 1:]).sum(axis=0),
-        levels={name: Counter(column.value_counts().to_dict()) for name, column in levels.items()},
+    if absent := [name for name in (target, *names) if name not in table]:
+        raise ValueError(f"Column {absent[0]!r} is missing from a part of the table.")
+    own = Column.of(table[target], target in text)
+    y = _y(table, response) if response else own.by_row(np.zeros(own.values.size), np.nan)
+    rows = table[~np.isnan(y)] if np.isnan(y).any() else table
+    found = {name: Column.of(rows[name], name in text) for name in names} | {target: own}
+    marks = set(table.attrs.get("marks", ()))
+    is_file = "marks" in table.attrs
+    survey = _Survey(
+        [len(rows)], table.attrs.get("notes", []), marks, False, is_file, _thinned(found)
     )
+    return replace(survey, point_parsed=is_file and "," not in marks and survey.has_fractions)
 
 
-def _encoded(
-    whole: pd.DataFrame, steps: list[recipe.Step], target: str, positive: str | None
-) -> Floats:
+def _encoded(table: pd.DataFrame, steps: list[recipe.Step], response: Target) -> Floats:
     """The terms, and then y."""
-    table = _with_target(whole, [], target)
-    X, _ = recipe.apply(steps, table)
-    if positive is None:
-        y = columns.numbers_only(table[target])
-    else:
-        codes, _ = recipe.Factor(target, recipe.MISSING_LEVEL, [positive]).codes(table[target])
-        y = (codes == 0).astype(float)
-    return np.column_stack([X if isinstance(X, np.ndarray) else X.toarray(), y])
+    y = _y(table, response)
+    is_there = ~np.isnan(y)
+    X = recipe.terms_in(steps, table if is_there.all() else table[is_there])
+    return np.column_stack([X if isinstance(X, np.ndarray) else X.toarray(), y[is_there]])
 
 
-def encode_lazily(
-    pieces: Sequence[Any],
-    target: str,
-    factors: Collection[str] = (),
-    ignore: Collection[str] = (),
-    family: str | None = None,
-    positive: str | None = None,
-) -> Encoded:
-    """`encode` for delayed frames. The first with rows settles which columns hold numbers."""
+def encode_lazily(read: Pieces, target: str, hints: Hints) -> Encoded:
+    """`encode` for a table in pieces."""
     from dask import array, delayed
 
-    pieces = [delayed(frame_of)(piece) for piece in pieces]
-    first = next(filter(len, (piece.compute() for piece in pieces)), pd.DataFrame())
-    target, factors, ignore = named_columns(first, target, factors, ignore)
-    kinds = {
-        name: columns.classify(first[name], name in factors)[0]
-        for name in first.columns
-        if name != target and name not in ignore
-    }
-    numbers = [name for name, kind in kinds.items() if kind is Kind.NUMBER]
-    levels = [name for name, kind in kinds.items() if kind is Kind.FACTOR]
-    survey = combined(
-        [delayed(_survey)(piece, k, target, numbers, levels) for k, piece in enumerate(pieces)], add
-    )
-    check_rows(sum(survey.lengths), target)
-    response = read_target(pd.Series(survey.targets, name=target), family, positive)
-    found = _predictors(kinds, survey)
+    def frames(text: Collection[str]) -> list[Any]:
+        return [delayed(frame_of)(piece) for piece in read([*hints.text, *text])]
 
-    width = len(found.terms(target)) + 1
-    steps = delayed(found.recipe, traverse=False)
-    positive = response.classes[1] if response.classes else None
+    header = frames(())[0].columns.compute().tolist()
+    target = columns.find(header, target)
+    given = hints.resolved(header, target)
+    names = [name for name in header if name != target and name not in given.ignore]
+
+    # One pass is enough, unless it shows that a column is text in only some pieces, or that words
+    # or codes in the target are missing values.
+    text: set[str] = set()
+    response = None
+    while True:
+        pieces = frames(text)
+        look = delayed(partial(_survey, names, target, text, response))
+        survey = combined([look(piece) for piece in pieces], add)
+        if disputed := survey.disputed - text:
+            text = text | disputed
+            continue
+        found = [own for name, own in survey.columns.items() if name not in given.factors]
+        habits = Habits.of(found, survey.marks, survey.has_fractions)
+        if response is not None:
+            break
+        own = survey.columns[target]
+        check_rows(own.n_filled, target)
+        response = learn_target(own, given, habits, survey.is_file)
+        if response.reading.n_missing == own.n_blank:
+            break
+    n_used = sum(survey.lengths)
+    check_rows(n_used, target)
+    readings = [learn(survey.columns[name], given, habits) for name in names]
+    check_terms(readings, target)
+
+    steps = recipe_of(readings)
+    width = len(recipe.terms_of(steps)) + 1
+    learned = [delayed(fact, traverse=False) for fact in (steps, response)]
     blocks = [
-        array.from_delayed(delayed(_encoded)(piece, steps, target, positive), (n, width), float)
+        array.from_delayed(delayed(_encoded)(piece, *learned), (n, width), float)
         for piece, n in zip(pieces, survey.lengths, strict=True)
         if n
     ]
     both = array.concatenate(blocks)
-    return Encoded(
-        X=both[:, :-1],
-        y=both[:, -1],
-        rows=np.empty(0, np.int64),
-        target=target,
-        family=response.family,
-        classes=response.classes,
-        recipe=found.recipe,
-        gaps={},
-        identifiers=found.identifiers,
-        notes=survey.notes + found.sentences() + response.notes,
-    )
-
-
-def _predictors(kinds: dict[str, Kind], survey: _Survey) -> Predictors:
-    found = Predictors()
-    found.note_dropped(survey.dropped, sum(survey.lengths) + survey.dropped)
-    numeric = zip(survey.sample.T[1:], survey.missing.tolist(), strict=True)
-    for name, kind in kinds.items():
-        if kind is Kind.NUMBER:
-            found.number(name, *next(numeric))
-        elif kind is Kind.FACTOR:
-            found.factor(name, pd.Series(survey.levels[name]))
-        else:
-            found.note_identifier(name)
-    return found
+    n_rows = survey.columns[target].n_filled + survey.columns[target].n_blank
+    notes = survey.notes + notes_on(readings, response, n_used, n_rows)
+    return Encoded(both[:, :-1], both[:, -1], np.empty(0, np.int64), response, readings, {}, notes)

@@ -46,6 +46,7 @@ def _inert(text: pd.Series, file: IO[str]) -> pd.Series:
 
 def beside(results: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
     """Results after the columns that identify their rows, or else after the row numbers."""
+    known = known.convert_dtypes()  # A gap turns 1 into 1.0.
     known = known if known.shape[1] else known.assign(row=known.index)
     known = known.rename(columns=lambda name: f"{name} (input)" if name in results else name)
     return pd.concat([known, results.set_axis(known.index)], axis=1)

@@ -1,15 +1,19 @@
 """``parsimon fit``: one method on one table."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from parsimon.cli import options as o
 from parsimon.estimators.registry import METHODS
 
+if TYPE_CHECKING:
+    from parsimon.cli.source import Source
 
+
+@o.reads_table(streams=True)
 def fit(
-    file: o.File,
+    source: Source,
     target: o.Target,
     method: Annotated[
         o.MethodName, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")
@@ -51,12 +55,6 @@ def fit(
     time_limit: Annotated[float | None, o.parameter("Seconds for a best-subset search.")] = None,
     n_resamples: Annotated[int | None, o.parameter("For bolasso or stability.")] = None,
     threshold: Annotated[float | None, o.parameter("The share of resamples to keep at.")] = None,
-    factor: o.Factor = None,
-    ignore: o.Ignore = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = "utf-8",
-    stream: o.Stream = None,
-    scheduler: o.Scheduler = None,
     plot: o.Plot = None,
     save: o.Save = None,
     seed: o.Seed = 0,
@@ -64,7 +62,6 @@ def fit(
 ) -> None:
     """Fit one method, and print the columns it keeps and its held-out error."""
     from parsimon.cli import answers, fit_text, fitting, outputs, streaming
-    from parsimon.cli.source import Source
     from parsimon.selection import saved
 
     settings = o.given(
@@ -92,10 +89,9 @@ def fit(
         threshold=threshold,
         random_state=seed,
     )
-    source = Source(file, sheet, encoding, stream, scheduler)
-    outputs.check([file], plot=plot, save=save)
-    with streaming.cluster(scheduler):
-        data = source.encoded(target, factor, ignore, family, positive)
+    outputs.check([source.file], plot=plot, save=save)
+    with streaming.cluster(source.scheduler):
+        data = source.encoded(target, family, positive, keep)
         answer = fitting.fit_table(data, method, settings, plot)
     if save:
         saved.write(answer, save)

@@ -1,5 +1,6 @@
 """``parsimon reduce``: a few new columns in place of many."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,12 +13,14 @@ if TYPE_CHECKING:
     from pandas import Series
 
     from parsimon import Reduction
+    from parsimon.cli.source import Source
 
 _SHOWN = 6  # components
 
 
+@o.reads_table()
 def reduce(
-    file: o.File,
+    source: Source,
     method: Literal["pca", "fa", "ica", "lpp", "tsne", "pls"] = "pca",
     n_components: Annotated[int | None, o.parameter("Chosen when left out.")] = None,
     target: Annotated[
@@ -27,17 +30,12 @@ def reduce(
         str | None, typer.Option(metavar="COL", help="Colour the rows by it. It is not reduced.")
     ] = None,
     output: o.Output = None,
-    factor: o.Factor = None,
-    ignore: o.Ignore = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = "utf-8",
     plot: o.Plot = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Replace many columns by a few components."""
     from parsimon.cli import answers, outputs
-    from parsimon.cli.source import Source
     from parsimon.cli.terminal import gathering_warnings, stage
     from parsimon.runtime.records import records
     from parsimon.tables import columns, encode
@@ -45,14 +43,13 @@ def reduce(
 
     if method == "pls" and target is None:
         raise ValueError("--method pls needs --target.")
-    outputs.check([file], output=output, plot=plot)
-    source = Source(file, sheet, encoding)
+    outputs.check([source.file], output=output, plot=plot)
     table = source.whole()
     names = list(table.columns)
     aside = [columns.find(names, name) for name in (target, color) if name]
     predicted = columns.find(names, target) if method == "pls" and target else None
-    left_out = [*(ignore or []), *(name for name in aside if name != predicted)]
-    data = encode(table, predicted, factor or [], left_out)
+    left_out = [*source.hints.ignore, *(name for name in aside if name != predicted)]
+    data = encode(table, predicted, replace(source.hints, ignore=left_out, derives=False))
     with gathering_warnings() as caught, stage("Reducing", compiles=True):
         y = data.y if predicted else None
         found = parsimon.reduce(data.X, method, n_components, y=y, random_state=seed)
@@ -60,8 +57,8 @@ def reduce(
         found.loadings.index = data.terms
     table = table.iloc[data.rows]
     if output:
-        kept = [name for name in names if name in data.identifiers + aside]
-        write_csv([beside(found.scores, source.labels(table, kept))], output)
+        kept = [name for name in names if name in data.identifiers + data.dates + aside]
+        write_csv([beside(found.scores, table[kept])], output)
     if plot:
         outputs.save_picture(plot, _panels(found, table[aside[-1]] if aside else None))
 
@@ -80,11 +77,14 @@ def reduce(
 
 
 def _panels(found: Reduction, color: Series | None) -> list[Any]:
+    from pandas import Series
+
     from parsimon import plot
-    from parsimon.tables import columns
+    from parsimon.tables.cells import levels
+    from parsimon.tables.cells.column import Column
 
     if color is not None and color.dtype.kind not in "fiu":
-        color = columns.as_levels(color)
+        color = Series(levels.by_row(Column.of(color)), color.index, name=color.name)
     linear = [] if found.loadings is None else [(plot.scree, found), (plot.loadings, found)]
     return [*linear, (partial(plot.scores, color=color), found)]
 

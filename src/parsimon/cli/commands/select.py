@@ -1,18 +1,23 @@
 """``parsimon select`` and ``parsimon predict``."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import parsimon
 from parsimon.cli import options as o
 
+if TYPE_CHECKING:
+    from parsimon.cli.source import Source
+
 _MOST_STAND_INS = 10  # lines
 
 
+@o.reads_table(streams=True)
 def select(
-    file: o.File,
+    source: Source,
     target: o.Target,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the answer as an HTML page.")
@@ -21,8 +26,6 @@ def select(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Always keep a column. Repeatable.")
     ] = None,
-    ignore: o.Ignore = None,
-    factor: o.Factor = None,
     weights: Annotated[
         str | None, typer.Option(metavar="COL", help="How much each row counts.")
     ] = None,
@@ -35,34 +38,33 @@ def select(
     dense: Annotated[
         bool, typer.Option("--dense", help="Take the dense model, if one is clearly better.")
     ] = False,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = "utf-8",
-    stream: o.Stream = None,
-    scheduler: o.Scheduler = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Find which columns matter, what the model is, and how sure that is."""
     from parsimon.cli import answers, outputs, streaming
-    from parsimon.cli.source import Source
     from parsimon.cli.terminal import gathering_warnings, stage
 
-    source = Source(file, sheet, encoding, stream, scheduler)
-    outputs.check([file], report=report, save=save)
+    outputs.check([source.file], report=report, save=save)
+    hints = source.hints
     is_streamed = source.must_stream if weights or groups or time else source.is_streamed
-    with streaming.cluster(scheduler):
+    with streaming.cluster(source.scheduler):
         table = (
-            source.encoded(target, factor, ignore, family, positive)
+            source.encoded(target, family, positive, keep)
             if is_streamed
-            else source.whole()
+            else source.whole([groups] if groups else [])
         )
         with gathering_warnings() as caught, stage("Selecting", compiles=True):
             found = parsimon.select(
                 table,
                 target,
                 keep=keep,
-                ignore=ignore,
-                factors=factor,
+                ignore=hints.ignore,
+                factors=hints.factors,
+                missing=hints.missing,
+                reference=hints.reference,
+                decimal=hints.decimal,
+                date_order=hints.date_order,
                 weights=weights,
                 groups=groups,
                 time=time,
@@ -99,30 +101,26 @@ def _print(answer: dict[str, Any]) -> None:
             answers.say(line)
 
 
+@o.reads_table(learns=False, streams=True)
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that --save wrote.")],
-    file: o.File,
+    source: Source,
     output: o.Output = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = "utf-8",
-    stream: o.Stream = None,
-    scheduler: o.Scheduler = None,
 ) -> None:
     """Predict every row of a table with a saved model, as CSV."""
     from parsimon.cli import answers, outputs, streaming
-    from parsimon.cli.source import Source
     from parsimon.tables.write import beside, write_csv
 
-    source = Source(file, sheet, encoding, stream, scheduler)
-    outputs.check([model, file], output=output)
-    found = parsimon.load(model)
+    outputs.check([model, source.file], output=output)
+    found = parsimon.load(model).as_written(source.hints.decimal, source.hints.date_order)
+    source = replace(source, options=found.reading(source.options))
     if source.is_streamed:
         notes: list[str] = []
-        with streaming.cluster(scheduler):
+        with streaming.cluster(source.scheduler):
             write_csv(streaming.predictions(found, source.pieces(), notes), output)
         answers.print_notes(notes)
         return
-    table = source.whole(keep_empty=True)
-    predictions, notes = found.predictions(table)
-    answers.print_notes([*table.attrs.get("notes", []), *notes])
-    write_csv([beside(predictions, source.labels(table, found.identifiers_in(table)))], output)
+    table = source.whole()
+    predictions, remarks = found.predictions(table)
+    answers.print_notes([*table.attrs.get("notes", []), *(remark.text for remark in remarks)])
+    write_csv([beside(predictions, table[found.identifiers_in(table)])], output)

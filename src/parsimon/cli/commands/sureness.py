@@ -12,30 +12,27 @@ from parsimon.cli import options as o
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from parsimon.cli.source import Source
     from parsimon.tables import Encoded
 
 
+@o.reads_table()
 def intervals(
-    file: o.File,
+    source: Source,
     target: o.Target,
     method: Literal["auto", "least-squares", "debiased", "bootstrap"] = "auto",
     level: Annotated[float, typer.Option(help="Of each interval.")] = 0.95,
     family: o.Family = None,
     positive: o.Positive = None,
-    factor: o.Factor = None,
-    ignore: o.Ignore = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = "utf-8",
     plot: o.Plot = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Give every coefficient a confidence interval."""
     from parsimon.cli import outputs
-    from parsimon.cli.source import Source
 
-    outputs.check([file], plot=plot)
-    data = Source(file, sheet, encoding).encoded(target, factor, ignore, family, positive)
+    outputs.check([source.file], plot=plot)
+    data = source.encoded(target, family, positive)
 
     def analyse() -> tuple[DataFrame, str]:
         table = parsimon.intervals(
@@ -52,8 +49,9 @@ def intervals(
     _run("intervals", analyse, ["estimate", "lower", "upper"], data, plot, as_json)
 
 
+@o.reads_table()
 def drop(
-    file: o.File,
+    source: Source,
     target: o.Target,
     method: Annotated[
         o.MethodName | None,
@@ -69,20 +67,15 @@ def drop(
     n_resamples: Annotated[int | None, o.parameter("Bootstrap samples.")] = None,
     family: o.Family = None,
     positive: o.Positive = None,
-    factor: o.Factor = None,
-    ignore: o.Ignore = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = "utf-8",
     plot: o.Plot = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Test whether held-out error gets worse without each column."""
     from parsimon.cli import outputs
-    from parsimon.cli.source import Source
 
-    outputs.check([file], plot=plot)
-    data = Source(file, sheet, encoding).encoded(target, factor, ignore, family, positive)
+    outputs.check([source.file], plot=plot)
+    data = source.encoded(target, family, positive)
 
     def analyse() -> tuple[DataFrame, str]:
         from parsimon.cli.methods import configure
@@ -113,26 +106,22 @@ def drop(
     _run("drop_test", analyse, shown, data, plot, as_json)
 
 
+@o.reads_table()
 def importance(
-    file: o.File,
+    source: Source,
     target: o.Target,
     method: Literal["grouped", "marginal", "conditional"] = "grouped",
     n_estimators: Annotated[int, typer.Option(help="Trees.")] = 500,
     positive: o.Positive = None,
-    factor: o.Factor = None,
-    ignore: o.Ignore = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = "utf-8",
     plot: o.Plot = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Rank columns by what a random forest loses when they are shuffled."""
     from parsimon.cli import outputs
-    from parsimon.cli.source import Source
 
-    outputs.check([file], plot=plot)
-    data = Source(file, sheet, encoding).encoded(target, factor, ignore, None, positive)
+    outputs.check([source.file], plot=plot)
+    data = source.encoded(target, None, positive)
 
     def analyse() -> tuple[DataFrame, str]:
         table = parsimon.forest_importance(
