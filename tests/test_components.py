@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import parsimon as ps
-from parsimon.solvers import components
+from parsimon.solvers.least_squares import components
 
 each_model = pytest.mark.parametrize("model", [ps.PLS, ps.PCR])
 each_shape = pytest.mark.parametrize("p", [12, 150])

@@ -8,9 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 import parsimon as ps
 from parsimon.estimators import parameters
-from parsimon.solvers import descent
-from parsimon.solvers.penalty import Penalty
-from parsimon.solvers.shapes import MCP, Shape
+from parsimon.penalties.nonconvex import MCP, Shape
+from parsimon.penalties.penalty import Penalty
+from parsimon.solvers.quadratic import descent
 
 MODELS = [
     ps.SCAD(),

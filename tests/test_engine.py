@@ -11,9 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 import parsimon as ps
 from parsimon.estimators import parameters
+from parsimon.penalties.penalty import Penalty
 from parsimon.runtime.products import add_product
-from parsimon.solvers import cholesky, descent, elastic_net
-from parsimon.solvers.penalty import Penalty
+from parsimon.solvers.penalized import elastic_net
+from parsimon.solvers.quadratic import cholesky, descent
 
 
 @pytest.mark.bounds
@@ -42,7 +43,7 @@ def test_large_sparse_paths_meet_their_gap(density):
 @pytest.mark.bounds
 def test_descent_alone_meets_the_gap_where_no_factor_fits(monkeypatch, held):
     monkeypatch.setattr(elastic_net, "_LARGEST_FACTOR", 0)
-    monkeypatch.setattr("parsimon.solvers.sweeps.EXACT_SUPPORT", 0)
+    monkeypatch.setattr("parsimon.solvers.quadratic.sweeps.EXACT_SUPPORT", 0)
     X, y = draw(80, 200, correlation=0.3)
     path = ps.lasso_path(held(X), y)
     assert 1e-11 < lasso_gaps(X, y, path.coef, path.alphas).max() < 1e-7

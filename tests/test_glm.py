@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 import parsimon as ps
 from parsimon.estimators import parameters
-from parsimon.solvers import descent
+from parsimon.solvers.quadratic import descent
 from parsimon.tuning import Folds
 
 each_family = pytest.mark.parametrize("family", ["binomial", "poisson"])

@@ -18,7 +18,7 @@ from scipy.optimize import nnls
 from sklearn.model_selection import KFold
 
 import parsimon as ps
-from parsimon.solvers import gram_rows
+from parsimon.matrices import gram_rows
 
 each_variant = pytest.mark.parametrize("method", ["lar", "lasso", "stagewise"])
 

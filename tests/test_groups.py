@@ -8,7 +8,7 @@ from oracles import draw, draw_glm, glm_correlations, real_data
 from scipy import linalg
 
 import parsimon as ps
-from parsimon.solvers import descent
+from parsimon.solvers.quadratic import descent
 
 each_family = pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
 LABEL = np.array([0, 1, 0, 2, 2, 2, 3, 1, 4, 4])

@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 import parsimon as ps
 from benchmarks.calibration import SCENES, Scene
 from parsimon.estimators import parameters
-from parsimon.solvers.collinear import unexplained
+from parsimon.solvers.least_squares.collinear import unexplained
 from parsimon.tuning.resamples import Resamples
 
 ENDS = ["lower", "upper"]

@@ -12,7 +12,7 @@ from scipy import signal
 from statsmodels.tsa.ardl import ARDL, ardl_select_order
 
 import parsimon as ps
-from parsimon.solvers import orders
+from parsimon.solvers.subsets import orders
 from parsimon.tables.time import even_order
 
 MACRO = pd.read_csv(TESTS.parent / "examples/us_macro.csv")

@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold
 import parsimon as ps
 from benchmarks.calibration import easy, misleading
 from parsimon.estimators import parameters
-from parsimon.solvers import entries
+from parsimon.solvers.penalized import entries
 from parsimon.tuning.resamples import Resamples
 
 each_selector = pytest.mark.parametrize("selector", [ps.Bolasso, ps.StabilitySelection])

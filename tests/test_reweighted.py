@@ -8,7 +8,8 @@ from scipy.linalg import hadamard
 from sklearn.model_selection import KFold
 
 import parsimon as ps
-from parsimon.solvers import descent, reweighted
+from parsimon.solvers.penalized import reweighted
+from parsimon.solvers.quadratic import descent
 
 
 @pytest.mark.parametrize("gamma", [0, 0.5, 2])

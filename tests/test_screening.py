@@ -7,13 +7,14 @@ from oracles import draw, kkt_violation
 from scipy import sparse
 
 import parsimon as ps
-from parsimon.designs import Bounds, sketch
+from parsimon.designs import Bounds
 from parsimon.estimators import parameters
+from parsimon.matrices import quantized
 
 
 @pytest.fixture(autouse=True)
 def sketch_any_size(monkeypatch):
-    monkeypatch.setattr(sketch, "_FEWEST_ENTRIES", 0)
+    monkeypatch.setattr(quantized, "_FEWEST_ENTRIES", 0)
 
 
 def awkward(n, p, seed):
@@ -40,7 +41,7 @@ def test_the_sketch_clears_no_column_that_passes_by_a_hair(n, order, count):
     most = np.abs(exact).max(axis=1)
 
     def suspects(factor):
-        return sketch.Sketch(X).suspects(vectors, center, scale, Bounds(level, factor))
+        return quantized.Sketch(X).suspects(vectors, center, scale, Bounds(level, factor))
 
     assert suspects(most * (1 - 1e-9))[0][most > 0].all()
     # The bound is also tight: an entry is off by under 1% of its column's range.
@@ -53,7 +54,7 @@ def test_the_sketch_clears_no_column_that_passes_by_a_hair(n, order, count):
 def test_sums_of_aligned_extremes_do_not_overflow():
     X = np.tile([[1.0], [-1.0]], (1500, 40))
     bounds = Bounds(np.ones(1), np.full(40, 2999.0))
-    is_suspect, trend = sketch.Sketch(X).suspects(
+    is_suspect, trend = quantized.Sketch(X).suspects(
         X[:, :1].copy(), np.zeros(40), np.ones(40), bounds
     )
     assert is_suspect.all()
@@ -105,10 +106,10 @@ def test_paths_on_a_sketch_are_exact(seed):
 def test_folds_that_share_a_sketch_score_as_without_one(monkeypatch, family):
     X, y = draw(60, 1500, correlation=0.5)
     y = {"gaussian": y, "binomial": y > np.median(y), "poisson": np.floor(np.abs(y))}[family]
-    rounded, rounds = sketch._round, []
-    monkeypatch.setattr(sketch, "_round", lambda X: rounds.append(1) or rounded(X))
+    rounded, rounds = quantized._round, []
+    monkeypatch.setattr(quantized, "_round", lambda X: rounds.append(1) or rounded(X))
     on_sketch = ps.Lasso(family=family).fit(X, y)
-    monkeypatch.setattr(sketch, "_MOST_ENTRIES", 0)
+    monkeypatch.setattr(quantized, "_MOST_ENTRIES", 0)
     plain = ps.Lasso(family=family).fit(X, y)
     assert len(rounds) == 1
     assert_allclose(on_sketch.tuning_.score, plain.tuning_.score, rtol=1e-6)

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from parsimon.estimators.bayesian import BayesianLasso as BayesianLasso
     from parsimon.estimators.components import PCR as PCR
     from parsimon.estimators.components import PLS as PLS
-    from parsimon.estimators.concave import MCP as MCP
-    from parsimon.estimators.concave import SCAD as SCAD
-    from parsimon.estimators.concave import Bridge as Bridge
     from parsimon.estimators.dantzig import Dantzig as Dantzig
     from parsimon.estimators.greedy import L2Boost as L2Boost
     from parsimon.estimators.greedy import Lars as Lars
@@ -27,6 +24,9 @@ if TYPE_CHECKING:
     from parsimon.estimators.linear import Lasso as Lasso
     from parsimon.estimators.linear import Ridge as Ridge
     from parsimon.estimators.locality import LPP as LPP
+    from parsimon.estimators.nonconvex import MCP as MCP
+    from parsimon.estimators.nonconvex import SCAD as SCAD
+    from parsimon.estimators.nonconvex import Bridge as Bridge
     from parsimon.estimators.paths import lars_path as lars_path
     from parsimon.estimators.paths import lasso_path as lasso_path
     from parsimon.estimators.presets import GroupLasso as GroupLasso
@@ -37,13 +37,13 @@ if TYPE_CHECKING:
     from parsimon.estimators.reweighted import VISA as VISA
     from parsimon.estimators.reweighted import AdaptiveLasso as AdaptiveLasso
     from parsimon.estimators.reweighted import RelaxedLasso as RelaxedLasso
-    from parsimon.estimators.square_root import SqrtLasso as SqrtLasso
+    from parsimon.estimators.sqrt_lasso import SqrtLasso as SqrtLasso
     from parsimon.estimators.subsets import BestSubset as BestSubset
     from parsimon.estimators.subsets import Stepwise as Stepwise
     from parsimon.selection.select import select as select
     from parsimon.selection.selection import Selection as Selection
     from parsimon.selection.selection import load as load
-    from parsimon.solvers.path import CoefPath as CoefPath
+    from parsimon.solvers.coef_path import CoefPath as CoefPath
     from parsimon.tuning import Tuning as Tuning
 
 __version__ = "0.2.0.dev0"
@@ -60,11 +60,11 @@ _MODULES = {
     "estimators.components": ["PCR", "PLS"],
     "estimators.locality": ["LPP"],
     "estimators.bayesian": ["BayesianLasso"],
-    "estimators.concave": ["MCP", "SCAD", "Bridge"],
+    "estimators.nonconvex": ["MCP", "SCAD", "Bridge"],
     "estimators.dantzig": ["Dantzig"],
     "estimators.resampled": ["Bolasso", "StabilitySelection"],
     "estimators.reweighted": ["VISA", "AdaptiveLasso", "RelaxedLasso"],
-    "estimators.square_root": ["SqrtLasso"],
+    "estimators.sqrt_lasso": ["SqrtLasso"],
     "estimators.presets": ["GroupLasso", "LogisticLasso", "PoissonLasso"],
     "estimators.greedy": ["L2Boost", "Lars", "Stagewise"],
     "estimators.linear": ["ElasticNet", "Lasso", "Ridge"],
@@ -72,7 +72,7 @@ _MODULES = {
     "estimators.subsets": ["BestSubset", "Stepwise"],
     "selection.select": ["select"],
     "selection.selection": ["Selection", "load"],
-    "solvers.path": ["CoefPath"],
+    "solvers.coef_path": ["CoefPath"],
     "tuning": ["Tuning"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -11,7 +11,7 @@ from scipy import linalg
 
 from parsimon.designs import RowProblem
 from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
-from parsimon.solvers.collinear import tiles, unexplained
+from parsimon.solvers.least_squares.collinear import tiles, unexplained
 from parsimon.tuning.resamples import repeat
 
 

@@ -17,7 +17,7 @@ from parsimon.estimators import columns as column_parameters
 from parsimon.estimators import parameters
 from parsimon.estimators.base import PathModel
 from parsimon.estimators.resampled import MOST_RESAMPLES
-from parsimon.estimators.square_root import SqrtLasso
+from parsimon.estimators.sqrt_lasso import SqrtLasso
 from parsimon.runtime import containers, inputs, progress, threads
 from parsimon.runtime.alignment import check_order
 

@@ -17,7 +17,7 @@ from parsimon.estimators import columns, parameters
 from parsimon.runtime import containers, inputs, progress, threads
 from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
 from parsimon.runtime.jit import kernel
-from parsimon.solvers.collinear import clusters, tiles, unexplained
+from parsimon.solvers.least_squares.collinear import clusters, tiles, unexplained
 from parsimon.tuning.resamples import repeat
 
 METHODS = ("grouped", "marginal", "conditional")

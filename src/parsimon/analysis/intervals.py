@@ -14,15 +14,15 @@ from parsimon.designs import Design, Family, Scaling
 from parsimon.estimators import parameters
 from parsimon.estimators.linear import Lasso
 from parsimon.estimators.resampled import MOST_RESAMPLES
+from parsimon.penalties.penalty import Effort, Penalty
 from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.solvers.active_set import ActiveSet
-from parsimon.solvers.least_squares import ALIASED, null_space, refined
-from parsimon.solvers.path import CoefPath
-from parsimon.solvers.penalized import Penalized
-from parsimon.solvers.penalty import Effort, Penalty
+from parsimon.solvers.coef_path import CoefPath
+from parsimon.solvers.least_squares.ols import ALIASED, null_space, refined
+from parsimon.solvers.penalized.method import Penalized
+from parsimon.solvers.quadratic.gram_set import ActiveSet
 from parsimon.tuning.criteria import check_frequencies
-from parsimon.tuning.evident import evident
+from parsimon.tuning.ebic_support import evident
 from parsimon.tuning.resamples import Resamples, repeat
 
 METHODS = ("auto", "least-squares", "debiased", "bootstrap")

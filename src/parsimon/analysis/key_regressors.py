@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from parsimon.estimators import columns, parameters
 from parsimon.runtime import containers
 from parsimon.runtime.arrays import DEPENDENT, Floats
-from parsimon.solvers.least_squares import ALIASED, null_space, refined
+from parsimon.solvers.least_squares.ols import ALIASED, null_space, refined
 from parsimon.tuning import Criterion
 
 _COLLINEAR = 10  # the usual limit for a variance inflation factor

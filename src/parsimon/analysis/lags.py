@@ -19,8 +19,8 @@ from parsimon.estimators.registry import METHODS
 from parsimon.runtime import containers, inputs
 from parsimon.runtime.alignment import check_order
 from parsimon.runtime.arrays import Floats, Ints, Matrix
-from parsimon.solvers.least_squares import refined
-from parsimon.solvers.orders import best_orders
+from parsimon.solvers.least_squares.ols import refined
+from parsimon.solvers.subsets.orders import best_orders
 from parsimon.tables.time import even_order
 from parsimon.tuning import Criterion
 

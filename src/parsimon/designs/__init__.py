@@ -3,10 +3,10 @@
 from parsimon.designs.design import Design, Fold
 from parsimon.designs.glm import GlmProblem
 from parsimon.designs.interactions import Interactions
-from parsimon.designs.moments import MomentProblem
-from parsimon.designs.packed import Packed
-from parsimon.designs.problem import Block, Bounds, Problem, Scaling, Scan
-from parsimon.designs.rows import RowProblem
+from parsimon.matrices.base import Block, Bounds, Problem, Scaling, Scan
+from parsimon.matrices.moments import MomentProblem
+from parsimon.matrices.packed import Packed
+from parsimon.matrices.rows import RowProblem
 from parsimon.runtime.families import FAMILIES, Family
 
 __all__ = [

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from parsimon.designs.design import Design
-from parsimon.designs.moments import MomentProblem, Moments
-from parsimon.designs.problem import Problem, Scaling
+from parsimon.matrices.base import Problem, Scaling
+from parsimon.matrices.moments import MomentProblem, Moments
 from parsimon.runtime.arrays import Floats, Ints
 
 Loss = Callable[[Ints, Floats, Floats], Floats]

@@ -10,17 +10,17 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite
 
-from parsimon.designs.dense import DenseProblem
 from parsimon.designs.glm import GlmProblem
-from parsimon.designs.grouped import GroupedProblem
 from parsimon.designs.held_out import HeldOut
 from parsimon.designs.interactions import Interactions
-from parsimon.designs.moments import MomentProblem, Moments
-from parsimon.designs.problem import NotFiniteError, Problem, Scaling
-from parsimon.designs.row_sums import Piece
-from parsimon.designs.rows import RowProblem
-from parsimon.designs.sketch import Sketch
-from parsimon.designs.sparse import FILLED, SparseProblem
+from parsimon.matrices.base import NotFiniteError, Problem, Scaling
+from parsimon.matrices.dense import DenseProblem
+from parsimon.matrices.grouped import GroupedProblem
+from parsimon.matrices.moments import MomentProblem, Moments
+from parsimon.matrices.quantized import Sketch
+from parsimon.matrices.row_sums import Piece
+from parsimon.matrices.rows import RowProblem
+from parsimon.matrices.sparse import FILLED, SparseProblem
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.runtime.families import Family

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import logit
 
-from parsimon.designs.packed import Packed
-from parsimon.designs.problem import Block, Problem
+from parsimon.matrices.base import Block, Problem
+from parsimon.matrices.packed import Packed
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.families import Family
 

@@ -12,9 +12,9 @@ from sklearn.utils import assert_all_finite
 
 from parsimon.designs.blocks import Loss, MomentBlocks
 from parsimon.designs.design import Design, Fold
-from parsimon.designs.moments import MomentProblem, Moments
-from parsimon.designs.problem import Problem, Scaling
 from parsimon.designs.streamed_glm import StreamedGlm, Tile
+from parsimon.matrices.base import Problem, Scaling
+from parsimon.matrices.moments import MomentProblem, Moments
 from parsimon.runtime import inputs, threads
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.chunks import Chunk, Chunks, as_floats, not_in_memory

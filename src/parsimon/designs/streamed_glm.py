@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NoReturn, cast
 import numpy as np
 
 from parsimon.designs.glm import GlmProblem
-from parsimon.designs.problem import Problem
+from parsimon.matrices.base import Problem
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.chunks import not_in_memory
 from parsimon.runtime.families import Family

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from parsimon.designs import Design, Family
 from parsimon.estimators import parameters
 from parsimon.estimators.base import PathEstimator, estimator
+from parsimon.penalties.penalty import Effort
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
-from parsimon.solvers.penalty import Effort
 from parsimon.tuning import Choice, Folds, tune
 
 _DEEPER = 100  # Each new grid ends this many times lower.

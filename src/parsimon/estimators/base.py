@@ -16,13 +16,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design, Family
-from parsimon.estimators import cautions, columns, frames, parameters
+from parsimon.estimators import columns, frames, parameters, warnings
+from parsimon.penalties.groups import whole
 from parsimon.runtime import containers, progress, threads
 from parsimon.runtime.alignment import aligned, check_order, computed
 from parsimon.runtime.arrays import Bools, Floats, Matrix
 from parsimon.runtime.chunks import is_lazy, map_rows, not_in_memory
 from parsimon.runtime.products import times
-from parsimon.solvers.groups import whole
 from parsimon.solvers.methods import Method
 from parsimon.tuning import CRITERIA, Choice, Folds, Tuning, tune
 
@@ -176,10 +176,10 @@ class PathModel(RegressorMixin, BaseEstimator):
             self.tuning_ = tuning
         self._record(method, design)
         if not converged:
-            cautions.warn_unconverged(path)
+            warnings.warn_unconverged(path)
         if path.unbounded is not None and path.unbounded[point]:
             self.converged_ = False
-            cautions.warn_unbounded()
+            warnings.warn_unbounded()
 
     def _tune(
         self, methods: Sequence[Method], design: Design, criterion: str, folds: Callable[[], Folds]

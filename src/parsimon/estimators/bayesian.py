@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from parsimon.designs import Design
-from parsimon.estimators import cautions, parameters
+from parsimon.estimators import parameters, warnings
 from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.runtime import inputs
 from parsimon.solvers.bayes.posterior import Bayesian
@@ -104,7 +104,7 @@ class BayesianLasso(PathEstimator):
         self._support = (self.lower_ > 0) | (self.upper_ < 0)
         if (self.r_hat_ > _MIXED).any():
             self.converged_ = False
-            cautions.warn(
+            warnings.warn(
                 f"The chains disagree (R-hat {np.nanmax(self.r_hat_):.2f}); raise n_draws."
             )
 

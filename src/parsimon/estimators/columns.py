@@ -10,11 +10,11 @@ from sklearn.base import clone
 
 from parsimon.designs import Design
 from parsimon.estimators import parameters
+from parsimon.penalties.penalty import Penalty
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Ints
 from parsimon.runtime.chunks import refuse_masked
-from parsimon.solvers.penalty import Penalty
-from parsimon.solvers.subsets.units import Units
+from parsimon.solvers.subsets.terms import Units
 
 MOST_PRODUCTS = 200_000
 WIDEST_GROUP = 5_000

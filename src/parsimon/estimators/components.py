@@ -19,7 +19,7 @@ from parsimon.runtime.alignment import aligned
 from parsimon.runtime.arrays import Floats, Matrix, signs
 from parsimon.runtime.chunks import is_lazy, map_rows
 from parsimon.runtime.products import thin_product, times
-from parsimon.solvers.components import PartialLeastSquares, PrincipalComponents
+from parsimon.solvers.least_squares.components import PartialLeastSquares, PrincipalComponents
 from parsimon.solvers.methods import Method
 
 if TYPE_CHECKING:

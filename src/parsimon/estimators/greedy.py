@@ -7,8 +7,8 @@ from typing import Any
 from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.base import PathEstimator, estimator
-from parsimon.solvers.boosting import Boosting
-from parsimon.solvers.lars import VARIANTS, LeastAngle
+from parsimon.solvers.greedy.boosting import Boosting
+from parsimon.solvers.greedy.lars import VARIANTS, LeastAngle
 from parsimon.solvers.methods import MOST_STEPS, Method
 
 _MOST_TUNED_STEPS = 256_000

@@ -6,11 +6,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from parsimon.designs import Design, Family
-from parsimon.estimators import cautions, columns, parameters
+from parsimon.estimators import columns, parameters, warnings
 from parsimon.estimators.alpha import AlphaEstimator
 from parsimon.estimators.base import estimator
 from parsimon.solvers.methods import Method
-from parsimon.solvers.penalized import Bounded, Penalized
+from parsimon.solvers.penalized.method import Bounded, Penalized
 from parsimon.tuning import Choice
 
 
@@ -203,4 +203,4 @@ class Ridge(_Net):
                 if self.tuning_.best == 0
                 else "less shrinkage may do as well; give alphas to try it"
             )
-            cautions.warn(f"The best alpha is at an end of the grid: {advice}.", UserWarning)
+            warnings.warn(f"The best alpha is at an end of the grid: {advice}.", UserWarning)

@@ -5,12 +5,12 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
-from parsimon.estimators import cautions, columns, parameters
+from parsimon.estimators import columns, parameters, warnings
 from parsimon.runtime import containers, threads
-from parsimon.solvers.lars import VARIANTS, LeastAngle
+from parsimon.solvers.coef_path import CoefPath
+from parsimon.solvers.greedy.lars import VARIANTS, LeastAngle
 from parsimon.solvers.methods import MOST_STEPS, Method
-from parsimon.solvers.path import CoefPath
-from parsimon.solvers.penalized import Penalized
+from parsimon.solvers.penalized.method import Penalized
 
 
 def lasso_path(
@@ -105,7 +105,7 @@ def _run(method: Method, design: Design, X: Any, n_jobs: Any) -> CoefPath:
         path = method.path(design.problem).label(design)
     path.note_columns(X)
     if not path.converged:
-        cautions.warn_unconverged(path)
+        warnings.warn_unconverged(path)
     if path.unbounded is not None and path.unbounded.any():
-        cautions.warn_unbounded()
+        warnings.warn_unbounded()
     return path

@@ -13,9 +13,9 @@ from parsimon.estimators import parameters
 from parsimon.estimators.base import estimator
 from parsimon.estimators.linear import Penalizing
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.collinear import clusters
+from parsimon.solvers.least_squares.collinear import clusters
 from parsimon.solvers.methods import Method
-from parsimon.tuning.evident import evident
+from parsimon.tuning.ebic_support import evident
 from parsimon.tuning.resamples import Resamples
 from parsimon.tuning.votes import Bootstrapped, Halved, Voting, reaches
 

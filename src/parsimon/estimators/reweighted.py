@@ -11,13 +11,13 @@ from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.base import estimator
 from parsimon.estimators.linear import Penalizing
+from parsimon.penalties.penalty import BARRED
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
-from parsimon.solvers.penalized import Penalized
-from parsimon.solvers.penalty import BARRED
-from parsimon.solvers.pilot import PILOTS
-from parsimon.solvers.reweighted import Adaptive, FirstStage, Relaxed
+from parsimon.solvers.penalized.method import Penalized
+from parsimon.solvers.penalized.pilot import PILOTS
+from parsimon.solvers.penalized.reweighted import Adaptive, FirstStage, Relaxed
 
 
 @estimator

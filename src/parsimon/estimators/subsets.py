@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from parsimon.designs import Design
-from parsimon.estimators import cautions, columns, parameters
+from parsimon.estimators import columns, parameters, warnings
 from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
@@ -85,7 +85,7 @@ class _Subsets(PathEstimator):
         hidden = hidden_columns(design)
         if hidden.size:
             self.converged_ = False
-            cautions.warn(
+            warnings.warn(
                 f"y follows the difference between {self.path_.names(hidden)[0]!r} and other "
                 "columns, which is too small beside their spread for the search to see. "
                 "Give that difference as a column."
@@ -178,7 +178,7 @@ class BestSubset(_Subsets):
         self._table["proved"][winner] |= self.proved_optimal_
         if gave_up and not self.proved_optimal_:
             self.converged_ = False
-            cautions.warn(
+            warnings.warn(
                 "The search stopped before it could prove this subset the best. "
                 "Give a time_limit in seconds to search for longer."
             )

@@ -11,7 +11,7 @@ from scipy.optimize import isotonic_regression
 from parsimon.estimators import parameters
 from parsimon.plot import canvas
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.path import CoefPath
+from parsimon.solvers.coef_path import CoefPath
 
 _PER_SD = [f"change in {y} for one sd of the column" for y in ("y", "log odds", "log mean")]
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from parsimon.estimators import parameters
 from parsimon.plot import canvas
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.least_squares import Factor
+from parsimon.solvers.least_squares.ols import Factor
 
 _SIDES = 2_000  # points on each quarter of the region's edge
 

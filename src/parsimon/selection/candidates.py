@@ -10,17 +10,17 @@ from scipy.special import betaincinv
 from parsimon.analysis.comparison import FULL
 from parsimon.designs import Family, GlmProblem, Problem
 from parsimon.designs.glm import linear_part
+from parsimon.penalties.penalty import Effort, Penalty
 from parsimon.runtime.arrays import Bools, Ints
-from parsimon.solvers.elastic_net import net_path
-from parsimon.solvers.least_squares import error_floor
+from parsimon.solvers.coef_path import CoefPath
+from parsimon.solvers.least_squares.ols import error_floor
 from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.path import CoefPath
-from parsimon.solvers.penalized import Penalized
-from parsimon.solvers.penalty import Effort, Penalty
-from parsimon.solvers.reweighted import refitted, second_stage
+from parsimon.solvers.penalized.elastic_net import net_path
+from parsimon.solvers.penalized.method import Penalized
+from parsimon.solvers.penalized.reweighted import refitted, second_stage
 from parsimon.solvers.subsets.stepwise import by_size
 from parsimon.solvers.subsets.subset import Fit, Subset, path_through
-from parsimon.solvers.subsets.units import Units
+from parsimon.solvers.subsets.terms import Units
 
 SUBSET, RELAXED, LASSO, RIDGE = "subset", "relaxed-lasso", "lasso", "ridge"
 

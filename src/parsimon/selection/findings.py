@@ -16,7 +16,7 @@ from parsimon.selection.procedure import Procedure
 from parsimon.selection.relatives import look_alikes, stand_ins
 from parsimon.selection.sample import TableSample
 from parsimon.selection.saved import model_record
-from parsimon.solvers.path import CoefPath
+from parsimon.solvers.coef_path import CoefPath
 from parsimon.tables import Encoded
 from parsimon.tuning.tuner import mean_and_se
 

@@ -13,16 +13,16 @@ from scipy import linalg
 from scipy.optimize import linprog
 
 from parsimon.designs import Problem
+from parsimon.matrices.gram_rows import GramRows
+from parsimon.penalties.penalty import Effort, Penalty
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
-from parsimon.solvers.certificate import ROUNDING
-from parsimon.solvers.elastic_net import automatic_grid
-from parsimon.solvers.gram_rows import GramRows
+from parsimon.solvers.coef_path import CoefPath
+from parsimon.solvers.kkt import ROUNDING
 from parsimon.solvers.methods import Method
-from parsimon.solvers.path import CoefPath
-from parsimon.solvers.penalty import Effort, Penalty
-from parsimon.solvers.reweighted import second_stage
+from parsimon.solvers.penalized.elastic_net import automatic_grid
+from parsimon.solvers.penalized.reweighted import second_stage
 
 _TOL = Effort().tol
 # The two sides of the simplex: columns with a coefficient, and those whose constraint is tight.

@@ -6,7 +6,7 @@ from typing import Self
 
 from parsimon.designs import Design, Fold, Problem
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.solvers.path import CoefPath
+from parsimon.solvers.coef_path import CoefPath
 
 MOST_STEPS = 10_000_000
 

@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from parsimon.designs import GlmProblem, Problem
+from parsimon.penalties.groups import lengths
+from parsimon.penalties.nonconvex import Shape
+from parsimon.penalties.penalty import Effort, Penalty
 from parsimon.runtime.arrays import Ints
-from parsimon.solvers.active_set import ActiveSet
-from parsimon.solvers.certificate import ROUNDING
 from parsimon.solvers.glm.streamed import glm_set
-from parsimon.solvers.groups import lengths
-from parsimon.solvers.penalty import Effort, Penalty
-from parsimon.solvers.shapes import Shape
+from parsimon.solvers.kkt import ROUNDING
+from parsimon.solvers.quadratic.gram_set import ActiveSet
 
 
 class NullFit:

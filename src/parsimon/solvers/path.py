@@ -1,192 +1,263 @@
-"""The one result of every solver."""
+"""The working-set loop.
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, Self, TypedDict
+For each block of alphas it guesses the columns that will be needed, solves on those alone, and
+checks all columns with one matrix product. A wrong guess is redone from the first point it spoiled.
+"""
+
+from abc import ABC, abstractmethod
+from contextlib import nullcontext
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Design, Family, Interactions, Problem
-from parsimon.runtime import inputs
+from parsimon.designs import Block, Problem, Scan
+from parsimon.penalties.groups import whole
+from parsimon.penalties.penalty import Penalty
+from parsimon.runtime import progress
 from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.jit import kernel
+from parsimon.runtime.native_pools import serial_blas
+from parsimon.solvers.kkt import certify
+from parsimon.solvers.null_fit import NullFit
+from parsimon.solvers.quadratic.descent import Course, Held
+from parsimon.solvers.quadratic.gram_set import ActiveSet
+
+BLOCK_POINTS = 12
+_BLOCK_FALL = 0.5  # A block also ends before alpha falls below this share of its start.
+FEW_COLUMNS = 500
+_SPARE = 128  # Columns that may join however small the support.
 
 
-class Action(TypedDict):
-    """The columns that enter and leave between one point and the next."""
+class Attempt(NamedTuple):
+    """Points that are right on a working set, and not yet checked beyond it."""
 
-    add: list[int]
-    drop: list[int]
+    held: Held
+    alphas: Floats
+    coef: Floats
+    n_iter: Ints
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class CoefPath:
-    """A sequence of linear models, in the units of the user's columns.
+class Verdict(NamedTuple):
+    """The last correlations of an attempt, its errors, and what `certify` makes of it."""
 
-    Attributes
-    ----------
-    coef : ndarray of shape (n_points, n_terms)
-        Built on first use from ``columns`` and ``values``. The terms are the columns of X, and
-        then any products of them.
-    columns, values : ndarray
-        The terms that any point uses, in increasing order, and their coefficients.
-    sd : ndarray
-        The standard deviations of those terms.
-    intercept : ndarray of shape (n_points,)
-    parameter : {"alpha", "size", "n_steps", "n_components"}
-        What varies along the path.
-    grid : ndarray of shape (n_points,)
-        Its values.
-    df : ndarray of shape (n_points,)
-        Degrees of freedom of the slopes; the intercept adds one. Computed on first use.
-    mse : ndarray of shape (n_points,)
-        The weighted mean squared error, or deviance, on the rows that were fitted.
-    alphas : ndarray of shape (n_points,), or None
-        The penalty strengths, decreasing.
-    dual_gap : ndarray of shape (n_points,), or None
-        How far each objective can be above its minimum, over the objective of the empty model.
-    n_iter : ndarray of shape (n_points,), or None
-    actions : list of dict, or None
-        For each step from a point to the next, the terms to ``"add"`` and to ``"drop"``.
-    converged : bool
-        Whether every point met the tolerance.
-    unbounded : ndarray of bool, or None
-        Binomial and Poisson points at which some coefficient has no finite best value.
-    stop_reason : str or None
-        Why an automatic grid ended early.
-    feature_names : ndarray of str, or None
-        The column names, if X was a frame.
-    """
-
-    n_features: int
-    columns: Ints
-    values: Floats
-    sd: Floats
-    intercept: Floats
-    grid: Floats | Ints
+    trend: Floats
     mse: Floats
-    _df: Floats | Callable[[], Floats]
-    parameter: str = "alpha"
-    alphas: Floats | None = None
-    dual_gap: Floats | None = None
-    n_iter: Ints | None = None
-    actions: list[Action] | None = None
-    converged: bool = True
-    unbounded: Bools | None = None
-    stop_reason: str | None = None
-    family: Family = Family.GAUSSIAN
-    has_offset: bool = False
-    feature_names: np.ndarray | None = None
-    other_labels: list[str] | None = None  # those of a frame's columns, if they are not names
-    interactions: Interactions | None = None
-    details: Any = None  # what only this method has to report
+    gap: Floats
+    n_complete: int
+    missed: Ints
 
-    @classmethod
-    def of(
-        cls,
-        problem: Problem,
-        columns: Ints,
-        coef: Floats,
-        df: Floats | Callable[[], Floats] | None = None,
-        **fields: Any,
-    ) -> Self:
-        """From coefficients on ``columns`` of Z. By default ``df`` counts those that are used."""
-        columns, values, intercept = problem.to_user_units(columns, coef)
-        fields.setdefault("grid", fields.get("alphas"))
-        return cls(
-            n_features=problem.n_columns,
-            columns=columns,
-            values=values,
-            sd=problem.sd[columns],
-            intercept=intercept,
-            _df=partial(np.add.reduce, coef != 0, axis=1, dtype=float) if df is None else df,
-            **fields,
-        )
 
-    def label(self, design: Design) -> Self:
-        """Note which terms are the user's columns, and their names."""
-        self.n_features, self.feature_names = design.n_features, design.names
-        self.interactions, self.family = design.interactions, design.family
-        self.has_offset = design.has_offset
-        return self
+class Stretch(NamedTuple):
+    """Consecutive certified points, with coefficients on the columns ``index`` of Z."""
 
-    def note_columns(self, X: Any) -> None:
-        """Hold `predict` to the columns of the user's X, also where they have no names."""
-        if self.feature_names is None:
-            self.other_labels = inputs.column_labels(X)
+    index: Ints  # type: ignore[assignment]
+    alphas: Floats
+    coef: Floats
+    mse: Floats
+    gap: Floats
+    n_iter: Ints
 
-    def __len__(self) -> int:
-        return len(self.intercept)
 
-    def __repr__(self) -> str:
-        return f"<CoefPath: {len(self)} points, {self.columns.size} of {self.n_terms} columns used>"
+class Walk(ABC):
+    """A position on the path, and what predicts the next stretch. It uses up ``start``."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A pending df refers to columns of the training data, which must not enter a pickle.
-        state = self.__dict__ | {"_df": self.df}
-        state.pop("coef", None)
-        return state
+    _margin = 0.96  # A column joins if it is heading for this share of its bound,
+    _hover = 0.9  # or is now past this share, where any turn of the path could bring it in.
+    _foresight = 1.0  # how far to trust the trend of a correlation
 
-    @property
-    def n_terms(self) -> int:
-        return self.n_features + (len(self.interactions.pairs) if self.interactions else 0)
+    def __init__(self, problem: Problem, penalty: Penalty, start: NullFit) -> None:
+        self._problem, self._penalty, self._start, self._coef = problem, penalty, start, start.coef
+        self._exact, self._points = ActiveSet(problem, penalty), BLOCK_POINTS
+        self._last: tuple[Ints, Course] | None = None
+        self._takes_all = self._should_take_all()
+        if not self._takes_all:
+            self._trail = [(start.alpha, start.corr)] * 2
+            self._missed = self._kept = np.empty(0, np.int64)
 
-    @property
-    def df(self) -> Floats:
-        if callable(self._df):
-            self._df = self._df()
-        return self._df
-
-    def discard_df(self) -> None:
-        """Leave `df` unknown, and let go of the training columns that it would be computed from."""
-        self._df = np.full(len(self), np.nan)
+    def _should_take_all(self) -> bool:
+        """Guessing saves nothing if G is small and at hand, or if no column can stay out."""
+        is_ridge = self._penalty.l1 == 0 and not self._penalty.positive
+        return is_ridge or (self._problem.has_gram and self._problem.n_columns <= FEW_COLUMNS)
 
     @cached_property
-    def coef(self) -> Floats:
-        coef = np.zeros((len(self), self.n_terms))
-        coef[:, self.columns] = self.values
-        return coef
+    def alpha(self) -> float:
+        """The last alpha that was reached."""
+        return self._start.alpha
 
-    def point(self, k: int) -> Floats:
-        """Row ``k`` of `coef`, without building the others."""
-        coef = np.zeros(self.n_terms)
-        coef[self.columns] = self.values[k]
-        return coef
+    def follow(self, alphas: Floats, count: int | None = None) -> Stretch:
+        """The points at all of the decreasing ``alphas``, or at least the first ``count``."""
+        stretches, done = [], 0
+        with (
+            progress.task(alphas.size) as advance,
+            nullcontext() if self._takes_all else serial_blas,
+        ):
+            while done < (count or alphas.size):
+                if stretch := self.advance(alphas[done:]):
+                    stretches.append(stretch)
+                    done += stretch.mse.size
+                    advance(stretch.mse.size)
+                    if self._is_over(stretch):
+                        break
+        return join(stretches, self._problem.n_columns)
 
-    def strongest(self, k: int) -> Ints:
-        """The places in `columns` of the terms that point ``k`` uses, by effect for one sd."""
-        order = np.argsort(-np.abs(self.values[k] * self.sd), kind="stable")
-        return order[self.values[k, order] != 0]
+    def advance(self, alphas: Floats) -> Stretch | None:
+        """Solve some leading ``alphas``. None if this step only prepared for them."""
+        if self._takes_all:
+            block, is_asked, columns = alphas, True, np.arange(self._problem.n_columns)
+        else:
+            block, is_asked = self._next_block(alphas)
+            columns = self._guess(block)
+        held, block, coef, n_iter = attempt = self._solve(columns, block)
+        if block.size == 0:
+            return None
+        trend, mse, gap, n_complete, self._missed = self._check(attempt)
+        # A waypoint only guides the search, so what it missed can wait for the next block.
+        good = n_complete if is_asked else 1
+        self._move(attempt, good)
+        self._last = held.index, Course(block, coef)
+        if not self._takes_all:
+            self._observe(block, trend, good, held.index)
+        if good == 0 or not is_asked:
+            return None
+        return Stretch(held.index, block[:good], coef[:good], mse[:good], gap[:good], n_iter[:good])
 
-    def names(self, terms: Any) -> list[str]:
-        """The names of the terms at these positions; a product is ``a:b``, a square ``a^2``."""
+    def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
+        """The leading alphas within reach or, if the first is too far, a waypoint toward it."""
+        reach = self.alpha * (_BLOCK_FALL if self.alpha > 1e-3 * self._start.alpha else 0.1)
+        if alphas[0] < reach * 0.7 and self.alpha > 1e-9 * self._start.alpha:
+            return np.array([reach]), False
+        return alphas[: max(1, np.count_nonzero(alphas[: self._points] >= reach))], True
 
-        def name(j: int) -> str:
-            if self.interactions and j >= self.n_features:
-                a, b = self.interactions.pairs[j - self.n_features]
-                return f"{name(a)}^2" if a == b else f"{name(a)}:{name(b)}"
-            return f"x{j}" if self.feature_names is None else self.feature_names[j]
+    def _observe(self, block: Floats, trend: Floats, good: int, index: Ints) -> None:
+        """Keep the last correlations; even at spoiled points they beat an older forecast."""
+        for alpha, row in zip(block[-2:], trend, strict=True):
+            self._trail = [self._trail[1], (alpha, row.copy())]
+        if good:
+            self.alpha = min(self.alpha, block[good - 1])
+        # The set only grows until a point is won, which ensures that one will be.
+        self._kept = index[:0] if good else index
 
-        return [name(j) for j in terms]
+    def _guess(self, block: Floats) -> Ints:
+        """The support, and the columns that are heading for their bound by the end of the block."""
+        (earlier, before), (latest, corr), alpha = *self._trail, block[-1]
+        ahead = (latest - alpha) / (earlier - latest) if earlier > latest > alpha else 0.0
+        penalty, l1 = self._penalty, self._penalty.l1
+        chosen, near, urgency = _forecast(
+            before,
+            corr,
+            self._foresight * ahead,
+            penalty.factor,
+            penalty.positive,
+            self._margin * alpha * l1,
+            self._hover * max(latest, alpha) * l1,
+            self._coef,
+        )
+        room = self._room(int(np.count_nonzero(chosen)))
+        for group in (near, self._missed):
+            if group.size > room:
+                group = group[np.argpartition(urgency[group], -room)[-room:]]
+            chosen[group] = True
+        chosen[self._kept] = True
+        if not near.size:  # With nothing in sight the strongest stands in, so that no set is empty.
+            chosen[urgency.argmax()] = True
+        if favour := penalty.favour:
+            chosen[favour.columns[favour.at(block).any(axis=0)]] = True
+        return whole(penalty.groups, chosen).nonzero()[0]
 
-    def predict(self, X: Any, offset: Any = None) -> Floats:
-        """Means of shape (n_rows, n_points); if binomial, the chances of the second class."""
-        X = inputs.new_matrix(X, self.n_features, self.other_labels or self.feature_names, self)
-        used = self.interactions.terms(X, self.columns) if self.interactions else X[:, self.columns]
-        eta = np.asarray(used @ self.values.T) + self.intercept
-        return self.family.mean(eta + self.offsets(offset, len(eta))[:, None])
+    def _room(self, support: int) -> int:
+        """How many columns may join. Correlated ones all head for the bound, yet few arrive."""
+        return _SPARE + support // 2
 
-    def offsets(self, offset: Any, n_rows: int) -> Floats:
-        if offset is None and self.has_offset:
-            raise ValueError("The fit had an offset, so give one here too; 0 is an exposure of 1.")
-        return inputs.offsets(0.0 if offset is None else offset, n_rows)
+    @abstractmethod
+    def _solve(self, columns: Ints, block: Floats) -> Attempt:
+        """Points on these columns, toward the end of the block; perhaps none."""
+
+    def _check(self, attempt: Attempt) -> Verdict:
+        held, alphas, coef, _ = attempt
+        scan, mse = self._scan(held.blocks, coef, alphas)
+        proof = certify(self._problem, self._penalty, alphas, held.index, coef, scan, mse)
+        return Verdict(scan.trend, mse, *proof)
+
+    def _scan(self, blocks: list[Block], coef: Floats, alphas: Floats) -> tuple[Scan, Floats]:
+        return self._problem.scan(blocks, coef, self._penalty.bounds(alphas))
+
+    def _is_over(self, stretch: Stretch) -> bool:
+        """Whether there is no point in going on."""
+        return False
+
+    def _move(self, attempt: Attempt, good: int) -> None:
+        """Start next from the first spoiled point, or else from the last."""
+        self._coef.fill(0.0)
+        self._coef[attempt.held.index] = attempt.coef[min(good, attempt.alphas.size - 1)]
+
+    def _course(self, index: Ints) -> Course:
+        """The last points that were tried, right or spoiled, on these columns."""
+        if self._last is None or self._penalty.favour:
+            return Course(np.array([self.alpha]), self._coef[None, index])
+        tried, (alphas, coef) = self._last
+        _, old, new = np.intersect1d(tried, index, assume_unique=True, return_indices=True)
+        course = Course(alphas, np.zeros((alphas.size, index.size)))
+        course.coef[:, new] = coef[:, old]
+        return course
+
+    def _factored(self, columns: Ints) -> ActiveSet:
+        """The exact solver with these columns, begun afresh if too many others weigh it down."""
+        size = self._exact.size_with(columns)
+        # Rebuilding costs columns**2 products, and a check 2 * BLOCK_POINTS * n_columns.
+        is_cheap = columns.size**2 < 2 * BLOCK_POINTS * self._problem.n_columns
+        if size > (self._exact.capacity if is_cheap else 2 * columns.size):
+            self._exact = ActiveSet(self._problem, self._penalty)
+        self._exact.include(columns)
+        return self._exact
 
 
-def actions_between(columns: Ints, is_in: Bools) -> list[Action]:
-    """The changes from each row of ``is_in``, a mask over ``columns``, to the next."""
-    actions = [Action(add=[], drop=[]) for _ in range(len(is_in) - 1)]
-    steps, places = np.nonzero(is_in[1:] != is_in[:-1])
-    changes = steps.tolist(), columns[places].tolist(), is_in[steps, places].tolist()
-    for step, column, was_in in zip(*changes, strict=True):
-        (actions[step]["drop"] if was_in else actions[step]["add"]).append(column)
-    return actions
+def join(stretches: list[Stretch], n_columns: int) -> Stretch:
+    """All points, on the columns that any of them uses."""
+    used = np.zeros(n_columns, bool)
+    for part in stretches:
+        used[part.index[part.coef.any(axis=0)]] = True
+    columns: Ints = used.nonzero()[0]
+    if len(stretches) == 1 and columns.tobytes() == stretches[0].index.tobytes():
+        return stretches[0]
+    coef = np.zeros((sum(part.mse.size for part in stretches), columns.size))
+    start = 0
+    for part in stretches:
+        keep, stop = used[part.index], start + part.mse.size
+        coef[start:stop, columns.searchsorted(part.index[keep])] = part.coef[:, keep]
+        start = stop
+    _, alphas, _, *rest = zip(*stretches, strict=True)
+    return Stretch(columns, np.concatenate(alphas), coef, *map(np.concatenate, rest))
+
+
+@kernel
+def _forecast(
+    before: Floats,
+    latest: Floats,
+    ahead: float,
+    factor: Floats,
+    positive: bool,
+    far_bound: float,
+    near_bound: float,
+    coef: Floats,
+) -> tuple[Bools, Ints, Floats]:
+    """The support; the other columns that pass a bound; and how urgent each of them is.
+
+    A correlation meets the near bound as it is, and the far one after ``ahead`` times its last
+    change. The present is surer than that forecast, so it weighs more.
+    """
+    p, flip = coef.size, 0.0 if positive else -1.0
+    is_used, is_near, urgency = np.empty(p, np.bool_), np.empty(p, np.bool_), np.empty(p)
+    say, count = 3 * far_bound / near_bound if near_bound else 0.0, 0
+    for j in range(p):
+        scale = (coef[j] == 0) / max(factor[j], 1e-100)
+        now, then = latest[j], latest[j] + ahead * (latest[j] - before[j])
+        now, then = max(now, flip * now) * scale, max(then, flip * then) * scale
+        is_used[j], is_near[j] = coef[j] != 0, (then > far_bound) | (now > near_bound)
+        urgency[j] = then + say * now
+        count += is_near[j]
+    near, count = np.empty(count + 1, np.int64), 0
+    for j in range(p):
+        near[count] = j
+        count += is_near[j]
+    return is_used, near[:count], urgency

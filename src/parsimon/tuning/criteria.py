@@ -5,8 +5,8 @@ from scipy.special import gammaln
 
 from parsimon.designs import Design, Family, Problem
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.least_squares import Factor, error_floor
-from parsimon.solvers.ridge import LARGEST_SYSTEM
+from parsimon.solvers.least_squares.ols import Factor, error_floor
+from parsimon.solvers.least_squares.ridge import LARGEST_SYSTEM
 
 NAMES = ("aic", "bic", "ebic", "cp", "gcv", "adjr2")
 

@@ -11,8 +11,8 @@ import numpy as np
 from parsimon.designs import Design, Family, Fold
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Floats, Ints
+from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.methods import Method
-from parsimon.solvers.path import CoefPath
 from parsimon.tuning.criteria import NAMES, Criterion
 from parsimon.tuning.folds import Folds
 from parsimon.tuning.resamples import fit_work, repeat

@@ -6,17 +6,17 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from parsimon.designs import Design, Family, Fold, Problem
+from parsimon.penalties.groups import whole
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints
-from parsimon.solvers.elastic_net import automatic_grid, net_path
-from parsimon.solvers.entries import first_to_enter, has_knots
-from parsimon.solvers.groups import whole
-from parsimon.solvers.least_squares import refine_point
+from parsimon.solvers.coef_path import CoefPath
+from parsimon.solvers.least_squares.ols import refine_point
 from parsimon.solvers.methods import Method
 from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.path import CoefPath
-from parsimon.solvers.penalized import Penalized
-from parsimon.solvers.reweighted import refitted
+from parsimon.solvers.penalized.elastic_net import automatic_grid, net_path
+from parsimon.solvers.penalized.entries import first_to_enter, has_knots
+from parsimon.solvers.penalized.method import Penalized
+from parsimon.solvers.penalized.reweighted import refitted
 from parsimon.tuning.resamples import Resamples, fit_work, repeat
 
 

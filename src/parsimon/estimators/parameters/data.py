@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.utils import column_or_1d
 
 from parsimon.designs import FAMILIES, Design, Family, Scaling
-from parsimon.designs.distant import Columns, DistantDesign
+from parsimon.designs.dask_columns import Columns, DistantDesign
 from parsimon.estimators import chunked
 from parsimon.estimators.parameters.settings import choice, flag
 from parsimon.runtime import containers, inputs

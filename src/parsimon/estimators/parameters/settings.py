@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from parsimon.penalties.penalty import Effort
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.penalty import Effort
 
 
 def number(value: Any, name: str, high: float = np.inf) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from parsimon.runtime.arrays import Floats
 from parsimon.runtime.jit import kernel
 from parsimon.runtime.products import WIDTH, add_gram
-from parsimon.solvers import cholesky
+from parsimon.solvers.quadratic import cholesky
 
 _TILE = 128  # columns that stay in cache from their scaling to their product
 

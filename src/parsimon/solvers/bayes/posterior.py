@@ -13,10 +13,10 @@ from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.bayes.diagnostics import mixing
 from parsimon.solvers.bayes.gibbs import Data, Learning, sweep
+from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.methods import Method
-from parsimon.solvers.path import CoefPath
-from parsimon.solvers.pilot import pilot
-from parsimon.solvers.self_scaled import where_equal
+from parsimon.solvers.penalized.pilot import pilot
+from parsimon.solvers.penalized.sqrt_lasso import where_equal
 
 LARGEST_SYSTEM = 3_000
 _MOST_ENTRIES = 200_000_000  # of a dense copy of wide data

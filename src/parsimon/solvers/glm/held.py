@@ -6,14 +6,14 @@ import numpy as np
 from scipy.special import xlogy
 
 from parsimon.designs import Bounds, Family, GlmProblem, Packed, Scan
+from parsimon.penalties.groups import Sweep
+from parsimon.penalties.penalty import Effort, Penalty
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints, aligned, read_only
 from parsimon.runtime.products import WIDTH, add_product, thin_product
-from parsimon.solvers.descent import Gathered, is_sweep_cheap
 from parsimon.solvers.glm.loss import Rows, residuals
 from parsimon.solvers.glm.newton import Exact, Terms, newton_path
-from parsimon.solvers.groups import Sweep
-from parsimon.solvers.penalty import Effort, Penalty
+from parsimon.solvers.quadratic.descent import Gathered, is_sweep_cheap
 
 type Point = tuple[float, float, Floats]
 """An alpha, its level, and its coefficients on all columns."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parsimon.designs import Packed
-from parsimon.designs.packed import add, add_all, dot_all
+from parsimon.matrices.packed import add, add_all, dot_all
 from parsimon.runtime.arrays import Floats
 from parsimon.runtime.jit import inlined, kernel
 from parsimon.runtime.products import add_gram, mirror

@@ -10,15 +10,16 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from parsimon.designs import Packed
+from parsimon.penalties import nonconvex
+from parsimon.penalties.groups import Sweep
+from parsimon.penalties.penalty import BARRED
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import kernel
-from parsimon.solvers import cholesky, coordinates, shapes
 from parsimon.solvers.glm.loss import Rows, evaluate, hessian, reweigh, reweighted_columns
-from parsimon.solvers.group_newton import newton_step
-from parsimon.solvers.groups import Sweep
-from parsimon.solvers.newton import SCRATCH_ROWS, follow
-from parsimon.solvers.penalty import BARRED
-from parsimon.solvers.sweeps import descend, strictness
+from parsimon.solvers.quadratic import cholesky, coordinates
+from parsimon.solvers.quadratic.active_set import SCRATCH_ROWS, follow
+from parsimon.solvers.quadratic.group_newton import newton_step
+from parsimon.solvers.quadratic.sweeps import descend, strictness
 
 _TROUBLE = 12  # Newton steps for one alpha
 _SWEEPS = cast(int, np.int64(24))  # before the weights are renewed
@@ -32,7 +33,7 @@ class Terms(NamedTuple):
     l1: float
     l2: float
     positive: bool
-    shape: shapes.Shape
+    shape: nonconvex.Shape
     sweep: Sweep
     unit: float  # of the loss, by which the alphas were divided
     tol: float
@@ -84,7 +85,7 @@ def newton_path(
 
     for point in range(first, alphas.size):
         l1s[0], l2s[0] = alphas[point] * terms.l1, alphas[point] * terms.l2
-        is_smooth = terms.shape.kind == shapes.LASSO and not is_unbounded[point - 1]
+        is_smooth = terms.shape.kind == nonconvex.LASSO and not is_unbounded[point - 1]
         if point >= 2 and is_smooth and not is_unbounded[point - 2]:
             _extend(alphas, path, point, terms.sweep.width, coef)
         for j in range(m):
@@ -219,12 +220,12 @@ def _tangent(terms: Terms, l1: float, l2: float, coef: Floats, weight: Floats) -
         weight[j] = terms.weight[j]
     for k in range(order.size):
         j = order[k]
-        if terms.shape.kind != shapes.LASSO and l1 > 0:
+        if terms.shape.kind != nonconvex.LASSO and l1 > 0:
             if width[j]:
                 size = 0.0
                 for member in order[k : k + width[j]]:
                     size += coef[member] ** 2
-            weight[j] = shapes.slope(terms.shape, alpha * weight[j], np.sqrt(size)) / alpha
+            weight[j] = nonconvex.slope(terms.shape, alpha * weight[j], np.sqrt(size)) / alpha
         is_free |= (l1 + l2) * weight[j] == 0
     return is_free
 

@@ -9,15 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from parsimon.designs import Bounds, GlmProblem, MomentProblem, Scaling, Scan
-from parsimon.designs.moments import Moments
 from parsimon.designs.streamed_glm import StreamedGlm
+from parsimon.matrices.moments import Moments
+from parsimon.penalties import nonconvex
+from parsimon.penalties.penalty import BARRED, Effort, Penalty
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.chunks import not_in_memory
-from parsimon.solvers import shapes
-from parsimon.solvers.active_set import ActiveSet
-from parsimon.solvers.descent import Gathered
 from parsimon.solvers.glm.held import GlmSet, Point
-from parsimon.solvers.penalty import BARRED, Effort, Penalty
+from parsimon.solvers.quadratic.descent import Gathered
+from parsimon.solvers.quadratic.gram_set import ActiveSet
 
 _ANCHORS, _MOST_PASSES = 8, 80
 
@@ -30,7 +30,7 @@ class StreamedSet(Gathered):
     def __init__(
         self, problem: StreamedGlm, penalty: Penalty, effort: Effort, columns: Ints
     ) -> None:
-        if penalty.shape.kind != shapes.LASSO:
+        if penalty.shape.kind != nonconvex.LASSO:
             raise not_in_memory("A concave penalty, with classes or counts,")
         super().__init__(problem, columns)
         self._penalty, self._effort = penalty, effort

@@ -4,15 +4,15 @@ import numpy as np
 
 from parsimon.designs import Family, GlmProblem
 from parsimon.designs.streamed_glm import StreamedGlm
+from parsimon.penalties import nonconvex
+from parsimon.penalties.penalty import Effort, Penalty
 from parsimon.runtime.arrays import Bools, Floats, Ints
-from parsimon.solvers import shapes
-from parsimon.solvers.certificate import certify
+from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.glm.held import GlmSet, Point
 from parsimon.solvers.glm.streamed import StreamedSet, glm_set
+from parsimon.solvers.kkt import certify
 from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.path import CoefPath
-from parsimon.solvers.penalty import Effort, Penalty
-from parsimon.solvers.working_set import Attempt, Stretch, Verdict, Walk
+from parsimon.solvers.path import Attempt, Stretch, Verdict, Walk
 
 _EXPLAINED = 0.999  # of the deviance, where an automatic grid ends
 _QUICK, _CAREFUL = 1e-9, 1e-12  # errors to leave in the coefficients
@@ -69,7 +69,7 @@ class GlmWalk(Walk):
         assert self._held
         problem, (_, alphas, coef, _) = self._problem, attempt
         # With many minima a rough correlation could change the guess, and so the route.
-        is_convex = self._penalty.shape.kind == shapes.LASSO
+        is_convex = self._penalty.shape.kind == nonconvex.LASSO
         bounds = self._penalty.bounds(alphas) if is_convex else None
         scan, deviance, bias, pearson = self._held.measure(coef, bounds)
         # Pearson's statistic bounds what shrinking the residual costs the dual.
@@ -116,7 +116,7 @@ class GlmWalk(Walk):
         alphas, coef, mse = points.alphas[asked], points.coef[asked], points.mse[asked]
         gap, n_iter = points.gap[asked], points.n_iter[asked]
         level, is_unbounded = np.array([self._notes[alpha] for alpha in alphas]).T
-        is_convex, used = self._penalty.shape.kind == shapes.LASSO, coef.any(axis=0)
+        is_convex, used = self._penalty.shape.kind == nonconvex.LASSO, coef.any(axis=0)
         is_right = (n_iter <= effort.max_iter) & ((gap <= effort.tol) | (not is_convex))
         path = CoefPath.of(
             problem,

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from parsimon.designs import Problem
-from parsimon.solvers.path import CoefPath
+from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.subsets.search import EASY, MOST_BOUNDED, SECOND, Search
 from parsimon.solvers.subsets.stepwise import SubsetMethod
 from parsimon.solvers.subsets.subset import path_through

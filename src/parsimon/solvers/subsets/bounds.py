@@ -11,7 +11,7 @@ import numpy as np
 
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
-from parsimon.solvers.subsets.units import Layout, add_outer, inverse_form
+from parsimon.solvers.subsets.terms import Layout, add_outer, inverse_form
 
 _BURST = 2_000_000  # work between reports, which let the caller lower the ceiling
 _SIZE, _LOCKED, _FREE, _LEFT = range(4)  # A node's columns, locked columns, units and children

@@ -4,8 +4,8 @@ import numpy as np
 
 from parsimon.designs import Design
 from parsimon.runtime.arrays import Floats, Ints
-from parsimon.solvers.least_squares import Factor, error_floor, refine_point
-from parsimon.solvers.path import CoefPath
+from parsimon.solvers.coef_path import CoefPath
+from parsimon.solvers.least_squares.ols import Factor, error_floor, refine_point
 from parsimon.solvers.subsets.subset import fine_factor
 
 _EVIDENT = 25  # A squared t statistic that the rounding in an exact copy does not reach.

@@ -9,7 +9,7 @@ from scipy.special import betainc
 
 from parsimon.runtime.arrays import DEPENDENT, Bools, Floats
 from parsimon.solvers.subsets.bounds import descend
-from parsimon.solvers.subsets.ledger import Ledger
+from parsimon.solvers.subsets.incumbents import Ledger
 from parsimon.solvers.subsets.stepwise import Rule, by_size
 from parsimon.solvers.subsets.subset import RESOLVED, Subset, fine_factor
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from parsimon.designs import Design, Problem
 from parsimon.runtime.arrays import Floats
+from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.methods import Stepped
-from parsimon.solvers.path import CoefPath
 from parsimon.solvers.subsets.near_copies import refine
 from parsimon.solvers.subsets.subset import Fit, Subset, path_through
-from parsimon.solvers.subsets.units import Units
+from parsimon.solvers.subsets.terms import Units
 
 BETTER = 1 - 1e-12
 """A fit must beat another by this factor, so that rounding cannot make a search cycle."""

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from parsimon.designs import Problem
+from parsimon.matrices.gram_rows import GramRows
 from parsimon.runtime.arrays import DEPENDENT, Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
-from parsimon.solvers import cholesky
-from parsimon.solvers.gram_rows import GramRows
-from parsimon.solvers.least_squares import Factor, error_floor
-from parsimon.solvers.path import CoefPath, actions_between
-from parsimon.solvers.subsets.units import Layout, Units, add_outer, inverse_form
+from parsimon.solvers.coef_path import CoefPath, actions_between
+from parsimon.solvers.least_squares.ols import Factor, error_floor
+from parsimon.solvers.quadratic import cholesky
+from parsimon.solvers.subsets.terms import Layout, Units, add_outer, inverse_form
 
 RESOLVED = 1e-13
 """The least squared pivot, as a share of its column's square, that stands clear of rounding in G.

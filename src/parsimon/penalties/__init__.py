@@ -1,0 +1,1 @@
+"""What a coefficient costs: the elastic net, groups and nonconvex shapes."""

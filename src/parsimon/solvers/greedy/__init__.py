@@ -1,0 +1,1 @@
+"""Paths that count steps: least angle regression and boosting."""

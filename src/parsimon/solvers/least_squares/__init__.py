@@ -1,0 +1,1 @@
+"""Fits that take one decomposition: least squares, ridge and components."""

@@ -1,0 +1,1 @@
+"""The methods that trace a path in alpha."""

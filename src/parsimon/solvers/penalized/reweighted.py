@@ -1,0 +1,135 @@
+"""Lassos whose penalty factors come from a first fit: adaptive, relaxed and VISA.
+
+The first fit is made on the same problem as the second, so a fold learns it from its own rows.
+"""
+
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from parsimon.designs import Problem
+from parsimon.penalties.groups import lengths
+from parsimon.penalties.penalty import BARRED, Effort, Favour, Penalty
+from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.solvers.coef_path import CoefPath
+from parsimon.solvers.methods import Method
+from parsimon.solvers.null_fit import NullFit
+from parsimon.solvers.penalized.elastic_net import automatic_grid, net_path
+from parsimon.solvers.penalized.method import Penalized
+from parsimon.solvers.penalized.pilot import pilot
+
+
+@dataclass(frozen=True)
+class Adaptive(Method):
+    """Factors are times ``|pilot|**-gamma``; the pilot is named, or given in the units of X."""
+
+    lasso: Penalized
+    gamma: float
+    pilot: str | Floats
+
+    def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
+        penalty, effort, alphas = self.lasso.penalty, self.lasso.effort, self.lasso.alphas
+        size = np.abs(pilot(problem, self.pilot))
+        if problem.groups is not None:
+            size = lengths(problem.groups, size[None])[0]
+        is_zero = size * problem.norm <= 1e-12 * problem.y_norm / problem.unit
+        factor = np.where(is_zero, BARRED, np.where(is_zero, 1.0, size) ** -self.gamma)
+        penalty = penalty._replace(factor=np.minimum(factor * penalty.factor, BARRED))
+        if alphas is None:
+            # A fold's factors differ in scale, so its grid is relative to its own first entry.
+            top = NullFit(problem, penalty).alpha or 1.0
+            stretch = 0.75 * (1 + self.gamma)  # The factors spread the entries further apart.
+            grid = automatic_grid(problem, 1.0) ** stretch if like is None else like.grid
+            alphas = grid * (top / grid[0])
+        path = _within(problem, np.flatnonzero(penalty.factor < BARRED), penalty, alphas, effort)
+        path.details = penalty.factor
+        return path
+
+
+@dataclass(frozen=True)
+class FirstStage:
+    """A lasso whose path is kept for as long as its problem, for every phi to share."""
+
+    lasso: Penalized
+    _paths: WeakKeyDictionary[Problem, CoefPath] = field(default_factory=WeakKeyDictionary)
+
+    def path(self, problem: Problem, like: CoefPath | None) -> CoefPath:
+        if problem not in self._paths:
+            self._paths[problem] = self.lasso.path(problem, like)
+        return self._paths[problem]
+
+
+@dataclass(frozen=True)
+class Relaxed(Method):
+    """At each alpha the lasso's columns have their penalty times ``phi``.
+
+    The others keep theirs if ``admits_others``, as in VISA, and are otherwise barred.
+    """
+
+    first: FirstStage
+    phi: float
+    admits_others: bool
+
+    def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
+        first = self.first.path(problem, like)
+        lasso = self.first.lasso
+        if self.phi == 1:
+            return first
+        return second_stage(
+            problem, first, lasso.penalty, lasso.effort, self.phi, self.admits_others
+        )
+
+
+def second_stage(
+    problem: Problem,
+    first: CoefPath,
+    penalty: Penalty,
+    effort: Effort,
+    phi: float,
+    admits_others: bool = False,
+) -> CoefPath:
+    """The lasso that favours, at each point, the columns that ``first`` uses there."""
+    assert first.alphas is not None
+    columns, sizes = first.columns, first.values
+    if problem.groups is not None and columns.size:
+        sizes = lengths(problem.groups[columns], sizes)
+    if admits_others:
+        penalty = penalty.on(problem)
+        favour = Favour(first.alphas, columns, sizes != 0, phi * penalty.factor[columns])
+        path = net_path(problem, penalty._replace(favour=favour), first.alphas, effort)
+    else:
+        path = refitted(problem, first.alphas, columns, sizes != 0, penalty, effort, phi)
+    path.converged &= first.converged
+    path.stop_reason = first.stop_reason
+    return path
+
+
+def refitted(
+    problem: Problem,
+    alphas: Floats,
+    columns: Ints,
+    is_used: Bools,
+    penalty: Penalty,
+    effort: Effort,
+    phi: float = 0.0,
+) -> CoefPath:
+    """At ``phi`` times each alpha, the fit on only those ``columns`` that its row marks."""
+    penalty = penalty.on(problem)
+    favour = Favour(alphas, np.arange(columns.size), is_used, phi * penalty.factor[columns])
+    penalty = penalty._replace(factor=np.where(penalty.factor, BARRED, 0.0), favour=favour)
+    return _within(problem, columns, penalty, alphas, effort)
+
+
+def _within(
+    problem: Problem, columns: Ints, penalty: Penalty, alphas: Floats, effort: Effort
+) -> CoefPath:
+    """The path when all but these columns are barred; any favour is by position among them."""
+    if columns.size in (0, problem.n_columns):
+        return net_path(problem, penalty, alphas, effort)
+    groups = None if penalty.groups is None else penalty.groups[columns]
+    penalty = penalty._replace(factor=penalty.factor[columns], groups=groups)
+    path = net_path(problem.restricted(columns), penalty, alphas, effort)
+    path.n_features = problem.n_columns
+    path.columns = columns[path.columns]
+    return path

@@ -1,0 +1,1 @@
+"""Penalized least squares on a working set: by a Cholesky factor, or by coordinate descent."""

@@ -1,0 +1,147 @@
+"""A shortcut for concave penalties, where sweeps would crawl along flat valleys.
+
+Columns enter by their exact scalar minimizers. The active ones then move together by conjugate
+gradients, preconditioned by the factor of their Gram matrix, so only the penalty's bend is left to
+iterate on. Every move lowers the objective, and coordinate descent has the last word.
+"""
+
+import numpy as np
+
+from parsimon.penalties import nonconvex
+from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.jit import kernel
+from parsimon.solvers.quadratic import cholesky
+from parsimon.solvers.quadratic.active_set import correlations
+
+_FLAT = 1e-13  # a gradient that counts as zero, as a cosine with y
+_LOOK_AFTER = 6  # steps; there is no use in converging while columns still enter
+
+
+@kernel
+def glide(
+    gram: Floats,
+    target: Floats,
+    y_norm: float,
+    shape: nonconvex.Shape,
+    strength: Floats,
+    max_iter: int,
+    coef: Floats,
+    factor: Floats,
+    order: Ints,
+    size: int,
+) -> tuple[int, int]:
+    """Improve ``coef`` in place; return the size of the factor and the steps taken."""
+    scratch = np.zeros((12, coef.size))
+    corr, is_active, no_ridge, kept, fresh = (
+        scratch[0],
+        scratch[1],
+        scratch[2],
+        scratch[3],
+        scratch[4],
+    )
+    pull, solved, heading, image, rotations = (
+        scratch[5],
+        scratch[6],
+        scratch[7],
+        scratch[8],
+        scratch[9:],
+    )
+    steps, is_flat = 0, False
+    while steps < max_iter:
+        correlations(gram, target, coef, is_active, fresh)
+        for j in range(coef.size):
+            corr[j] = corr[j] if is_active[j] else fresh[j]
+        entered, support = 0, 0
+        for j in range(coef.size):
+            if coef[j] == 0 and gram[j, j] > 0:
+                free = corr[j] / gram[j, j]
+                new = np.sign(free) * nonconvex.minimizer(
+                    shape, strength[j], abs(free), gram[j, j], True
+                )
+                coef[j], entered = new, entered + (new != 0)
+                for k in range(coef.size if new else 0):
+                    corr[k] -= new * gram[j, k]
+            kept[j], support = coef[j], support + (coef[j] != 0)
+        if is_flat and not entered:
+            break
+        size = cholesky.adopt(
+            gram, no_ridge, 0.0, kept, factor, no_ridge, order, size, is_active, rotations
+        )
+        if size < support:  # Some are dependent, which only sweeps can bear.
+            break
+
+        gain, is_flat = 0.0, False
+        for _ in range(_LOOK_AFTER if entered else 8 * _LOOK_AFTER):
+            steps += 1
+            before, overlap, steepest = gain, 0.0, 0.0
+            for i in range(size):
+                j = order[i]
+                pull[i] = corr[j] - np.sign(coef[j]) * nonconvex.slope(
+                    shape, strength[j], abs(coef[j])
+                )
+                overlap += pull[i] * solved[i]
+                solved[i], steepest = pull[i], max(steepest, pull[i] ** 2 / gram[j, j])
+            is_flat = steepest <= (_FLAT * y_norm) ** 2
+            if is_flat:
+                break
+            cholesky.solve(factor, order, size, solved)
+            gain, uphill = 0.0, 0.0
+            for i in range(size):
+                gain += pull[i] * solved[i]
+                uphill -= pull[i] * heading[i]
+            momentum = max(gain - overlap, 0.0) / before if before else 0.0  # Polak and Ribière
+            if momentum * uphill > gain / 2:
+                momentum = 0.0
+            for i in range(size):
+                heading[i] = solved[i] + momentum * heading[i]
+                image[i] = pull[i] + momentum * image[i]  # G times the heading
+
+            length = _search(shape, strength, coef, corr, order, size, heading, image)
+            for i in range(size - 1, -1, -1):
+                j = order[i]
+                new = coef[j] + length * heading[i]
+                coef[j], corr[j] = new * (new / coef[j] > 1e-12), corr[j] - length * image[i]
+                if coef[j] == 0:
+                    cholesky.remove(factor, order, size, i, rotations)
+                    size, is_active[j], gain = size - 1, 0.0, 0.0
+    return size, steps
+
+
+@kernel
+def _search(
+    shape: nonconvex.Shape,
+    strength: Floats,
+    coef: Floats,
+    corr: Floats,
+    order: Ints,
+    size: int,
+    heading: Floats,
+    image: Floats,
+) -> float:
+    """A step to about the first minimum along the heading, or to the first change of sign."""
+    reach, linear, square = np.inf, 0.0, 1e-300
+    for i in range(size):
+        j = order[i]
+        linear += corr[j] * heading[i]
+        square += image[i] * heading[i]
+        if coef[j] * heading[i] < 0:
+            reach = min(reach, -coef[j] / heading[i])
+    length = trial = lowest = last_slope = 0.0
+    for attempt in range(6):
+        change, slope = trial * (trial * square / 2 - linear), trial * square - linear
+        for i in range(size):
+            j = order[i]
+            t, outward = abs(coef[j]), np.sign(coef[j]) * heading[i]
+            change += nonconvex.rise(shape, strength[j], t, trial * outward) if trial else 0.0
+            slope += nonconvex.slope(shape, strength[j], abs(t + trial * outward)) * outward
+        # The first step ignores the penalty's bend, so it cannot overshoot.
+        if attempt > 1 and change >= lowest:
+            break
+        bend = (
+            max((slope - last_slope) / (trial - length), square / 8**attempt) if attempt else square
+        )
+        length, lowest, last_slope = trial, change, slope
+        trial = min(max(length - slope / bend, 0.0), reach)
+        if abs(trial - length) <= 1e-2 * length or trial == length:
+            break
+    return length
