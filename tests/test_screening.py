@@ -7,7 +7,7 @@ from oracles import draw, kkt_violation
 from scipy import sparse
 
 import parsimon as ps
-from parsimon.designs import Bounds
+from parsimon.designs import Thresholds
 from parsimon.estimators import parameters
 from parsimon.matrices import quantized
 
@@ -41,7 +41,7 @@ def test_the_sketch_clears_no_column_that_passes_by_a_hair(n, order, count):
     most = np.abs(exact).max(axis=1)
 
     def suspects(factor):
-        return quantized.Sketch(X).suspects(vectors, center, scale, Bounds(level, factor))
+        return quantized.Quantized(X).suspects(vectors, center, scale, Thresholds(level, factor))
 
     assert suspects(most * (1 - 1e-9))[0][most > 0].all()
     # The bound is also tight: an entry is off by under 1% of its column's range.
@@ -53,8 +53,8 @@ def test_the_sketch_clears_no_column_that_passes_by_a_hair(n, order, count):
 
 def test_sums_of_aligned_extremes_do_not_overflow():
     X = np.tile([[1.0], [-1.0]], (1500, 40))
-    bounds = Bounds(np.ones(1), np.full(40, 2999.0))
-    is_suspect, trend = quantized.Sketch(X).suspects(
+    bounds = Thresholds(np.ones(1), np.full(40, 2999.0))
+    is_suspect, trend = quantized.Quantized(X).suspects(
         X[:, :1].copy(), np.zeros(40), np.ones(40), bounds
     )
     assert is_suspect.all()
@@ -75,7 +75,7 @@ def test_a_scan_has_the_exact_correlations_of_all_that_pass(form, groups, count)
     size = np.abs(corr)
     if groups is not None:
         size = np.tile(np.linalg.norm(corr.reshape(count, 3, 300), axis=1), 3)
-    bounds = Bounds(np.quantile(size, 0.995, axis=1), np.ones(900))
+    bounds = Thresholds(np.quantile(size, 0.995, axis=1), np.ones(900))
     scan, own_mse = problem.scan(blocks, coef, bounds)
     passing = np.flatnonzero((size > bounds.level[:, None] * (1 + 1e-12)).any(axis=0))
     assert 0 < passing.size <= len(scan.columns) < 300

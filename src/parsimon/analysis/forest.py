@@ -108,7 +108,7 @@ def forest_importance(
 def _collinear(Z: Floats, y: Floats, least: float) -> Ints:
     """Clusters by rank correlation, each led by the column of its own that is closest to y."""
     ranks = Design(np.ascontiguousarray(rankdata(Z, axis=0)), rankdata(y), None, Scaling()).problem
-    return clusters(ranks, np.argsort(-np.abs(ranks.target), kind="stable"), least)
+    return clusters(ranks, np.argsort(-np.abs(ranks.Xty), kind="stable"), least)
 
 
 def _joined(label: Ints, names: list[str], cluster: Ints) -> tuple[Ints, list[str]]:

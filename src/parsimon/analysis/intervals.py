@@ -14,15 +14,15 @@ from parsimon.designs import Design, Family, Scaling
 from parsimon.estimators import parameters
 from parsimon.estimators.linear import Lasso
 from parsimon.estimators.resampled import MOST_RESAMPLES
-from parsimon.penalties.penalty import Effort, Penalty
+from parsimon.penalties.penalty import Penalty, SolverOptions
 from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.least_squares.ols import ALIASED, null_space, refined
 from parsimon.solvers.penalized.method import Penalized
-from parsimon.solvers.quadratic.gram_set import ActiveSet
+from parsimon.solvers.quadratic.gram_set import GramSet
 from parsimon.tuning.criteria import check_frequencies
-from parsimon.tuning.ebic_support import evident
+from parsimon.tuning.ebic_support import ebic_support
 from parsimon.tuning.resamples import Resamples, repeat
 
 METHODS = ("auto", "least-squares", "debiased", "bootstrap")
@@ -117,7 +117,7 @@ def _normal(design: Design, tail: float, method: str) -> _Found:
     if can_fit_all and (method == "least-squares" or (method == "auto" and _is_ample(design, p))):
         if family is Family.GAUSSIAN:
             return _least_squares(design, design, tail)
-        full = Penalized(penalty, Effort(), np.zeros(1)).path(problem)
+        full = Penalized(penalty, SolverOptions(), np.zeros(1)).path(problem)
         if not np.any(full.unbounded):
             return _least_squares(_linearized(design, full, 0), design, tail)
     if method == "least-squares":
@@ -129,7 +129,7 @@ def _normal(design: Design, tail: float, method: str) -> _Found:
             f"Intervals for two classes need {_EVENTS_PER_COLUMN} rows of the rarer for each of "
             f"the {p:,} columns, and classes that overlap. Use stability selection instead."
         )
-    path, point = evident(design, Penalized(penalty, Effort(), None))
+    path, point = ebic_support(design, Penalized(penalty, SolverOptions(), None))
     linear = design if family is Family.GAUSSIAN else _linearized(design, path, point)
     estimates = debiased(linear.on_rows(), path.point(point).nonzero()[0])
     return _around("debiased lasso", linear, design, tail, estimates)
@@ -142,7 +142,7 @@ def _is_ample(design: Design, p: int) -> bool:
     if design.family is Family.GAUSSIAN:
         return True
     if design.family is Family.POISSON:
-        rate = min(design.problem.unit, 1.0)  # The variance of a count is its mean.
+        rate = min(design.problem.null_variance, 1.0)  # The variance of a count is its mean.
     else:
         share = float(np.average(design.y, weights=design.weights))
         rate = min(share, 1 - share)
@@ -178,20 +178,20 @@ def _around(method: str, linear: Design, design: Design, tail: float, found: Est
 def _least_squares(linear: Design, design: Design, tail: float) -> _Found:
     problem = linear.problem
     live = problem.norm.nonzero()[0]
-    coef, mse, factor = refined(linear, live)
+    coef, mse, chol = refined(linear, live)
     mse = max(mse, 0.0)
-    inverse = factor.solve(np.eye(live.size))
+    inverse = chol.solve(np.eye(live.size))
     estimate, spread = np.full((2, problem.n_columns), np.nan)
     estimate[live], spread[live] = coef, inverse.diagonal()
-    estimate[live[linalg.norm(null_space(problem.gram(live), factor), axis=1) > ALIASED]] = np.nan
+    estimate[live[linalg.norm(null_space(problem.gram(live), chol), axis=1) > ALIASED]] = np.nan
     method = "least squares" if design.family is Family.GAUSSIAN else "maximum likelihood"
     if design.family is Family.GAUSSIAN and mse > 0:
         sandwich, is_uneven = _robust(linear, live, coef, inverse, mse)
         if is_uneven:
             method = "least squares with robust errors"
-            df = problem.n_obs - 1 - factor.kept.size
+            df = problem.n_obs - 1 - chol.kept.size
             spread[live] = np.maximum(spread[live], sandwich * df / problem.n_obs / mse)
-    return _around(method, linear, design, tail, Estimates(estimate, spread, mse, factor.kept.size))
+    return _around(method, linear, design, tail, Estimates(estimate, spread, mse, chol.kept.size))
 
 
 def _robust(
@@ -205,16 +205,16 @@ def _robust(
 
     def sums(Z: Floats, y: Floats, root: Floats) -> Floats:
         share = root**2
-        pull = Z @ inverse
-        leverage = (np.vecdot(pull, Z) + share) / (share * n)
+        influence = Z @ inverse
+        leverage = (np.vecdot(influence, Z) + share) / (share * n)
         slack = np.maximum(1 - leverage, 1e-9)
-        pull **= 2
-        pull /= share[:, None]
+        influence **= 2
+        influence /= share[:, None]
         squares = (y - Z @ coef) ** 2 / share / slack
-        excess = pull - inverse.diagonal()
+        excess = influence - inverse.diagonal()
         return np.array(
             [
-                (squares / slack * share) @ pull,
+                (squares / slack * share) @ influence,
                 ((squares - mse) * share) @ excess,
                 share @ excess**2,
                 np.full(live.size, share @ squares**2),
@@ -246,7 +246,7 @@ def _bootstrap(
 
     # Only Z'y changes from sample to sample, so one Gram matrix and one factor serve them all.
     resampled = copy(design.problem)
-    solver = ActiveSet(resampled, Penalty(1.0, 0.0, np.ones(p)))
+    solver = GramSet(resampled, Penalty(1.0, 0.0, np.ones(p)))
     solver.include(np.arange(p))
     signal = solver.gram[:p, :p] @ truth
     alphas = np.array([lasso.alpha_])
@@ -257,8 +257,8 @@ def _bootstrap(
         return rows.transpose_times(resamples.generator(k).choice(residual, (1, n)))[0]
 
     def refit(noise: Floats) -> None:
-        resampled.target = signal + noise
-        errors.append(solver.solve(estimate, alphas, Effort().max_iter)[0][0] - truth)
+        resampled.Xty = signal + noise
+        errors.append(solver.solve(estimate, alphas, SolverOptions().max_iter)[0][0] - truth)
 
     repeat(correlate, count, design.size, refit)
     low, high = np.quantile(errors, [tail, 1 - tail], axis=0)

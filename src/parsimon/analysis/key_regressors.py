@@ -42,13 +42,13 @@ def key_regressors(
             f"key_regressors fits all {live.size:,} columns at once, which needs at least "
             f"{live.size + 2:,} distinct rows, not {design.n_distinct:,}. Select columns first."
         )
-    coef, mse, factor = refined(design, live)
-    gram, inverse = problem.gram(live), factor.solve(np.eye(live.size))
-    null = null_space(gram, factor)
+    coef, mse, chol = refined(design, live)
+    gram, inverse = problem.gram(live), chol.solve(np.eye(live.size))
+    null = null_space(gram, chol)
     y_sd = problem.y_norm or 1.0
 
     rows = []
-    errors, sizes = [mse], [factor.kept.size]  # with all columns, then without each group
+    errors, sizes = [mse], [chol.kept.size]  # with all columns, then without each group
     for group, name in enumerate(columns.titles(label, group_names, design)):
         members, at = np.flatnonzero(label == group), np.flatnonzero(label[live] == group)
         own, part = gram[np.ix_(at, at)], coef[at]
@@ -57,7 +57,7 @@ def key_regressors(
         lost = part @ contrasts
         spread = contrasts.T @ inverse[np.ix_(at, at)] @ contrasts
         errors.append(mse + float(lost @ np.linalg.solve(spread, lost)))
-        sizes.append(factor.kept.size - lost.size)
+        sizes.append(chol.kept.size - lost.size)
         slope, effect, vif = np.nan, np.nan, np.inf
         if at.size and lost.size == np.linalg.matrix_rank(own, tol=DEPENDENT, hermitian=True):
             vif = np.exp(np.linalg.slogdet(spread @ contrasts.T @ own @ contrasts)[1] / lost.size)

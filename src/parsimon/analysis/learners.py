@@ -29,16 +29,16 @@ def least_squares(design: Design) -> Learner:
         live = np.setdiff1d(problem.norm.nonzero()[0], gone, assume_unique=True)
         place = np.full(problem.n_columns, -1)
         place[live] = np.arange(live.size)
-        gram, target = problem.gram(live), problem.target[live]
-        factor = fine_factor(gram, problem.norm[live])
-        inverse = factor.solve(np.eye(live.size))
-        coef = np.tile(factor.solve(target), (len(drops) + 1, 1))
+        gram, Xty = problem.gram(live), problem.Xty[live]
+        chol = fine_factor(gram, problem.norm[live])
+        inverse = chol.solve(np.eye(live.size))
+        coef = np.tile(chol.solve(Xty), (len(drops) + 1, 1))
         for row, drop in zip(coef[1:], drops, strict=True):
             at = place[drop][place[drop] >= 0]
-            if factor.rest.size:  # A column that was redundant may take over.
+            if chol.rest.size:  # A column that was redundant may take over.
                 rest = np.delete(np.arange(live.size), at)
                 others = fine_factor(gram[np.ix_(rest, rest)], problem.norm[live[rest]])
-                row[rest] = others.solve(target[rest])
+                row[rest] = others.solve(Xty[rest])
             elif at.size == 1:
                 row -= row[at[0]] / inverse[at[0], at[0]] * inverse[at[0]]
             else:
@@ -110,7 +110,7 @@ def predicted_mean(model: Any, X: Any) -> Floats:
 def _splits(design: Design, sample: Ints, cv: Any) -> list[tuple[Ints, Ints]]:
     """Folds for the learner's own tuning, which must not test a row on a copy of itself."""
     labels = sample if design.row_groups is None else design.row_groups[sample]
-    units, unit = np.unique(labels, return_inverse=True)
-    count = min(cv if isinstance(cv, int) else getattr(cv, "n_splits", _INNER_FOLDS), units.size)
-    fold = (np.random.default_rng(0).permutation(units.size) % count)[unit]
+    clusters, cluster = np.unique(labels, return_inverse=True)
+    count = min(cv if isinstance(cv, int) else getattr(cv, "n_splits", _INNER_FOLDS), clusters.size)
+    fold = (np.random.default_rng(0).permutation(clusters.size) % count)[cluster]
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]

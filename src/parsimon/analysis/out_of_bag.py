@@ -11,7 +11,7 @@ from parsimon.designs import Design
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.tuning.resamples import Resamples, repeat
 
-_FEWEST_UNITS = 10
+_FEWEST_CLUSTERS = 10
 _SAMPLES_AT_ONCE = 32
 
 
@@ -22,16 +22,18 @@ class Bags:
         self._design, self._count = design, count
         # The standard error counts on a plain bootstrap, so classes do not keep their sizes.
         self._draws = draws = Resamples(design, random_state, by_class=False)
-        if draws.n_units < _FEWEST_UNITS:
+        if draws.n_clusters < _FEWEST_CLUSTERS:
             what = "rows" if design.row_groups is None else "groups"
-            raise ValueError(f"The drop test needs {_FEWEST_UNITS} {what}, not {draws.n_units}.")
-        times_out = np.zeros(draws.n_units)
+            raise ValueError(
+                f"The drop test needs {_FEWEST_CLUSTERS} {what}, not {draws.n_clusters}."
+            )
+        times_out = np.zeros(draws.n_clusters)
         for k in range(count):
             times_out += draws.bootstrap(k) == 0
         self._is_seen = times_out > 0
         self._share = self._is_seen / np.maximum(times_out, 1)  # of one sample in a unit's error
         weights = np.ones(design.n_rows) if design.weights is None else design.weights[draws.rows]
-        self._weights = weights * draws.n_units / weights.sum()
+        self._weights = weights * draws.n_clusters / weights.sum()
         self._with_all: list[Floats] = []
 
     def test(self, learner: Learner, gone: Ints, drops: Sequence[Ints]) -> pd.DataFrame:
@@ -40,25 +42,25 @@ class Bags:
         Nothing is gone in the first test, and later ones are measured from its full model.
         """
         is_seen, share = self._is_seen, self._share
-        by_unit = np.zeros((share.size, len(drops) + 1))  # with all columns, then without each
+        by_cluster = np.zeros((share.size, len(drops) + 1))  # with all columns, then without each
         by_sample, rmse = [], []
 
         def absorb(result: tuple[Ints, Floats, float]) -> None:
-            units, errors, weight = result
-            by_unit[units] += errors * share[units, None]
-            by_sample.append(share[units] @ errors)
+            clusters, errors, weight = result
+            by_cluster[clusters] += errors * share[clusters, None]
+            by_sample.append(share[clusters] @ errors)
             rmse.append(np.sqrt(errors.sum(axis=0) / weight))
 
         work = 10 * self._design.y.size * self._design.n_features
         repeat(lambda k: self._errors(k, learner, gone, drops), self._count, work, absorb)
-        mse = by_unit.sum(axis=0) / self._weights[is_seen[self._draws.unit]].sum()
+        mse = by_cluster.sum(axis=0) / self._weights[is_seen[self._draws.cluster]].sum()
         by_draw, resampled = np.array(by_sample), np.array(rmse).T.copy()
         # Fitting the full model again would round otherwise, or draw other random numbers.
-        firsts = by_unit[:, 0], by_draw[:, 0], resampled[0], mse[:1]
+        firsts = by_cluster[:, 0], by_draw[:, 0], resampled[0], mse[:1]
         self._with_all = self._with_all or [first.copy() for first in firsts]
         for first, with_all in zip(firsts, self._with_all, strict=True):
             first[:] = with_all
-        change = _less_first(by_unit)
+        change = _less_first(by_cluster)
         mean = change[is_seen].mean(axis=0)
         variance = self._variance(change, mean, _less_first(by_draw))
         floor = change[is_seen].var(axis=0, ddof=1) / is_seen.sum()
@@ -79,17 +81,17 @@ class Bags:
         """The units that sample k leaves out, squared errors for each, and their weight."""
         draws = self._draws
         counts = draws.bootstrap(k)
-        out = np.flatnonzero(counts[draws.unit] == 0)
+        out = np.flatnonzero(counts[draws.cluster] == 0)
         if out.size == 0:
             return out, np.empty((0, len(drops) + 1)), np.nan
-        out = out[draws.unit[out].argsort(kind="stable")]
+        out = out[draws.cluster[out].argsort(kind="stable")]
         sample, test, weights = draws.named(counts), draws.rows[out], self._weights[out]
         fits = list(learner(sample, test, gone, drops))
         errors = (np.array(fits) - self._design.y[test]) ** 2 * weights
-        units, first = np.unique(draws.unit[out], return_index=True)
-        if units.size < out.size:
+        clusters, first = np.unique(draws.cluster[out], return_index=True)
+        if clusters.size < out.size:
             errors = np.add.reduceat(errors, first, axis=1)
-        return units, errors.T, weights.sum()
+        return clusters, errors.T, weights.sum()
 
     def _variance(self, change: Floats, mean: Floats, by_sample: Floats) -> Floats:
         """A unit moves the mean by its own error, and by its part in the fits that test others."""

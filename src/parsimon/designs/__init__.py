@@ -3,7 +3,7 @@
 from parsimon.designs.design import Design, Fold
 from parsimon.designs.glm import GlmProblem
 from parsimon.designs.interactions import Interactions
-from parsimon.matrices.base import Block, Bounds, Problem, Scaling, Scan
+from parsimon.matrices.base import Block, Problem, Scaling, Scan, Thresholds
 from parsimon.matrices.moments import MomentProblem
 from parsimon.matrices.packed import Packed
 from parsimon.matrices.rows import RowProblem
@@ -12,7 +12,6 @@ from parsimon.runtime.families import FAMILIES, Family
 __all__ = [
     "FAMILIES",
     "Block",
-    "Bounds",
     "Design",
     "Family",
     "Fold",
@@ -24,4 +23,5 @@ __all__ = [
     "RowProblem",
     "Scaling",
     "Scan",
+    "Thresholds",
 ]

@@ -13,7 +13,7 @@ from sklearn.utils import assert_all_finite
 
 from parsimon.designs.design import Design
 from parsimon.designs.held_out import HeldOut
-from parsimon.matrices.base import Block, Bounds, NotFiniteError, Problem, Scaling, Scan
+from parsimon.matrices.base import Block, NotFiniteError, Problem, Scaling, Scan, Thresholds
 from parsimon.matrices.dense import DenseProblem
 from parsimon.matrices.packed import Packed
 from parsimon.matrices.rows import RowProblem
@@ -88,7 +88,7 @@ def _pose(chunk: Chunk, shared: tuple[Ints, _Weighting, Scaling]) -> _Posed | No
     except NotFiniteError:
         assert_all_finite(X, input_name="X")
         raise
-    moments = np.array([problem.center, problem.sd**2, problem.target * problem.sd])
+    moments = np.array([problem.center, problem.sd**2, problem.Xty * problem.sd])
     if scaling != Scaling():
         problem = DenseProblem(X, *weighting, scaling.within(np.arange(span.start, span.stop)))
     problem.X = None
@@ -108,7 +108,7 @@ def _on_problem[Result](chunk: Chunk, shared: tuple[Ints, Callable[..., Result],
     return function(problem, span)
 
 
-class DistantProblem(RowProblem):
+class DaskColumnsProblem(RowProblem):
     """Each chunk is a `DenseProblem` where it lies, so a constant or a large mean is safe."""
 
     X: Columns
@@ -138,10 +138,10 @@ class DistantProblem(RowProblem):
         return np.hstack(self._sum(lambda part, _: [part.transpose_times(vectors)], []))
 
     def screen(
-        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
+        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], thresholds: Thresholds
     ) -> Scan:
         """Only columns that are well on the way to their bounds are sent here."""
-        least = _NOTEWORTHY * bounds.level[:, None] * bounds.factor.min()
+        least = _NOTEWORTHY * thresholds.level[:, None] * thresholds.factor.min()
 
         def large(part: DenseProblem, span: slice) -> list[tuple[Ints, Floats]]:
             corr = part.transpose_times(vectors)
@@ -175,7 +175,7 @@ class DistantProblem(RowProblem):
         return self.restricted(index).pack(np.arange(index.size))
 
 
-class _DistantHeldOut(HeldOut):
+class _DaskColumnsHeldOut(HeldOut):
     def predictions(
         self, index: Ints, slopes: Floats, intercepts: Floats
     ) -> Iterator[tuple[slice, Floats]]:
@@ -190,16 +190,16 @@ class _DistantHeldOut(HeldOut):
         yield slice(None), eta if offset is None else eta + offset[rows, None]
 
 
-class DistantDesign(Design):
+class DaskColumnsDesign(Design):
     """y and the weights are here, and X is `Columns`."""
 
     def _row_problem(
         self, y: Floats, rows: Ints, weights: Floats | None, scaling: Scaling
     ) -> RowProblem:
-        return DistantProblem(self.X, y, rows, weights, scaling)
+        return DaskColumnsProblem(self.X, y, rows, weights, scaling)
 
     def held_out(self, named: Ints) -> HeldOut:
-        return _DistantHeldOut(**vars(super().held_out(named)))
+        return _DaskColumnsHeldOut(**vars(super().held_out(named)))
 
     @cached_property
     def n_distinct(self) -> int:

@@ -17,7 +17,7 @@ from parsimon.matrices.base import NotFiniteError, Problem, Scaling
 from parsimon.matrices.dense import DenseProblem
 from parsimon.matrices.grouped import GroupedProblem
 from parsimon.matrices.moments import MomentProblem, Moments
-from parsimon.matrices.quantized import Sketch
+from parsimon.matrices.quantized import Quantized
 from parsimon.matrices.row_sums import Piece
 from parsimon.matrices.rows import RowProblem
 from parsimon.matrices.sparse import FILLED, SparseProblem
@@ -91,7 +91,7 @@ class Design:
         self.is_reduced = (
             self._is_here and family is Family.GAUSSIAN and _should_reduce(n, p, self.size)
         )
-        self._sketch = Sketch(X) if isinstance(X, np.ndarray) and Sketch.suits(X) else None
+        self._quantized = Quantized(X) if isinstance(X, np.ndarray) and Quantized.suits(X) else None
         self._total: Moments | None = None
         self._problem: Problem | None = None
         self._sums: dict[bytes, list[Moments]] = {}  # shared with every `twin`
@@ -110,7 +110,7 @@ class Design:
             design.weights, design.rows = weights, weights.nonzero()[0]
             design.n_rows = design.rows.size
         if X is self.X:
-            design._sketch = self._sketch
+            design._quantized = self._quantized
         design.groups, design.row_groups = self.groups, self.row_groups
         return design
 
@@ -154,7 +154,7 @@ class Design:
         return [f"x{j}" for j in range(self.n_features)] if self.names is None else list(self.names)
 
     @property
-    def units(self) -> Ints:
+    def clusters(self) -> Ints:
         """For each of `rows`, a number from 0 that it shares with the rows of its group."""
         if self.row_groups is None:
             return np.arange(self.rows.size)
@@ -254,15 +254,15 @@ class Design:
         self, train: Ints, test: Ints, total: Moments | None = None, by_auc: bool = False
     ) -> Fold:
         """With ``total``, the two sides together are all rows."""
-        held = self.held_out(test)
+        held_out = self.held_out(test)
         rest = total and MomentProblem.without(
-            total, self.X, self.y, held.rows, held.weights, self.scaling
+            total, self.X, self.y, held_out.rows, held_out.weights, self.scaling
         )
         problem = self._grouped(rest) if rest else self.on(train)
         if by_auc:  # Rows of one class have no pairs to rank, and so no say.
-            weight = float(held.weight * np.ptp(self.y[held.rows]))
-            return Fold(problem, weight, held.misranking, lambda: train)
-        return Fold(problem, held.weight, held.deviance, lambda: train)
+            weight = float(held_out.weight * np.ptp(self.y[held_out.rows]))
+            return Fold(problem, weight, held_out.misranking, lambda: train)
+        return Fold(problem, held_out.weight, held_out.deviance, lambda: train)
 
     def held_out(self, named: Ints) -> HeldOut:
         rows, weights = self._weighting(named)
@@ -315,7 +315,7 @@ class Design:
         if self._is_sparse:
             return SparseProblem(self.X, y, rows, weights, scaling)
         problem = DenseProblem(self.X, y, rows, weights, scaling)
-        problem.sketch = self._sketch
+        problem.quantized = self._quantized
         return problem
 
     @contextmanager

@@ -16,8 +16,8 @@ from parsimon.runtime.families import Family
 class GlmProblem(Problem):
     """The linear predictor is ``level + offset + Z b``; ``y_center`` is the empty model's level.
 
-    ``linear`` is least squares on that model's residual, so it has the same ``target``, and every
-    product is its own. ``null_mse`` is the mean deviance, which stands for the error throughout.
+    ``linear`` is least squares on that model's residual, so it has the same ``Xty``, and every
+    product is its own. ``null_deviance`` is the mean deviance, the error throughout.
     """
 
     def __init__(
@@ -39,14 +39,14 @@ class GlmProblem(Problem):
         fitted = family.mean(level + offset)
         y = fitted if is_pure and has_intercept else y
         self._adopt(linear := pose(y - fitted))
-        self.linear, self.family, self.y_center, self.unit = (
+        self.linear, self.family, self.y_center, self.null_variance = (
             linear,
             family,
             level,
             family.variance(mean),
         )
         self.y, self.offset, self.root = y, offset, np.sqrt(share)
-        self.null_mse = max(float(share @ family.deviance(y, level + offset)), 0.0)
+        self.null_deviance = max(float(share @ family.deviance(y, level + offset)), 0.0)
 
     @property
     def column_cost(self) -> float:
@@ -71,7 +71,7 @@ class GlmProblem(Problem):
     def restricted(self, index: Ints) -> Problem:
         part = copy(self)
         part._adopt(linear := self.linear.restricted(index))
-        part.linear, part.y_center, part.null_mse = linear, self.y_center, self.null_mse
+        part.linear, part.y_center, part.null_deviance = linear, self.y_center, self.null_deviance
         return part
 
 

@@ -30,7 +30,7 @@ def is_tall(n: int, p: int) -> bool:
     return bool(2 * p + 2 < n and p <= MOST_COLUMNS)
 
 
-class Dealer(NamedTuple):
+class FoldAssigner(NamedTuple):
     """Row i, counted among those of positive weight, is in block ``pattern[i % len(pattern)]``."""
 
     starts: Ints  # by chunk
@@ -55,8 +55,8 @@ class Dealer(NamedTuple):
         return tile, np.tile(turned, -(-tile.y.size // turned.size))[: tile.y.size]
 
 
-def _moments(chunk: Chunk, dealer: Dealer) -> dict[int, Moments]:
-    (X, y, weights, _), block = dealer.deal(chunk)
+def _moments(chunk: Chunk, assigner: FoldAssigner) -> dict[int, Moments]:
+    (X, y, weights, _), block = assigner.deal(chunk)
     by_block = np.split(block.argsort(kind="stable"), np.bincount(block).cumsum()[:-1])
     found = {}
     for k, rows in enumerate(by_block):
@@ -67,18 +67,18 @@ def _moments(chunk: Chunk, dealer: Dealer) -> dict[int, Moments]:
     return found
 
 
-def _moments_of_y(chunk: Chunk, dealer: Dealer) -> dict[int, Moments]:
+def _moments_of_y(chunk: Chunk, assigner: FoldAssigner) -> dict[int, Moments]:
     blank = chunk._replace(X=np.zeros((len(chunk.vectors["y"]), 1)))
-    return _moments(blank, dealer._replace(pattern=_ONE_BLOCK))
+    return _moments(blank, assigner._replace(pattern=_ONE_BLOCK))
 
 
 def _merge(first: dict[int, Moments], second: dict[int, Moments]) -> dict[int, Moments]:
     return first | {k: Moments.merge([first[k], m]) if k in first else m for k, m in second.items()}
 
 
-def _sum_over_tiles(chunk: Chunk, shared: tuple[Dealer, Ints, Callable[[Tile], Any]]) -> Any:
-    dealer, counts, function = shared
-    rows, block = dealer.deal(chunk)
+def _sum_over_tiles(chunk: Chunk, shared: tuple[FoldAssigner, Ints, Callable[[Tile], Any]]) -> Any:
+    assigner, counts, function = shared
+    rows, block = assigner.deal(chunk)
 
     def tiles() -> Iterator[Tile]:
         for span in threads.spans(block.size, -(-block.size // _TILE_ROWS)):
@@ -111,7 +111,7 @@ class StreamedDesign(Design):
         self.n_rows, self.n_features = int(lengths.sum()), chunks.X.shape[1]
         self.has_offset = "offset" in chunks.vectors
         self.interactions = self.groups = self.row_groups = self._problem = None
-        self._dealer = Dealer(lengths.cumsum() - lengths, _ONE_BLOCK, positive)
+        self._assigner = FoldAssigner(lengths.cumsum() - lengths, _ONE_BLOCK, positive)
         self.counts = np.ones(1, np.int64)
         self.is_part = False
         self._dealt: list[MomentBlocks] = []  # shared with twins, until one deals anew
@@ -125,9 +125,9 @@ class StreamedDesign(Design):
         raise not_in_memory("interactions")
 
     def deal(self, pattern: np.ndarray) -> None:
-        """Put the rows into blocks by this pattern, as `Dealer` describes."""
-        if not np.array_equal(pattern, self._dealer.pattern):
-            self._dealer = self._dealer._replace(pattern=pattern)
+        """Put the rows into blocks by this pattern, as `FoldAssigner` describes."""
+        if not np.array_equal(pattern, self._assigner.pattern):
+            self._assigner = self._assigner._replace(pattern=pattern)
             self._dealt = []
             self.counts = np.ones(int(pattern.max()) + 1, np.int64)
 
@@ -144,7 +144,7 @@ class StreamedDesign(Design):
         if n_rows:
             return Design(sparse.csc_array((n_rows, 1)), np.zeros(n_rows), None, self.scaling)
         n, given = self.X.shape[0], self.chunks.vectors
-        positive = self._dealer.positive
+        positive = self._assigner.positive
         y = np.zeros(n) if positive is None else np.asarray(given["y"] == positive, float)
         weights = np.asarray(given["sample_weight"], float) if "sample_weight" in given else None
         design = Design(sparse.csc_array((n, 1)), y, weights, self.scaling, None, self.family)
@@ -154,12 +154,12 @@ class StreamedDesign(Design):
     @property
     def _blocks(self) -> MomentBlocks:
         if not self._dealt:
-            found = self.chunks.reduce(_moments, _merge, self._dealer)
+            found = self.chunks.reduce(_moments, _merge, self._assigner)
             self._dealt.append(MomentBlocks([found[k] for k in range(self.counts.size)]))
         return self._dealt[0]
 
     def _sum[Result](self, counts: Ints, function: Callable[[Tile], Result]) -> Result:
-        return self.chunks.reduce(_sum_over_tiles, add, (self._dealer, counts, function))
+        return self.chunks.reduce(_sum_over_tiles, add, (self._assigner, counts, function))
 
     def problem_of(self, counts: Ints) -> Problem:
         linear = MomentProblem(self._blocks.merged(counts), self.scaling)
@@ -198,7 +198,7 @@ class StreamedDesign(Design):
         if self._dealt:
             moments = self._blocks.merged(self.counts)
         else:  # X can wait for the pass that also makes the folds.
-            moments = self.chunks.reduce(_moments_of_y, _merge, self._dealer, reads_x=False)[0]
+            moments = self.chunks.reduce(_moments_of_y, _merge, self._assigner, reads_x=False)[0]
         return float(moments.scatter[-1, -1] / moments.weight) ** 0.5
 
     @cached_property

@@ -53,14 +53,14 @@ class StreamedGlm(GlmProblem):
         least = 0.5 / max(linear.n_obs, linear.n_rows + 1)  # as in memory, if y has one value
         most = 1 - least if family is Family.BINOMIAL else np.inf
         mean = float(np.clip(linear.y_mean, least, most))
-        self.unit = family.variance(mean)
+        self.null_variance = family.variance(mean)
         has_level = linear.scaling.fit_intercept
         level = float(family.link(np.array(mean))) if has_level else 0.0
         self.y_center, sums = self._empty_fit(level, is_settled=not (has_offset and has_level))
-        self.null_mse = float(sums.deviance[0])
-        self.target = sums.descent[0, :-1]
+        self.null_deviance = float(sums.deviance[0])
+        self.Xty = sums.descent[0, :-1]
         if has_offset:
-            self.y_norm = max(self.y_norm, self.unit**0.5)
+            self.y_norm = max(self.y_norm, self.null_variance**0.5)
 
     def _empty_fit(self, level: float, is_settled: bool) -> tuple[float, Sums]:
         """The intercept alone, by Newton steps from ``level``; and its sums."""
@@ -109,5 +109,5 @@ class StreamedGlm(GlmProblem):
     def restricted(self, index: Ints) -> Problem:
         part = cast(StreamedGlm, super().restricted(index))
         part._columns = index if isinstance(self._columns, slice) else self._columns[index]
-        part.target, part.y_norm = self.target[index], self.y_norm
+        part.Xty, part.y_norm = self.Xty[index], self.y_norm
         return part

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from parsimon.designs import Design, Family
 from parsimon.estimators import parameters
 from parsimon.estimators.base import PathEstimator, estimator
-from parsimon.penalties.penalty import Effort
+from parsimon.penalties.penalty import SolverOptions
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
 from parsimon.tuning import Choice, Folds, tune
@@ -63,7 +63,7 @@ def _ends_too_soon(choice: Choice, design: Design) -> bool:
     # Classes that are nearly separated improve at every smaller alpha, without end.
     if path.stop_reason or design.family is Family.BINOMIAL:
         return False
-    is_exact = path.mse[-1] <= Effort().tol * path.mse[0]
+    is_exact = path.mse[-1] <= SolverOptions().tol * path.mse[0]
     lowest = tuning.score[tuning.best]
     is_past_best = tuning.score[-1] > lowest + tuning.se[tuning.best] / 10 + 1e-9 * abs(lowest)
     if is_exact or is_past_best:

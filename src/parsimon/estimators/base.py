@@ -258,22 +258,22 @@ class PathModel(RegressorMixin, BaseEstimator):
         is_used = np.count_nonzero(np.atleast_2d(self.coef_), axis=0) > 0
         is_used[0] = True  # Even the empty model reads a column, to count the rows.
         slopes = self.coef_.T[is_used]
-        level = self.intercept_
+        intercept = self.intercept_
 
         def predict(rows: Floats, offset: Any) -> Any:
-            return link(((rows @ slopes + level).T + (0.0 if offset is None else offset)).T)
+            return link(((rows @ slopes + intercept).T + (0.0 if offset is None else offset)).T)
 
         like = predict(np.empty((0, len(slopes))), None)
         return map_rows(predict, X, is_used.nonzero()[0], like, offset)
 
     def _linear(self, X: Matrix) -> Floats:
         kept = self._terms.nonzero()[0]
-        level = self.intercept_
+        intercept = self.intercept_
         if products := self.path_.interactions:
-            return np.asarray(products.terms(X, kept) @ self._terms[kept]) + level
+            return np.asarray(products.terms(X, kept) @ self._terms[kept]) + intercept
         if 20 * kept.size < self.coef_.size:
-            return np.asarray(X[:, kept] @ self.coef_[kept]) + level
-        return times(X, self.coef_) + level
+            return np.asarray(X[:, kept] @ self.coef_[kept]) + intercept
+        return times(X, self.coef_) + intercept
 
     def summary(self) -> pd.DataFrame:
         """The intercept and the kept columns, strongest first.

@@ -14,7 +14,7 @@ from parsimon.penalties.penalty import Penalty
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Ints
 from parsimon.runtime.chunks import refuse_masked
-from parsimon.solvers.subsets.terms import Units
+from parsimon.solvers.subsets.terms import Terms
 
 MOST_PRODUCTS = 200_000
 WIDEST_GROUP = 5_000
@@ -200,17 +200,17 @@ def _check_count(count: int) -> None:
         )
 
 
-def units(label: Ints, keep: Any, design: Design) -> Units:
+def terms(label: Ints, keep: Any, design: Design) -> Terms:
     """The groups of the user's columns, and then a unit for each pair of groups multiplied."""
     n_groups = int(label.max()) + 1
     pairs = np.empty((0, 2), np.int64)
     if design.interactions:
         pairs, code = np.unique(label[design.interactions.pairs], axis=0, return_inverse=True)
         label = np.append(label, n_groups + code)
-    n_units = n_groups + len(pairs)
-    parents = np.full((n_units, 2), n_units)
-    is_forced = np.zeros(n_units, bool)
+    n_terms = n_groups + len(pairs)
+    parents = np.full((n_terms, 2), n_terms)
+    is_forced = np.zeros(n_terms, bool)
     parents[n_groups:] = pairs
     if keep is not None:
         is_forced[label[positions(keep, "keep", design)]] = True
-    return Units(label, parents, is_forced)
+    return Terms(label, parents, is_forced)

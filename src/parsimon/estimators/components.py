@@ -110,7 +110,7 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         self.explained_variance_ratio_ = (
             variances * (loadings**2).sum(axis=1) / (squares[:p].sum() or 1)
         )
-        total = squares[p:].sum() + problem.null_mse
+        total = squares[p:].sum() + problem.null_deviance
         self.y_explained_ratio_ = variances * (slopes**2).sum(axis=1) / (total or 1.0)
         self._projection = self.x_rotations_ * problem.inverse_scale[:p, None]
         self._center = problem.center[:p]

@@ -34,8 +34,8 @@ class Penalizing(AlphaEstimator):
     def _lasso(self, design: Design) -> Penalized:
         """The plain lasso at these parameters, which its relatives start from."""
         penalty = columns.penalty(1, self._by_column("penalty_factor"), False, design)
-        effort = parameters.effort(self.tol, self.max_iter, "auto")
-        return Penalized(penalty, effort, self._given_grid())
+        options = parameters.solver_options(self.tol, self.max_iter, "auto")
+        return Penalized(penalty, options, self._given_grid())
 
 
 @estimator
@@ -56,7 +56,7 @@ class _Net(Penalizing):
         return not self._is_fixed() or self.feature_groups is not None
 
     def _methods(self, design: Design) -> Sequence[Method]:
-        effort = parameters.effort(self.tol, self.max_iter, self.solver)
+        options = parameters.solver_options(self.tol, self.max_iter, self.solver)
         penalties = [
             columns.penalty(ratio, self._by_column("penalty_factor"), self.positive, design)
             for ratio in self._l1_ratios()
@@ -69,7 +69,7 @@ class _Net(Penalizing):
                     "bound is for least squares on single columns; give alpha instead."
                 )
             bound = parameters.number(self.bound, "bound")
-            return [Bounded.of(penalty, effort, bound) for penalty in penalties]
+            return [Bounded.of(penalty, options, bound) for penalty in penalties]
         alphas = self._given_grid()
         if (
             alphas is None
@@ -79,7 +79,7 @@ class _Net(Penalizing):
             # Only the L1 term has the units of y, so a fixed mix would depend on those units.
             y_sd = design.y_sd or 1.0
             penalties = [penalty.in_units_of(y_sd) for penalty in penalties]
-        return [Penalized(penalty, effort, alphas) for penalty in penalties]
+        return [Penalized(penalty, options, alphas) for penalty in penalties]
 
 
 @estimator
@@ -190,7 +190,7 @@ class Ridge(_Net):
         """The grid follows the largest column, and an alpha that suits it can erase small ones."""
         norms = design.problem.norm[design.problem.norm > 0]
         if not self.standardize and 0 < norms.size < design.n_obs and design.groups is None:
-            least = design.problem.unit * norms.min() ** 2
+            least = design.problem.null_variance * norms.min() ** 2
             if choice.path.grid[-1] > 1e-2 * least:
                 return 1e-6 * least
         return super()._lower_end(choice, design)

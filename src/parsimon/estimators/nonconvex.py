@@ -10,11 +10,11 @@ from parsimon.estimators.base import estimator
 from parsimon.estimators.linear import Penalizing
 from parsimon.penalties import nonconvex
 from parsimon.solvers.methods import Method
-from parsimon.solvers.penalized.nonconvex import Concave
+from parsimon.solvers.penalized.nonconvex import Nonconvex
 
 
 @estimator
-class _Concave(Penalizing):
+class _Nonconvex(Penalizing):
     @abstractmethod
     def _shape(self) -> nonconvex.Shape: ...
 
@@ -23,7 +23,7 @@ class _Concave(Penalizing):
         shape = self._shape()
         if shape.kind == nonconvex.LASSO:
             return [lasso]
-        return [Concave(lasso.penalty._replace(shape=shape), lasso.effort, lasso.alphas)]
+        return [Nonconvex(lasso.penalty._replace(shape=shape), lasso.options, lasso.alphas)]
 
 
 def _gamma(value: float, least: int) -> float:
@@ -33,7 +33,7 @@ def _gamma(value: float, least: int) -> float:
 
 
 @estimator
-class SCAD(_Concave):
+class SCAD(_Nonconvex):
     """The smoothly clipped absolute deviation penalty (Fan and Li 2001).
 
     Its slope in a standardized coefficient is alpha up to a size of alpha, and falls to zero at
@@ -53,7 +53,7 @@ class SCAD(_Concave):
 
 
 @estimator
-class MCP(_Concave):
+class MCP(_Nonconvex):
     """The minimax concave penalty (Zhang 2010): as `SCAD`, but its slope falls from the start.
 
     Parameters
@@ -69,7 +69,7 @@ class MCP(_Concave):
 
 
 @estimator
-class Bridge(_Concave):
+class Bridge(_Nonconvex):
     """Minimizes ``mean squared error / 2 + alpha * sum(|b|**q)`` on standardized columns.
 
     A fit is a coordinatewise minimum: the better of those reached from the previous alpha and,

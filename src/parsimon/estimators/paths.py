@@ -61,7 +61,9 @@ def lasso_path(
     penalty_factor = columns.in_order(penalty_factor, "penalty_factor", labels)
     design.groups = columns.penalized_groups(feature_groups, design)
     penalty = columns.penalty(l1_ratio, penalty_factor, positive, design)
-    method = Penalized(penalty, parameters.effort(tol, max_iter, solver), parameters.alphas(alphas))
+    method = Penalized(
+        penalty, parameters.solver_options(tol, max_iter, solver), parameters.alphas(alphas)
+    )
     return _run(method, design, X, n_jobs)
 
 

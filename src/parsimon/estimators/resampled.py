@@ -15,7 +15,7 @@ from parsimon.estimators.linear import Penalizing
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.least_squares.collinear import clusters
 from parsimon.solvers.methods import Method
-from parsimon.tuning.ebic_support import evident
+from parsimon.tuning.ebic_support import ebic_support
 from parsimon.tuning.resamples import Resamples
 from parsimon.tuning.votes import Bootstrapped, Halved, Voting, reaches
 
@@ -45,7 +45,7 @@ class _Voted(Penalizing):
 
     def _record(self, method: Method, design: Design) -> None:
         assert isinstance(method, Voting)
-        picks = [ballot.at(self.point_) for ballot in self.path_.details]
+        picks = [support.at(self.point_) for support in self.path_.details]
         columns = np.concatenate(picks)
         starts = np.cumsum([0, *map(len, picks)])
         self.path_.details = None
@@ -191,7 +191,7 @@ class StabilitySelection(_Voted):
                     f"With {p:,} columns, bound must be {self._factor() / p:.3g} or more."
                 )
             if self.bound is None and 4 * q < design.rows.size:  # A half supports no more.
-                path, point = evident(design, voting["lasso"])
+                path, point = ebic_support(design, voting["lasso"])
                 q = max(q, np.unique(label[is_open & (path.point(point) != 0)]).size)
         self.q_ = q
         self.bound_ = self._factor(q / p) * q**2 / p

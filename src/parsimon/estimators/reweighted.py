@@ -11,7 +11,7 @@ from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.base import estimator
 from parsimon.estimators.linear import Penalizing
-from parsimon.penalties.penalty import BARRED
+from parsimon.penalties.penalty import EXCLUDED
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
@@ -67,7 +67,7 @@ class AdaptiveLasso(Penalizing):
         assert isinstance(method, Adaptive)
         factor = self.path_.details
         self.gamma_ = method.gamma
-        self.penalty_factor_ = np.where(factor < BARRED, factor, np.inf)
+        self.penalty_factor_ = np.where(factor < EXCLUDED, factor, np.inf)
 
 
 @estimator

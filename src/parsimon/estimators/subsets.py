@@ -55,8 +55,8 @@ class _Subsets(PathEstimator):
         p = design.X.shape[1]
         criterion = self._criterion(design)
         label, _ = columns.groups(self._by_column("feature_groups"), design)
-        units = columns.units(label, self._by_column("keep"), design)
-        fields = {"units": units, "is_fixed": self._is_fixed(), "rule": None, "limit": p}
+        terms = columns.terms(label, self._by_column("keep"), design)
+        fields = {"terms": terms, "is_fixed": self._is_fixed(), "rule": None, "limit": p}
         fields["n_distinct"] = design.n_distinct
         if self.size is not None:
             if (size := parameters.count(self.size, "size")) > p:
@@ -64,19 +64,19 @@ class _Subsets(PathEstimator):
             return fields | {"limit": size}
         if criterion in NAMES:
             return fields | {"rule": Rule(*Criterion(criterion, design).terms(np.arange(p + 1.0)))}
-        widths = np.bincount(units.label)
-        first += int(widths @ units.is_forced + 5 * (widths.max() - 1))
+        widths = np.bincount(terms.label)
+        first += int(widths @ terms.is_forced + 5 * (widths.max() - 1))
         return fields | {"limit": min(first, p), "most": p}
 
     def _record(self, method: Method, design: Design) -> None:
         """A unit is selected whole, with its parents, even where a coefficient is zero."""
         assert isinstance(method, SubsetMethod)
-        label, parents, is_forced = method.units
+        label, parents, is_forced = method.terms
         is_in = np.append(is_forced, True)
         is_in[label[self._terms != 0]] = True
         is_in[parents[is_in[:-1]]] = True
         self._support = is_in[label[: design.n_features]]
-        self._null_mse = design.problem.null_mse or 1.0
+        self._null_deviance = design.problem.null_deviance or 1.0
 
     def _warn_of_hidden(self, design: Design) -> bool:
         """Whether y follows a difference of columns that is too fine for the search to see."""
@@ -93,7 +93,7 @@ class _Subsets(PathEstimator):
         return hidden.size > 0
 
     def _r2(self, mse: Floats) -> Floats:
-        return 1 - mse / self._null_mse
+        return 1 - mse / self._null_deviance
 
 
 @estimator
@@ -164,7 +164,7 @@ class BestSubset(_Subsets):
         self.proved_optimal_ = is_optimal or (
             method.rule is None and not method.is_fixed and is_proved[winner]
         )
-        self._label = method.units.label
+        self._label = method.terms.label
         self._units = units
         self._table: dict[str, Any] = {"size": size, "rank": rank, "r2": self._r2(np.array(mse))}
         for name in ("adjr2", "aic", "bic", "ebic", "cp", "gcv"):

@@ -24,7 +24,7 @@ class Scaling(NamedTuple):
         return self._replace(dropped=tuple(places))
 
 
-class Bounds(NamedTuple):
+class Thresholds(NamedTuple):
     """At point k, column j stays out while its correlation is within ``level[k] * factor[j]``."""
 
     level: Floats
@@ -89,15 +89,15 @@ class Problem(ABC):
     n_obs : the sum of the weights as given, which is n in every formula.
     norm : the root of the diagonal of G.
     sd : the standard deviations of the columns of X.
-    target : Z'Wy.
-    null_mse, y_norm : y'Wy, and its root.
+    Xty : Z'Wy.
+    null_deviance, y_norm : y'Wy, and its root.
     groups : each column's group, if a penalty takes some together.
-    unit : the curvature of the loss at the empty model.
+    null_variance : the curvature of the loss at the empty model.
     has_gram : whether all of G is at hand.
     """
 
     groups: Ints | None = None
-    unit = 1.0
+    null_variance = 1.0
     has_gram = False
 
     def __init__(
@@ -117,19 +117,19 @@ class Problem(ABC):
         if scaling.dropped:
             self.inverse_scale[list(scaling.dropped)] = 0.0
         self.norm = np.sqrt(square[:p]) * self.inverse_scale
-        self.null_mse, self.y_norm = float(square[p]), float(square[p]) ** 0.5
+        self.null_deviance, self.y_norm = float(square[p]), float(square[p]) ** 0.5
 
     def _adopt(self, other: Problem) -> None:
         """Start as the same problem as one that this one wraps."""
-        names = "n_columns n_rows n_obs scaling center y_center sd inverse_scale norm target"
-        for name in (*names.split(), "null_mse", "y_norm", "groups", "has_gram"):
+        names = "n_columns n_rows n_obs scaling center y_center sd inverse_scale norm Xty"
+        for name in (*names.split(), "null_deviance", "y_norm", "groups", "has_gram"):
             setattr(self, name, getattr(other, name))
 
     def _set_target(self, covariance: Floats, mean: Floats) -> None:
         """From the covariances with y, and the means, of the columns of X and then y."""
         if not self.scaling.fit_intercept:
             covariance = covariance + mean * mean[-1]
-        self.target = covariance[:-1] * self.inverse_scale
+        self.Xty = covariance[:-1] * self.inverse_scale
 
     @property
     @abstractmethod
@@ -153,13 +153,15 @@ class Problem(ABC):
         The columns of ``coef`` are those of ``blocks``, side by side.
         """
 
-    def scan(self, blocks: Sequence[Block], coef: Floats, bounds: Bounds) -> tuple[Scan, Floats]:
+    def scan(
+        self, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
+    ) -> tuple[Scan, Floats]:
         """`correlate`, which may leave out columns that are sure to be within the bounds."""
         corr, mse = self.correlate(blocks, coef)
         return Scan.whole(index_of(blocks), corr), mse
 
     def screen(
-        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
+        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], thresholds: Thresholds
     ) -> Scan:
         """`transpose_times` in the same way; ``own`` is that product on the columns ``index``."""
         return Scan.whole(index, self.transpose_times(vectors))

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from parsimon.matrices.base import Block, Bounds, Scan, split
+from parsimon.matrices.base import Block, Scan, Thresholds, split
 from parsimon.matrices.gather import gather, gather_by_column, is_by_row
 from parsimon.matrices.packed import Packed
-from parsimon.matrices.quantized import Sketch
+from parsimon.matrices.quantized import Quantized
 from parsimon.matrices.rows import RowProblem
 from parsimon.runtime import lanes, threads
 from parsimon.runtime.arrays import Floats, Ints, aligned, read_only
@@ -20,7 +20,7 @@ _SCATTERED = 10  # Gathering a column costs as much as reading so many in order.
 
 
 class DenseProblem(RowProblem):
-    sketch: Sketch | None = None
+    quantized: Quantized | None = None
 
     @property
     def column_cost(self) -> float:
@@ -70,19 +70,19 @@ class DenseProblem(RowProblem):
         return out
 
     def screen(
-        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
+        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], thresholds: Thresholds
     ) -> Scan:
-        if self.sketch is not None and 3 * index.size < self.n_columns:
+        if self.quantized is not None and 3 * index.size < self.n_columns:
             spread = self._spread(vectors)[0].reshape(len(self.X), -1)
-            is_suspect, trend = self.sketch.suspects(
-                spread, self.center, self.inverse_scale, bounds
+            is_suspect, trend = self.quantized.suspects(
+                spread, self.center, self.inverse_scale, thresholds
             )
             is_suspect[index] = False
             others = is_suspect.nonzero()[0]
             if _SCATTERED * others.size < self.n_columns:
                 corr = np.hstack([own(vectors), self.take(others).transpose_times(vectors)])
                 return Scan.of(np.append(index, others), np.arange(index.size), corr, trend)
-        return super().screen(vectors, index, own, bounds)
+        return super().screen(vectors, index, own, thresholds)
 
     def dense_columns(self, index: Ints) -> Floats:
         return self._gather(index, np.empty((self.n_rows, index.size)))

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from parsimon.matrices.base import Block, Bounds, Problem, Scan, index_of, split
+from parsimon.matrices.base import Block, Problem, Scan, Thresholds, index_of, split
 from parsimon.matrices.packed import Packed, add, dot
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import DEPENDENT, Bools, Floats, Ints, Matrix
@@ -29,7 +29,7 @@ class GroupedProblem(Problem):
         self._base, self.groups = base, label
         self._mix, is_kept = _whitener(base, label)
         self.norm = np.where(np.bincount(label)[label] > 1, is_kept, base.norm)
-        self.target = self._mixed(base.target[None])[0]
+        self.Xty = self._mixed(base.Xty[None])[0]
 
     @property
     def column_cost(self) -> float:
@@ -45,7 +45,7 @@ class GroupedProblem(Problem):
 
     def pack(self, index: Ints) -> Packed:
         if self.has_gram:
-            return Packed.dense(self.gram(index), self.target[index], is_gram=True)
+            return Packed.dense(self.gram(index), self.Xty[index], is_gram=True)
         sources, mix = self._sources(index)
         packed = self._base.pack(sources)
         if packed.is_dense:
@@ -65,19 +65,21 @@ class GroupedProblem(Problem):
     def transpose_times(self, vectors: Floats) -> Floats:
         return self._mixed(self._base.transpose_times(vectors))
 
-    def scan(self, blocks: Sequence[Block], coef: Floats, bounds: Bounds) -> tuple[Scan, Floats]:
+    def scan(
+        self, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
+    ) -> tuple[Scan, Floats]:
         corr, mse = self.correlate(blocks, coef)
-        return self._passing(corr, index_of(blocks), bounds), mse
+        return self._passing(corr, index_of(blocks), thresholds), mse
 
     def screen(
-        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
+        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], thresholds: Thresholds
     ) -> Scan:
-        return self._passing(self.transpose_times(vectors), index, bounds)
+        return self._passing(self.transpose_times(vectors), index, thresholds)
 
-    def _passing(self, corr: Floats, index: Ints, bounds: Bounds) -> Scan:
+    def _passing(self, corr: Floats, index: Ints, thresholds: Thresholds) -> Scan:
         """Bounds and trends are those of whole groups: the lengths of their correlations."""
         assert self.groups is not None
-        is_kept, trend = _long_groups(self.groups, corr, *bounds)
+        is_kept, trend = _long_groups(self.groups, corr, *thresholds)
         is_kept[index] = True
         columns = is_kept.nonzero()[0]
         return Scan(columns, columns.searchsorted(index), corr.take(columns, axis=1), trend)
@@ -213,7 +215,9 @@ def _mix_rows(rows: Floats, data: Floats, indices: Ints, indptr: Ints, out: Floa
 
 
 @kernel
-def _long_groups(label: Ints, corr: Floats, level: Floats, factor: Floats) -> tuple[Bools, Floats]:
+def _long_groups(
+    label: Ints, corr: Floats, threshold: Floats, factor: Floats
+) -> tuple[Bools, Floats]:
     """The columns of groups whose length passes its bound, and the lengths in the last two rows."""
     squares, most = np.empty(label.max() + 1), np.zeros(label.max() + 1)
     trend, is_long = np.empty((min(len(corr), 2), label.size)), np.empty(label.size, np.bool_)
@@ -224,7 +228,7 @@ def _long_groups(label: Ints, corr: Floats, level: Floats, factor: Floats) -> tu
             squares[np.uint64(label[j])] += corr[i, j] ** 2
         for group in range(squares.size):
             squares[group] = np.sqrt(squares[group])
-            most[group] = max(most[group], squares[group] / max(level[i], 1e-300))
+            most[group] = max(most[group], squares[group] / max(threshold[i], 1e-300))
         for j in range(label.size if i >= len(corr) - 2 else 0):
             trend[i - len(corr), j] = squares[label[j]]
     for j in range(label.size):

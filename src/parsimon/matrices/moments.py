@@ -185,7 +185,7 @@ class MomentProblem(Problem):
         return _GramBlock(self, index)
 
     def pack(self, index: Ints) -> Packed:
-        return Packed.dense(self.gram(index), self.target[index], is_gram=True)
+        return Packed.dense(self.gram(index), self.Xty[index], is_gram=True)
 
     def restricted(self, index: Ints) -> Problem:
         kept, whole = np.append(index, self.n_columns), self._moments
@@ -198,9 +198,9 @@ class MomentProblem(Problem):
         return self.take(index).gram(self.take(np.arange(self.n_columns)))
 
     def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
-        corr = self.target - blocks[0].total(blocks, coef)
-        explained = np.vecdot(coef, (corr + self.target).take(index_of(blocks), axis=1))
-        return corr, np.maximum(self.null_mse - explained, 0.0)
+        corr = self.Xty - blocks[0].total(blocks, coef)
+        explained = np.vecdot(coef, (corr + self.Xty).take(index_of(blocks), axis=1))
+        return corr, np.maximum(self.null_deviance - explained, 0.0)
 
 
 class _GramBlock(Block):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.matrices.base import Bounds
+from parsimon.matrices.base import Thresholds
 from parsimon.matrices.gather import gather
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, aligned, read_only
@@ -31,7 +31,7 @@ class _Rounded(NamedTuple):
     error: Floats
 
 
-class Sketch:
+class Quantized:
     """It covers all rows, so every fold and resample shares it. It is made on first use."""
 
     def __init__(self, X: Floats) -> None:
@@ -48,16 +48,16 @@ class Sketch:
         return is_wide and X.itemsize >= 4 and _FEWEST_ENTRIES <= X.size <= _MOST_ENTRIES
 
     def suspects(
-        self, vectors: Floats, center: Floats, scale: Floats, bounds: Bounds
+        self, vectors: Floats, center: Floats, scale: Floats, thresholds: Thresholds
     ) -> tuple[Bools, Floats]:
         """The columns where ``(X - center).T @ vectors * scale`` may pass the bounds.
 
         Also returns that product roughly, for the last two vectors.
         """
         rounded, p = self._rounded, center.size
-        shorts, terms = _round_vectors(vectors, bounds.level)
+        shorts, terms = _round_vectors(vectors, thresholds.level)
         is_suspect, trend = np.empty(p, bool), np.empty((min(len(shorts), 2), p))
-        columns = center, scale, bounds.factor
+        columns = center, scale, thresholds.factor
 
         def scan(span: slice) -> None:
             _scan(rounded, shorts, terms, *columns, span.start, span.stop, is_suspect, trend)
@@ -123,12 +123,12 @@ def _round_strip(
 
 
 @kernel
-def _round_vectors(vectors: Floats, level: Floats) -> tuple[np.ndarray, Floats]:
+def _round_vectors(vectors: Floats, threshold: Floats) -> tuple[np.ndarray, Floats]:
     """Each column as pairs of 16-bit integers; and its unit, sum, length, blur and level.
 
     The blur is the most that this rounding adds to a product with bytes.
     """
-    n, count = len(vectors), level.size
+    n, count = len(vectors), threshold.size
     shorts, terms = np.zeros((count, (n + 1) // 2), np.int32), np.empty((count, 5))
     for k in range(count):
         top, total, square = 1e-300, 0.0, 0.0
@@ -142,7 +142,7 @@ def _round_vectors(vectors: Floats, level: Floats) -> tuple[np.ndarray, Floats]:
         for i in range(n):
             shorts[k, i // 2] |= (np.int64(np.rint(vectors[i, k] / unit)) & 65_535) << 16 * (i % 2)
         terms[k, 0], terms[k, 1], terms[k, 2] = unit, total, top * np.sqrt(square)
-        terms[k, 3], terms[k, 4] = unit * _BYTE * n / 2, level[k]
+        terms[k, 3], terms[k, 4] = unit * _BYTE * n / 2, threshold[k]
     return shorts, terms
 
 
@@ -176,11 +176,11 @@ def _scan(
             error[j], bound[j], passes[j] = rounded.error[first + j], factor[first + j], 0.0
         for k in range(count):
             unit, total, length = terms[k, 0], terms[k, 1], terms[k, 2]
-            blur, level = terms[k, 3], terms[k, 4]
+            blur, threshold = terms[k, 3], terms[k, 4]
             for j in range(_PANEL):
                 corr[j] = step[j] * unit * sums[k, j] + shift[j] * total
                 most = abs(corr[j]) + step[j] * (error[j] * length + blur)
-                passes[j] += 0.0 if most <= level * bound[j] else 1.0
+                passes[j] += 0.0 if most <= threshold * bound[j] else 1.0
             if k >= count - len(trend):
                 for j in range(width):
                     trend[k - count + len(trend), first + j] = corr[j]

@@ -7,10 +7,10 @@ import numpy as np
 
 from parsimon.matrices.base import (
     Block,
-    Bounds,
     Problem,
     Scaling,
     Scan,
+    Thresholds,
     check_moments,
     index_of,
 )
@@ -132,13 +132,15 @@ class RowProblem(Problem):
         residuals, mse = self.residuals(blocks, coef)
         return self.transpose_times(residuals), mse
 
-    def scan(self, blocks: Sequence[Block], coef: Floats, bounds: Bounds) -> tuple[Scan, Floats]:
+    def scan(
+        self, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
+    ) -> tuple[Scan, Floats]:
         def own(vectors: Floats) -> Floats:
             work = coef.shape[1] * self.column_cost
             return np.hstack(threads.run(lambda b: b.transpose_times(vectors), blocks, work))
 
         residuals, mse = self.residuals(blocks, coef)
-        return self.screen(residuals, index_of(blocks), own, bounds), mse
+        return self.screen(residuals, index_of(blocks), own, thresholds), mse
 
 
 @kernel

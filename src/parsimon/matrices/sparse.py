@@ -7,7 +7,7 @@ from typing import Self, cast
 import numpy as np
 from scipy import sparse
 
-from parsimon.matrices.base import Block, Bounds, Scan, index_of, split
+from parsimon.matrices.base import Block, Scan, Thresholds, index_of, split
 from parsimon.matrices.packed import Packed, add, dot
 from parsimon.matrices.rows import RowProblem
 from parsimon.runtime import lanes, threads
@@ -41,13 +41,15 @@ class SparseProblem(RowProblem):
         threads.share(reduce, self.X.shape[1], 4 * self.X.nnz)
 
     def _raw_product(self, spread: Floats, count: int) -> Floats:
-        unused = Bounds(np.zeros(count), self.norm)
+        unused = Thresholds(np.zeros(count), self.norm)
         return self._passing(spread, np.ones(self.n_columns, bool), unused)[1]
 
-    def scan(self, blocks: Sequence[Block], coef: Floats, bounds: Bounds) -> tuple[Scan, Floats]:
+    def scan(
+        self, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
+    ) -> tuple[Scan, Floats]:
         """With many rows the residuals outweigh X, so they stay in one array of lanes."""
         if self._fragile.size:
-            return super().scan(blocks, coef, bounds)
+            return super().scan(blocks, coef, thresholds)
         n, count = self.X.shape[0], len(coef)
         spread = fits = _in_lanes(cast(Sequence[_SparseBlock], blocks), coef)
         if self.n_rows < n:
@@ -55,38 +57,47 @@ class SparseProblem(RowProblem):
             spread.fill(0.0)
         mse = lanes.empty(1, count)
         _weigh_residuals(fits, self.y, self.root, self.rows, count, spread, mse)
-        return self._scan(spread, index_of(blocks), bounds), mse.ravel()[:count]
+        return self._scan(spread, index_of(blocks), thresholds), mse.ravel()[:count]
 
     def screen(
-        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], bounds: Bounds
+        self, vectors: Floats, index: Ints, own: Callable[[Floats], Floats], thresholds: Thresholds
     ) -> Scan:
         if self._fragile.size:
-            return super().screen(vectors, index, own, bounds)
-        return self._scan(self._spread(vectors)[0], index, bounds)
+            return super().screen(vectors, index, own, thresholds)
+        return self._scan(self._spread(vectors)[0], index, thresholds)
 
-    def _scan(self, spread: Floats, index: Ints, bounds: Bounds) -> Scan:
-        is_held = np.zeros(self.n_columns, bool)
-        is_held[index] = True
-        columns, corr, trend = self._passing(spread, is_held, bounds)
+    def _scan(self, spread: Floats, index: Ints, thresholds: Thresholds) -> Scan:
+        in_working_set = np.zeros(self.n_columns, bool)
+        in_working_set[index] = True
+        columns, corr, trend = self._passing(spread, in_working_set, thresholds)
         return Scan(columns, columns.searchsorted(index), corr, trend)
 
     def _passing(
-        self, spread: Floats, is_held: Bools, bounds: Bounds
+        self, spread: Floats, in_working_set: Bools, thresholds: Thresholds
     ) -> tuple[Ints, Floats, Floats]:
         """The columns that are held or pass a bound, their products, and the last two of all."""
         stored, scale, p, count = (
             self._stored,
             self.inverse_scale,
             self.n_columns,
-            len(bounds.level),
+            len(thresholds.level),
         )
-        levels, trend = lanes.across(bounds.level[:, None]), np.empty((min(count, 2), p))
+        levels, trend = lanes.across(thresholds.level[:, None]), np.empty((min(count, 2), p))
 
         def multiply(span: slice) -> tuple[Ints, Floats]:
             columns = np.arange(span.start, span.stop)
             out = lanes.empty(columns.size, count)
             size = _multiply(
-                stored, spread, count, scale, levels, bounds.factor, is_held, columns, out, trend
+                stored,
+                spread,
+                count,
+                scale,
+                levels,
+                thresholds.factor,
+                in_working_set,
+                columns,
+                out,
+                trend,
             )
             return columns[:size], lanes.as_rows(out[:size], count).copy()
 
@@ -250,7 +261,7 @@ def _multiply(
     scale: Floats,
     levels: Floats,
     factor: Floats,
-    is_held: Bools,
+    in_working_set: Bools,
     columns: Ints,
     out: Floats,
     trend: Floats,
@@ -259,7 +270,7 @@ def _multiply(
     size, latest, earlier = 0, count - 1, max(count - 2, 0)
     for k in range(columns.size):
         j = columns[size] = columns[k]
-        is_kept = is_held[j]
+        is_kept = in_working_set[j]
         for part in range(latest // LANES + 1):
             corr = lanes.part(out, part)[size] = (
                 dot(X, j, 0, 0, lanes.part(vectors, part)) * scale[j]

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Bounds, Problem
+from parsimon.designs import Problem, Thresholds
 from parsimon.penalties.nonconvex import Shape
 from parsimon.runtime.arrays import Bools, Floats, Ints
 
-BARRED = 1e100
+EXCLUDED = 1e100
 """The factor of a column that must stay at zero; infinity would turn sums into NaN."""
 
 
-class Favour(NamedTuple):
+class FactorSchedule(NamedTuple):
     """At ``alphas[k]``, those ``columns`` that row k of ``is_on`` marks take their ``factor``."""
 
     alphas: Floats
@@ -40,7 +40,7 @@ class Penalty(NamedTuple):
     factor: Floats
     positive: bool = False
     shape: Shape = Shape()
-    favour: Favour | None = None
+    schedule: FactorSchedule | None = None
     groups: Ints | None = None
 
     def on(self, problem: Problem) -> Penalty:
@@ -53,23 +53,23 @@ class Penalty(NamedTuple):
 
     def stages(self, alphas: Floats) -> Iterator[tuple[slice, Floats]]:
         """Runs of the alphas, each with the factors that hold throughout it."""
-        if self.favour is None:
+        if self.schedule is None:
             yield slice(0, alphas.size), self.factor
             return
-        is_on = self.favour.at(alphas)
+        is_on = self.schedule.at(alphas)
         changes = np.flatnonzero((is_on[1:] != is_on[:-1]).any(axis=1)) + 1
         for start, stop in pairwise([0, *changes.tolist(), alphas.size]):
             factor = self.factor.copy()
-            factor[self.favour.columns[is_on[start]]] = self.favour.factor[is_on[start]]
+            factor[self.schedule.columns[is_on[start]]] = self.schedule.factor[is_on[start]]
             yield slice(start, stop), factor
 
-    def bounds(self, alphas: Floats) -> Bounds:
+    def bounds(self, alphas: Floats) -> Thresholds:
         """Correlations that no column needs to enter with, at any of its factors."""
         factor = self.factor
-        if favour := self.favour:
+        if schedule := self.schedule:
             factor = factor.copy()
-            factor[favour.columns] = np.minimum(factor[favour.columns], favour.factor)
-        return Bounds(alphas * self.l1, factor)
+            factor[schedule.columns] = np.minimum(factor[schedule.columns], schedule.factor)
+        return Thresholds(alphas * self.l1, factor)
 
     def in_units_of(self, y_scale: float) -> Penalty:
         """The penalty on y that traces the same path as this one does on ``y / y_scale``."""
@@ -81,7 +81,7 @@ class Penalty(NamedTuple):
         return float(self.factor[index] @ (self.l1 * np.abs(coef) + self.l2 * coef**2 / 2))
 
 
-class Effort(NamedTuple):
+class SolverOptions(NamedTuple):
     """The settings of an iterative solver."""
 
     tol: float = 1e-7

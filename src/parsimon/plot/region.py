@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from parsimon.estimators import parameters
 from parsimon.plot import canvas
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.least_squares.ols import Factor
+from parsimon.solvers.least_squares.ols import PivotedCholesky
 
 _SIDES = 2_000  # points on each quarter of the region's edge
 
@@ -41,10 +41,10 @@ def geometry(
     design = parameters.design(X, y, None, standardize=True, fit_intercept=True)
     if design.n_features != 2:
         raise ValueError(f"geometry draws two columns, but X has {design.n_features}.")
-    gram, target = design.problem.gram(np.arange(2)), design.problem.target
-    if not gram.diagonal().all() or Factor.of(gram).rest.size or not target.any():
+    gram, target = design.problem.gram(np.arange(2)), design.problem.Xty
+    if not gram.diagonal().all() or PivotedCholesky.of(gram).rest.size or not target.any():
         raise ValueError("geometry needs two columns that vary, differ, and say something about y.")
-    centre = Factor.of(gram).solve(target)
+    centre = PivotedCholesky.of(gram).solve(target)
     if l1_ratio is None:
         l1_ratio = float(1 - 1 / (1 + np.abs(centre).max() / 3))
     shapes = {

@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 from parsimon.analysis.comparison import FULL
 from parsimon.designs import Family, GlmProblem, Problem
 from parsimon.designs.glm import linear_part
-from parsimon.penalties.penalty import Effort, Penalty
+from parsimon.penalties.penalty import Penalty, SolverOptions
 from parsimon.runtime.arrays import Bools, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.least_squares.ols import error_floor
@@ -20,7 +20,7 @@ from parsimon.solvers.penalized.method import Penalized
 from parsimon.solvers.penalized.reweighted import refitted, second_stage
 from parsimon.solvers.subsets.stepwise import by_size
 from parsimon.solvers.subsets.subset import Fit, Subset, path_through
-from parsimon.solvers.subsets.terms import Units
+from parsimon.solvers.subsets.terms import Terms
 
 SUBSET, RELAXED, LASSO, RIDGE = "subset", "relaxed-lasso", "lasso", "ridge"
 
@@ -29,7 +29,7 @@ _PATIENCE = 8  # sizes to try beyond the best one
 _N_ALPHAS = 30
 _PHI = 0.25  # the share of alpha in the relaxed lasso's second stage
 _LARGEST_RIDGE, _WIDEST_GLM_RIDGE, _WIDEST_FULL = 3_000, 500, 2_000
-_EFFORT = Effort()
+_OPTIONS = SolverOptions()
 
 
 class Pick(NamedTuple):
@@ -63,10 +63,10 @@ class Candidates:
     evidence: float  # independent rows for each unit of weight
 
     @property
-    def units(self) -> Units:
+    def terms(self) -> Terms:
         count = self.is_kept.size
         no_parents = np.full((count, 2), count)
-        return Units(self.label, no_parents, self.is_kept)
+        return Terms(self.label, no_parents, self.is_kept)
 
     def used(self, path: CoefPath, point: int) -> Ints:
         """The table's columns that a point of a path has terms of."""
@@ -97,7 +97,7 @@ class Candidates:
             elif kind == LASSO:
                 path = self._lasso(problem, penalty, stop)
             elif kind == RELAXED:
-                path = second_stage(problem, paths[LASSO], penalty, _EFFORT, _PHI)
+                path = second_stage(problem, paths[LASSO], penalty, _OPTIONS, _PHI)
                 start -= seconds[LASSO]
             elif kind == RIDGE:
                 path = self._ridge(problem, penalty)
@@ -110,19 +110,19 @@ class Candidates:
     def _lasso(self, problem: Problem, penalty: Penalty, stop: int | None) -> CoefPath:
         depth = 1e-2 if 2 * problem.n_columns > self.n_rows else 1e-3
         grid = np.geomspace(1, depth, _N_ALPHAS)[: None if stop is None else stop + 1]
-        return net_path(problem, penalty, (NullFit(problem, penalty).alpha or 1.0) * grid, _EFFORT)
+        return net_path(problem, penalty, (NullFit(problem, penalty).alpha or 1.0) * grid, _OPTIONS)
 
     def _ridge(self, problem: Problem, penalty: Penalty) -> CoefPath:
         # No eigenvalue is above the number of columns, so the first fit is all but empty.
         grid = np.geomspace(30 * problem.n_columns, 1 / self.n_rows, _N_ALPHAS // 2)
         ridge = penalty._replace(l1=0.0, l2=1.0)
-        return Penalized(ridge, _EFFORT, problem.unit * grid).path(problem)
+        return Penalized(ridge, _OPTIONS, problem.null_variance * grid).path(problem)
 
     def _subsets(self, problem: Problem, penalty: Penalty) -> tuple[CoefPath, int]:
         """Floating forward search. Other families search by least squares, and then refit."""
         linear = linear_part(problem)
         n = self.evidence * problem.n_obs
-        subset = Subset(linear, self.units)
+        subset = Subset(linear, self.terms)
         best: dict[int, tuple[Fit, float]] = {}
         floor = error_floor(linear)
         lowest, peak = np.inf, 0  # the best score so far, and its number of columns
@@ -139,7 +139,7 @@ class Candidates:
         if linear is problem:
             return path, int((n * np.log(np.maximum(path.mse, floor)) + hurdles).argmin())
         alphas = _slight(problem) * (1 - 1e-6 * np.arange(len(path)))
-        path = refitted(problem, alphas, path.columns, path.values != 0, penalty, _EFFORT, 1.0)
+        path = refitted(problem, alphas, path.columns, path.values != 0, penalty, _OPTIONS, 1.0)
         deviance = path.mse
         if isinstance(problem, GlmProblem) and problem.family is Family.POISSON:
             # Counts that vary more than Poisson's are judged against their own spread.
@@ -153,7 +153,7 @@ def _unpenalized(problem: Problem) -> CoefPath:
         penalty, alpha = Penalty(1.0, 0.0, factor), _slight(problem)
     else:
         penalty, alpha = Penalty(0.0, 1.0, factor), 0.0
-    return Penalized(penalty, _EFFORT, np.array([alpha])).path(problem)
+    return Penalized(penalty, _OPTIONS, np.array([alpha])).path(problem)
 
 
 def _slight(problem: Problem) -> float:

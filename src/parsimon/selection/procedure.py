@@ -121,28 +121,28 @@ class Procedure:
         splits = self.splits(folds)
         if not splits:
             return TESTED
-        holder, held = self._holder(folds)
+        baseline, baseline_loss = self._baseline(folds)
         if len(splits) < 2:  # One fold has no standard error.
-            return holder
+            return baseline
         own, weights = self.trained[folds].fits, self.weights(splits)
         picks = [Pick(kind, point) for kind in _ODDS for point in range(len(own.paths[kind]))]
         errors = np.hstack([self.curve(folds, kind) for kind in _ODDS])
         sizes = np.concatenate([(own.paths[kind].values != 0).sum(axis=1) for kind in _ODDS])
         mean, _ = mean_and_se(errors, weights)
-        gain, se = mean_and_se(held[:, None] - errors, weights)
+        gain, se = mean_and_se(baseline_loss[:, None] - errors, weights)
 
         # What one useless column takes off the error of the rows that it is fitted to
         chance = (1.0 if self.is_binomial else mean.min()) / (self.sample.evidence * weights.sum())
-        _, held_point = own.locate(holder)
-        surplus = gain - _PRICE * chance * (sizes - sizes[held_point])
+        _, baseline_point = own.locate(baseline)
+        surplus = gain - _PRICE * chance * (sizes - sizes[baseline_point])
         luck = chance * np.array([_ODDS[pick.kind] for pick in picks])
         rounding = 1e-10 * mean[0]
         is_better = surplus > np.max([luck, se, _MATERIAL * mean], axis=0) + rounding
         if not is_better.any():
-            return holder
+            return baseline
         return picks[np.where(is_better, surplus - luck, -np.inf).argmax()]
 
-    def _holder(self, folds: FoldSet) -> tuple[Pick, Floats]:
+    def _baseline(self, folds: FoldSet) -> tuple[Pick, Floats]:
         """What a rival must beat, with its errors: the tested subset, if it beats the empty one."""
         splits = self.splits(folds)
         weights, by_size = self.weights(splits), self.curve(folds, SUBSET)

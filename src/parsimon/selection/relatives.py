@@ -56,9 +56,11 @@ def _is_ordered(data: Encoded, term: int) -> bool:
 
 def look_alikes(procedure: Procedure, data: Encoded) -> list[str]:
     """Columns that all but determine the target alone: in value, in rank, or by separating it."""
-    linear, units = linear_part(procedure.problem), procedure.candidates.units
+    linear, units = linear_part(procedure.problem), procedure.candidates.terms
     mse, size = Subset(linear, units._replace(is_forced=np.zeros_like(units.is_forced))).moves()
-    left = mse / (linear.null_mse or 1.0) * linear.n_rows / np.maximum(linear.n_rows - size, 1e-9)
+    left = (
+        mse / (linear.null_deviance or 1.0) * linear.n_rows / np.maximum(linear.n_rows - size, 1e-9)
+    )
 
     def is_alike(unit: int) -> bool:
         if left[unit] < _ALIKE:

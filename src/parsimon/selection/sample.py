@@ -27,7 +27,7 @@ def _plan(n_units: int, n_rows: int, n_terms: int) -> tuple[int, int]:
 
 def _deal(design: Design, n_terms: int, is_ordered: bool, random_state: Any) -> tuple[Ints, Ints]:
     """Each row's block, and each block's fold."""
-    unit = design.units
+    unit = design.clusters
     n_units = int(unit.max()) + 1
     n_folds, n_blocks = _plan(n_units, design.n_rows, n_terms)
     if is_ordered:  # Early folds only teach, so there are ten on any table.
@@ -72,7 +72,7 @@ class TableSample(Sample):
     """A design in memory, whose ``row_groups`` are times if it ``is_ordered``."""
 
     def __init__(self, design: Design, gaps: Gaps, is_ordered: bool, random_state: Any) -> None:
-        unit, n = design.units, design.n_rows
+        unit, n = design.clusters, design.n_rows
         self._block, fold = _deal(design, design.n_features, is_ordered, random_state)
         self.design, self._gaps = design, gaps
         self.by_row = RowBlocks(design, self._block)
@@ -98,10 +98,10 @@ class TableSample(Sample):
 
 def check_size(design: Design, what: str) -> None:
     """``what`` names the design's units: rows, groups or times."""
-    count, least = int(design.units.max()) + 1, 10 if what == "rows" else 5
+    count, least = int(design.clusters.max()) + 1, 10 if what == "rows" else 5
     if count < least:
         raise ValueError(f"Choosing and testing a model needs {least} {what}; there are {count}.")
     if design.family is Family.BINOMIAL:
-        share = np.bincount(design.units, design.y[design.rows]) / np.bincount(design.units)
+        share = np.bincount(design.clusters, design.y[design.rows]) / np.bincount(design.clusters)
         if (rare := min((share > 0).sum(), (share < 1).sum())) < 3:
             raise ValueError(f"One class has only {rare} {what}, and testing a model needs 3.")

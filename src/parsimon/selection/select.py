@@ -124,7 +124,7 @@ def _conclude(sample: Sample, data: Encoded, hints: Hints, seed: int) -> Selecti
     for name in hints.keep:
         is_kept[label[data.positions(name)]] = True
     procedure = Procedure(sample, Candidates(label, is_kept, sample.n_rows, sample.evidence))
-    if procedure.problem.null_mse == 0:
+    if procedure.problem.null_deviance == 0:
         raise ValueError(
             f"The target {data.target!r} has one value, so there is nothing to predict."
         )

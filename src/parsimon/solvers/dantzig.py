@@ -14,7 +14,7 @@ from scipy.optimize import linprog
 
 from parsimon.designs import Problem
 from parsimon.matrices.gram_rows import GramRows
-from parsimon.penalties.penalty import Effort, Penalty
+from parsimon.penalties.penalty import Penalty, SolverOptions
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
@@ -24,7 +24,7 @@ from parsimon.solvers.methods import Method
 from parsimon.solvers.penalized.elastic_net import automatic_grid
 from parsimon.solvers.penalized.reweighted import second_stage
 
-_TOL = Effort().tol
+_TOL = SolverOptions().tol
 # The two sides of the simplex: columns with a coefficient, and those whose constraint is tight.
 _SUPPORT, _TIGHT = 0, 1
 _AXIS = ("col", "row")  # of the factor, for each side
@@ -61,7 +61,7 @@ class Selector(Method):
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         alphas = self.alphas if like is None else like.alphas
         if alphas is None:
-            alphas = automatic_grid(problem, np.abs(problem.target).max())
+            alphas = automatic_grid(problem, np.abs(problem.Xty).max())
         columns, coef, mse, gap, _ = _certified(problem, alphas)
         if 0 < self.phi < 1:
             for point, row in enumerate(coef):
@@ -78,7 +78,7 @@ class Selector(Method):
         )
         if self.phi == 0:
             return second_stage(
-                problem, path, Penalty(1.0, 0.0, np.ones(path.n_features)), Effort(), 0.0
+                problem, path, Penalty(1.0, 0.0, np.ones(path.n_features)), SolverOptions(), 0.0
             )
         return path
 
@@ -112,11 +112,11 @@ def _check(problem: Problem, alphas: Floats, vertices: list[Vertex]) -> Checked:
     corr, mse = problem.correlate(blocks, coef)
     noise = ROUNDING * (y_norm + np.abs(coef) @ problem.norm[columns])
     breach = np.abs(corr) - alphas[:, None] - noise[:, None] * problem.norm
-    breach /= np.abs(problem.target).max() or 1.0
+    breach /= np.abs(problem.Xty).max() or 1.0
     # On the scale of y, the products with the dual survive being taken from the target.
     scale = y_norm / (np.abs(dual) @ problem.norm[columns] + 1e-100 * y_norm)[:, None]
-    load = np.abs(problem.target - problem.correlate(blocks, scale * dual)[0]) / scale
-    bound = dual @ problem.target[columns] - alphas * np.abs(dual).sum(axis=1)
+    load = np.abs(problem.Xty - problem.correlate(blocks, scale * dual)[0]) / scale
+    bound = dual @ problem.Xty[columns] - alphas * np.abs(dual).sum(axis=1)
     size = np.abs(coef).sum(axis=1)
     gap = (size - bound / np.maximum(load.max(axis=1), 1)) / np.maximum(size, 1e5 * noise)
     gap = np.maximum(gap, breach.max(axis=1)).clip(0)
@@ -131,7 +131,7 @@ class _Simplex:
         self._gram = GramRows(problem)
         self._sets: list[list[int]] = [[], []]
         self._signs = np.zeros((2, problem.n_columns))
-        self._corr = problem.target.copy()
+        self._corr = problem.Xty.copy()
         self._q = np.empty((0, 0))
         self._r = np.empty((0, 0))
 
@@ -139,20 +139,20 @@ class _Simplex:
         """A vertex for each alpha, unless it stalls."""
         problem, signs = self._problem, self._signs
         columns, tight = self._sets
-        alpha = max(alphas[0], np.abs(problem.target).max())
+        alpha = max(alphas[0], np.abs(problem.Xty).max())
         point = idle = 0
         zeros, load = np.zeros((2, problem.n_columns))
         while idle < 100 + 2 * len(columns):
             support, active = np.array(columns, np.int64), np.array(tight, np.int64)
             own, bound = signs[_SUPPORT, support], signs[_TIGHT, active]
-            sides = np.column_stack([problem.target[active] - alpha * bound, bound])
-            coef, heading = self._solve(self._q.T @ sides).T.copy()
+            sides = np.column_stack([problem.Xty[active] - alpha * bound, bound])
+            coef, direction = self._solve(self._q.T @ sides).T.copy()
             dual = self._q @ self._solve(own, transposed=True)
             step, event, sign = self._ratio(
-                _SUPPORT, support, coef, heading, problem.target, alpha, self._corr
+                _SUPPORT, support, coef, direction, problem.Xty, alpha, self._corr
             )
             while alphas[point] >= alpha - step:
-                at = coef + (alpha - alphas[point]) * heading
+                at = coef + (alpha - alphas[point]) * direction
                 is_nonzero = at * own > ROUNDING * np.abs(at).sum()
                 yield Vertex(support, np.where(is_nonzero, at, 0.0), active, dual)
                 point += 1
@@ -165,13 +165,13 @@ class _Simplex:
             if sign:
                 self._enter(_TIGHT, event, sign)
                 dual = np.append(dual, 0.0)
-                heading = self._q[:, -1] * np.sign(self._q[-1, -1] * sign)
+                direction = self._q[:, -1] * np.sign(self._q[-1, -1] * sign)
             else:
-                pull = -signs[_SUPPORT, event] * self._gram.rows[self._gram.slot[event], active]
+                slope = -signs[_SUPPORT, event] * self._gram.rows[self._gram.slot[event], active]
                 self._leave(_SUPPORT, event)
-                heading = self._q[:, -1] * np.sign(pull @ self._q[:, -1])
+                direction = self._q[:, -1] * np.sign(slope @ self._q[:, -1])
             step, event, sign = self._ratio(
-                _TIGHT, np.array(tight), dual, heading, zeros, 1.0, load
+                _TIGHT, np.array(tight), dual, direction, zeros, 1.0, load
             )
             if not np.isfinite(step):
                 return
@@ -188,7 +188,7 @@ class _Simplex:
         side: int,
         index: Ints,
         value: Floats,
-        heading: Floats,
+        direction: Floats,
         base: Floats,
         bound: float,
         out: Floats,
@@ -202,7 +202,7 @@ class _Simplex:
             norm,
             index,
             value,
-            heading,
+            direction,
             base,
             bound,
             1 - side,
@@ -251,7 +251,7 @@ def _first_event(
     norm: Floats,
     index: Ints,
     value: Floats,
-    heading: Floats,
+    direction: Floats,
     base: Floats,
     bound: float,
     fall: int,
@@ -259,7 +259,7 @@ def _first_event(
     other_signs: Floats,
     out: Floats,
 ) -> tuple[float, int, float]:
-    """How far ``value`` can go along ``heading``, who stops it, and with what sign.
+    """How far ``value`` can go along ``direction``, who stops it, and with what sign.
 
     Either an entry reaches zero, which has the sign zero, or an entry of ``base - G value`` that
     is not yet bound meets ``bound - fall * step``. The primal and the dual step are both this.
@@ -274,13 +274,13 @@ def _first_event(
     for i in range(index.size):
         row = slot[index[i]]
         at = value[i]
-        along = heading[i]
+        along = direction[i]
         noise += 10 * ROUNDING * abs(along) * norm[index[i]]
         for j in range(out.size):
             out[j] -= at * rows[row, j]
             change[j] -= along * rows[row, j]
     for i in range(index.size):
-        speed = -own_signs[index[i]] * heading[i]
+        speed = -own_signs[index[i]] * direction[i]
         room = max(own_signs[index[i]] * value[i], 0.0)
         if speed * norm[index[i]] > noise and room < step * speed:
             step = room / speed
@@ -298,19 +298,19 @@ def _first_event(
 
 def _program(problem: Problem, alpha: float) -> Vertex:
     """One alpha by HiGHS, on a set of columns that grows until no other is at fault."""
-    unit = np.abs(problem.target).max() or 1.0
+    unit = np.abs(problem.Xty).max() or 1.0
     chosen: Bools = np.zeros(problem.n_columns, bool)
-    faults = np.abs(problem.target) / unit
+    faults = np.abs(problem.Xty) / unit
     while True:
         worst = np.argsort(np.where(chosen, np.inf, -faults))[: 50 + chosen.sum() // 2]
         chosen[worst] = True
         index = chosen.nonzero()[0]
         gram = problem.gram(index)
-        target = problem.target[index] / unit
+        Xty = problem.Xty[index] / unit
         result = linprog(
             np.ones(2 * index.size),
             np.block([[gram, -gram], [-gram, gram]]),
-            np.concatenate([alpha / unit + target, alpha / unit - target]),
+            np.concatenate([alpha / unit + Xty, alpha / unit - Xty]),
             options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
         )
         if result.x is None:

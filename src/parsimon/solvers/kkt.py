@@ -39,9 +39,9 @@ def certify(
         complete = _gaps(
             corr[span],
             loss,
-            problem.null_mse or 1.0,
+            problem.null_deviance or 1.0,
             problem.y_norm or 1.0,
-            problem.unit,
+            problem.null_variance,
             problem.norm[columns],
             factor[columns],
             alphas[span],
@@ -54,7 +54,7 @@ def certify(
             missed,
         )
         if skew is not None:
-            gap[span] += 2 * skew / (problem.null_mse or 1.0)
+            gap[span] += 2 * skew / (problem.null_deviance or 1.0)
         if span.start + complete < span.stop:
             n_complete = min(n_complete, span.start + complete)
     found = missed.nonzero()[0]
@@ -78,11 +78,11 @@ def _as_lengths(
 def _gaps(
     corr: Floats,
     mse: Floats,
-    null_mse: float,
+    null_deviance: float,
     y_norm: float,
     unit: float,
     norm: Floats,
-    weight: Floats,
+    penalty_factor: Floats,
     alphas: Floats,
     l1_share: float,
     l2_share: float,
@@ -107,11 +107,11 @@ def _gaps(
         for i in range(index.size):
             j, b = index[i], coef[point, i]
             if b != 0:
-                corr[point, j] -= l2 * weight[j] * b
-                loss += l2 * weight[j] * b * b
+                corr[point, j] -= l2 * penalty_factor[j] * b
+                loss += l2 * penalty_factor[j] * b * b
                 noise += unit * abs(b) * norm[j]
-                if l1 * weight[j] > 0:
-                    penalty += l1 * weight[j] * abs(b)
+                if l1 * penalty_factor[j] > 0:
+                    penalty += l1 * penalty_factor[j] * abs(b)
                     aligned += corr[point, j] * b
                 else:
                     corr[point, j] = abs(corr[point, j])
@@ -121,20 +121,20 @@ def _gaps(
             violators = 0
             for j in span:  # Only counting lets this loop, the hot one, be vectorized.
                 c = corr[point, j]
-                violators += max(c, flip * c) > l1 * weight[j] + slack * norm[j]
+                violators += max(c, flip * c) > l1 * penalty_factor[j] + slack * norm[j]
             if violators == 0:
                 continue
             for j in span:
                 c = corr[point, j]
-                excess = max(c, flip * c) - l1 * weight[j] - slack * norm[j]
+                excess = max(c, flip * c) - l1 * penalty_factor[j] - slack * norm[j]
                 if excess > 0 and norm[j] > 0:
-                    if l1 * weight[j] > 0:
-                        worst = max(worst, excess / (l1 * weight[j]))
+                    if l1 * penalty_factor[j] > 0:
+                        worst = max(worst, excess / (l1 * penalty_factor[j]))
                     else:
                         cosine = max(cosine, excess / (norm[j] * y_norm))
                     if not is_inside[j]:
                         missed[j], n_complete = True, min(n_complete, point)
         shrink = 1 / (1 + worst)
         absolute = (1 - shrink) ** 2 * loss / 2 + penalty - shrink * aligned
-        gap[point] = max(absolute / (null_mse / 2), cosine)
+        gap[point] = max(absolute / (null_deviance / 2), cosine)
     return n_complete

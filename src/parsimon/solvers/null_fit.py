@@ -7,11 +7,11 @@ import numpy as np
 from parsimon.designs import GlmProblem, Problem
 from parsimon.penalties.groups import lengths
 from parsimon.penalties.nonconvex import Shape
-from parsimon.penalties.penalty import Effort, Penalty
+from parsimon.penalties.penalty import Penalty, SolverOptions
 from parsimon.runtime.arrays import Ints
 from parsimon.solvers.glm.streamed import glm_set
 from parsimon.solvers.kkt import ROUNDING
-from parsimon.solvers.quadratic.gram_set import ActiveSet
+from parsimon.solvers.quadratic.gram_set import GramSet
 
 
 class NullFit:
@@ -21,7 +21,7 @@ class NullFit:
         self._problem, self._penalty = problem, penalty.on(problem)
         self.coef, self.corr, self.level = (
             np.zeros(problem.n_columns),
-            problem.target,
+            problem.Xty,
             problem.y_center,
         )
         if np.count_nonzero(penalty.factor) < problem.n_columns:
@@ -30,16 +30,16 @@ class NullFit:
             self.corr = lengths(problem.groups, self.corr[None])[0]
 
     def _fit(self, free: Ints) -> None:
-        problem, effort = self._problem, Effort()
-        penalty = self._penalty._replace(shape=Shape(), favour=None)
+        problem, options = self._problem, SolverOptions()
+        penalty = self._penalty._replace(shape=Shape(), schedule=None)
         if isinstance(problem, GlmProblem):
-            held = glm_set(problem, penalty, effort, free)
+            held = glm_set(problem, penalty, options, free)
             coef, _ = held.solve(self.coef, self.level, np.zeros(1))
             self.corr, self.level = held.measure(coef, None)[0].corr[0], held.levels[0]
         else:
-            solver = ActiveSet(problem, penalty)
+            solver = GramSet(problem, penalty)
             solver.include(free)
-            coef, _ = solver.solve(self.coef, np.zeros(1), effort.max_iter)
+            coef, _ = solver.solve(self.coef, np.zeros(1), options.max_iter)
             self.corr = problem.correlate(solver.blocks, coef)[0][0]
         self.coef[free] = coef[0]
 

@@ -20,8 +20,8 @@ from parsimon.runtime.jit import kernel
 from parsimon.runtime.native_pools import serial_blas
 from parsimon.solvers.kkt import certify
 from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.quadratic.descent import Course, Held
-from parsimon.solvers.quadratic.gram_set import ActiveSet
+from parsimon.solvers.quadratic.descent import WarmStart, WorkingSet
+from parsimon.solvers.quadratic.gram_set import GramSet
 
 BLOCK_POINTS = 12
 _BLOCK_FALL = 0.5  # A block also ends before alpha falls below this share of its start.
@@ -29,16 +29,16 @@ FEW_COLUMNS = 500
 _SPARE = 128  # Columns that may join however small the support.
 
 
-class Attempt(NamedTuple):
+class BlockSolution(NamedTuple):
     """Points that are right on a working set, and not yet checked beyond it."""
 
-    held: Held
+    working_set: WorkingSet
     alphas: Floats
     coef: Floats
     n_iter: Ints
 
 
-class Verdict(NamedTuple):
+class KKTResult(NamedTuple):
     """The last correlations of an attempt, its errors, and what `certify` makes of it."""
 
     trend: Floats
@@ -48,7 +48,7 @@ class Verdict(NamedTuple):
     missed: Ints
 
 
-class Stretch(NamedTuple):
+class PathSegment(NamedTuple):
     """Consecutive certified points, with coefficients on the columns ``index`` of Z."""
 
     index: Ints  # type: ignore[assignment]
@@ -59,7 +59,7 @@ class Stretch(NamedTuple):
     n_iter: Ints
 
 
-class Walk(ABC):
+class PathSolver(ABC):
     """A position on the path, and what predicts the next stretch. It uses up ``start``."""
 
     _margin = 0.96  # A column joins if it is heading for this share of its bound,
@@ -68,8 +68,8 @@ class Walk(ABC):
 
     def __init__(self, problem: Problem, penalty: Penalty, start: NullFit) -> None:
         self._problem, self._penalty, self._start, self._coef = problem, penalty, start, start.coef
-        self._exact, self._points = ActiveSet(problem, penalty), BLOCK_POINTS
-        self._last: tuple[Ints, Course] | None = None
+        self._exact, self._points = GramSet(problem, penalty), BLOCK_POINTS
+        self._last: tuple[Ints, WarmStart] | None = None
         self._takes_all = self._should_take_all()
         if not self._takes_all:
             self._trail = [(start.alpha, start.corr)] * 2
@@ -85,42 +85,44 @@ class Walk(ABC):
         """The last alpha that was reached."""
         return self._start.alpha
 
-    def follow(self, alphas: Floats, count: int | None = None) -> Stretch:
+    def solve(self, alphas: Floats, count: int | None = None) -> PathSegment:
         """The points at all of the decreasing ``alphas``, or at least the first ``count``."""
-        stretches, done = [], 0
+        segments, done = [], 0
         with (
             progress.task(alphas.size) as advance,
             nullcontext() if self._takes_all else serial_blas,
         ):
             while done < (count or alphas.size):
-                if stretch := self.advance(alphas[done:]):
-                    stretches.append(stretch)
-                    done += stretch.mse.size
-                    advance(stretch.mse.size)
-                    if self._is_over(stretch):
+                if segment := self.advance(alphas[done:]):
+                    segments.append(segment)
+                    done += segment.mse.size
+                    advance(segment.mse.size)
+                    if self._is_over(segment):
                         break
-        return join(stretches, self._problem.n_columns)
+        return join(segments, self._problem.n_columns)
 
-    def advance(self, alphas: Floats) -> Stretch | None:
+    def advance(self, alphas: Floats) -> PathSegment | None:
         """Solve some leading ``alphas``. None if this step only prepared for them."""
         if self._takes_all:
             block, is_asked, columns = alphas, True, np.arange(self._problem.n_columns)
         else:
             block, is_asked = self._next_block(alphas)
             columns = self._guess(block)
-        held, block, coef, n_iter = attempt = self._solve(columns, block)
+        working_set, block, coef, n_iter = solution = self._solve(columns, block)
         if block.size == 0:
             return None
-        trend, mse, gap, n_complete, self._missed = self._check(attempt)
+        trend, mse, gap, n_complete, self._missed = self._check(solution)
         # A waypoint only guides the search, so what it missed can wait for the next block.
         good = n_complete if is_asked else 1
-        self._move(attempt, good)
-        self._last = held.index, Course(block, coef)
+        self._move(solution, good)
+        self._last = working_set.index, WarmStart(block, coef)
         if not self._takes_all:
-            self._observe(block, trend, good, held.index)
+            self._observe(block, trend, good, working_set.index)
         if good == 0 or not is_asked:
             return None
-        return Stretch(held.index, block[:good], coef[:good], mse[:good], gap[:good], n_iter[:good])
+        return PathSegment(
+            working_set.index, block[:good], coef[:good], mse[:good], gap[:good], n_iter[:good]
+        )
 
     def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
         """The leading alphas within reach or, if the first is too far, a waypoint toward it."""
@@ -161,8 +163,8 @@ class Walk(ABC):
         chosen[self._kept] = True
         if not near.size:  # With nothing in sight the strongest stands in, so that no set is empty.
             chosen[urgency.argmax()] = True
-        if favour := penalty.favour:
-            chosen[favour.columns[favour.at(block).any(axis=0)]] = True
+        if schedule := penalty.schedule:
+            chosen[schedule.columns[schedule.at(block).any(axis=0)]] = True
         return whole(penalty.groups, chosen).nonzero()[0]
 
     def _room(self, support: int) -> int:
@@ -170,64 +172,64 @@ class Walk(ABC):
         return _SPARE + support // 2
 
     @abstractmethod
-    def _solve(self, columns: Ints, block: Floats) -> Attempt:
+    def _solve(self, columns: Ints, block: Floats) -> BlockSolution:
         """Points on these columns, toward the end of the block; perhaps none."""
 
-    def _check(self, attempt: Attempt) -> Verdict:
-        held, alphas, coef, _ = attempt
-        scan, mse = self._scan(held.blocks, coef, alphas)
-        proof = certify(self._problem, self._penalty, alphas, held.index, coef, scan, mse)
-        return Verdict(scan.trend, mse, *proof)
+    def _check(self, solution: BlockSolution) -> KKTResult:
+        working_set, alphas, coef, _ = solution
+        scan, mse = self._scan(working_set.blocks, coef, alphas)
+        proof = certify(self._problem, self._penalty, alphas, working_set.index, coef, scan, mse)
+        return KKTResult(scan.trend, mse, *proof)
 
     def _scan(self, blocks: list[Block], coef: Floats, alphas: Floats) -> tuple[Scan, Floats]:
         return self._problem.scan(blocks, coef, self._penalty.bounds(alphas))
 
-    def _is_over(self, stretch: Stretch) -> bool:
+    def _is_over(self, segment: PathSegment) -> bool:
         """Whether there is no point in going on."""
         return False
 
-    def _move(self, attempt: Attempt, good: int) -> None:
+    def _move(self, solution: BlockSolution, good: int) -> None:
         """Start next from the first spoiled point, or else from the last."""
         self._coef.fill(0.0)
-        self._coef[attempt.held.index] = attempt.coef[min(good, attempt.alphas.size - 1)]
+        self._coef[solution.working_set.index] = solution.coef[min(good, solution.alphas.size - 1)]
 
-    def _course(self, index: Ints) -> Course:
+    def _warm_start(self, index: Ints) -> WarmStart:
         """The last points that were tried, right or spoiled, on these columns."""
-        if self._last is None or self._penalty.favour:
-            return Course(np.array([self.alpha]), self._coef[None, index])
+        if self._last is None or self._penalty.schedule:
+            return WarmStart(np.array([self.alpha]), self._coef[None, index])
         tried, (alphas, coef) = self._last
         _, old, new = np.intersect1d(tried, index, assume_unique=True, return_indices=True)
-        course = Course(alphas, np.zeros((alphas.size, index.size)))
-        course.coef[:, new] = coef[:, old]
-        return course
+        warm_start = WarmStart(alphas, np.zeros((alphas.size, index.size)))
+        warm_start.coef[:, new] = coef[:, old]
+        return warm_start
 
-    def _factored(self, columns: Ints) -> ActiveSet:
+    def _factored(self, columns: Ints) -> GramSet:
         """The exact solver with these columns, begun afresh if too many others weigh it down."""
         size = self._exact.size_with(columns)
         # Rebuilding costs columns**2 products, and a check 2 * BLOCK_POINTS * n_columns.
         is_cheap = columns.size**2 < 2 * BLOCK_POINTS * self._problem.n_columns
         if size > (self._exact.capacity if is_cheap else 2 * columns.size):
-            self._exact = ActiveSet(self._problem, self._penalty)
+            self._exact = GramSet(self._problem, self._penalty)
         self._exact.include(columns)
         return self._exact
 
 
-def join(stretches: list[Stretch], n_columns: int) -> Stretch:
+def join(segments: list[PathSegment], n_columns: int) -> PathSegment:
     """All points, on the columns that any of them uses."""
     used = np.zeros(n_columns, bool)
-    for part in stretches:
+    for part in segments:
         used[part.index[part.coef.any(axis=0)]] = True
     columns: Ints = used.nonzero()[0]
-    if len(stretches) == 1 and columns.tobytes() == stretches[0].index.tobytes():
-        return stretches[0]
-    coef = np.zeros((sum(part.mse.size for part in stretches), columns.size))
+    if len(segments) == 1 and columns.tobytes() == segments[0].index.tobytes():
+        return segments[0]
+    coef = np.zeros((sum(part.mse.size for part in segments), columns.size))
     start = 0
-    for part in stretches:
+    for part in segments:
         keep, stop = used[part.index], start + part.mse.size
         coef[start:stop, columns.searchsorted(part.index[keep])] = part.coef[:, keep]
         start = stop
-    _, alphas, _, *rest = zip(*stretches, strict=True)
-    return Stretch(columns, np.concatenate(alphas), coef, *map(np.concatenate, rest))
+    _, alphas, _, *rest = zip(*segments, strict=True)
+    return PathSegment(columns, np.concatenate(alphas), coef, *map(np.concatenate, rest))
 
 
 @kernel

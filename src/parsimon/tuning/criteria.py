@@ -5,7 +5,7 @@ from scipy.special import gammaln
 
 from parsimon.designs import Design, Family, Problem
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.least_squares.ols import Factor, error_floor
+from parsimon.solvers.least_squares.ols import PivotedCholesky, error_floor
 from parsimon.solvers.least_squares.ridge import LARGEST_SYSTEM
 
 NAMES = ("aic", "bic", "ebic", "cp", "gcv", "adjr2")
@@ -63,7 +63,7 @@ class Criterion:
         if name == "gcv":
             slope = (n / spare) ** 2
         elif name == "adjr2":
-            slope = max(n - intercept, 1) / spare / max(problem.null_mse, self._floor)
+            slope = max(n - intercept, 1) / spare / max(problem.null_deviance, self._floor)
         elif name == "cp":
             slope = np.full(k.shape, n / max(self._noise_variance(), self._floor))
             offset = 2 * k
@@ -92,7 +92,7 @@ class Criterion:
                 f'{problem.n_rows} rows and {self._p} columns do not allow; use "ebic" or "cv".'
             )
         columns = problem.norm.nonzero()[0]
-        factor = Factor.of(problem.gram(columns))
-        target = problem.target[columns]
-        mse = problem.null_mse - float(factor.solve(target) @ target)
-        return self._n * mse / (self._n - factor.kept.size - intercept)
+        chol = PivotedCholesky.of(problem.gram(columns))
+        Xty = problem.Xty[columns]
+        mse = problem.null_deviance - float(chol.solve(Xty) @ Xty)
+        return self._n * mse / (self._n - chol.kept.size - intercept)

@@ -9,7 +9,7 @@ from parsimon.solvers.penalized.reweighted import FirstStage, Relaxed
 from parsimon.tuning.criteria import Criterion
 
 
-def evident(design: Design, lasso: Penalized) -> tuple[CoefPath, int]:
+def ebic_support(design: Design, lasso: Penalized) -> tuple[CoefPath, int]:
     """The lasso's supports, refitted without a penalty, and the best of them by EBIC.
 
     Each row counts once, whatever its weight.

@@ -82,28 +82,28 @@ class Folds:
         """
         if n_folds < 2:
             raise ValueError(f"cv must be at least 2 folds, not {n_folds}.")
-        rows, unit, codes = design.rows, design.units, design.row_groups
-        n_units = int(unit.max()) + 1
-        if n_units < 2:
+        rows, cluster, codes = design.rows, design.clusters, design.row_groups
+        n_clusters = int(cluster.max()) + 1
+        if n_clusters < 2:
             raise ValueError("Cross-validation cannot split 1 group; groups needs two labels.")
-        n_folds = min(n_folds, n_units)
-        fold = np.empty(n_units, np.min_scalar_type(n_folds))
-        count = min(n_units, PERIOD) if codes is None and n_folds < PERIOD else n_units
+        n_folds = min(n_folds, n_clusters)
+        fold = np.empty(n_clusters, np.min_scalar_type(n_folds))
+        count = min(n_clusters, PERIOD) if codes is None and n_folds < PERIOD else n_clusters
         order = check_random_state(random_state).permutation(count)
-        if design.family is not Family.BINOMIAL or count < n_units:
+        if design.family is not Family.BINOMIAL or count < n_clusters:
             sizes = count // n_folds + (np.arange(n_folds) < count % n_folds)
             fold[order] = np.arange(n_folds).repeat(sizes)
-            fold = np.resize(fold[:count], n_units)
+            fold = np.resize(fold[:count], n_clusters)
         else:
-            share = np.bincount(unit, design.y[rows]) / np.bincount(unit)
+            share = np.bincount(cluster, design.y[rows]) / np.bincount(cluster)
             n_folds = min(n_folds, int((share > 0).sum()), int((share < 1).sum()))
             if n_folds < 2:
                 raise ValueError(
                     f"One class has only 1 {'sample' if codes is None else 'group'}, so no fold "
                     'could both learn and test it; give alpha, or use criterion="bic".'
                 )
-            fold[order[share[order].argsort(kind="stable")]] = np.arange(n_units) % n_folds
-        fold = fold[unit]
+            fold[order[share[order].argsort(kind="stable")]] = np.arange(n_clusters) % n_folds
+        fold = fold[cluster]
         tests = np.split(rows[fold.argsort(kind="stable")], np.bincount(fold).cumsum()[:-1])
         return cls(rows, [(None, test) for test in tests])
 

@@ -49,14 +49,14 @@ class Resamples:
 
     def __init__(self, design: Design, random_state: Any, by_class: bool = True) -> None:
         self._seed = int(check_random_state(random_state).randint(2**31))
-        self.rows, self.unit = design.rows, design.units
-        self.n_units = int(self.unit.max()) + 1
-        if self.n_units < 2:
+        self.rows, self.cluster = design.rows, design.clusters
+        self.n_clusters = int(self.cluster.max()) + 1
+        if self.n_clusters < 2:
             what = "sample" if design.row_groups is None else "group"
             raise ValueError(f"Nothing can be resampled from 1 {what}.")
-        self._stratum = np.zeros(self.n_units, bool)
+        self._stratum = np.zeros(self.n_clusters, bool)
         if by_class and design.family is Family.BINOMIAL:
-            self._stratum = np.bincount(self.unit, design.y[self.rows] - 0.5) > 0
+            self._stratum = np.bincount(self.cluster, design.y[self.rows] - 0.5) > 0
         self._strata = np.flatnonzero(~self._stratum), np.flatnonzero(self._stratum)
 
     def generator(self, k: int) -> np.random.Generator:
@@ -65,15 +65,18 @@ class Resamples:
     def bootstrap(self, k: int) -> Ints:
         """How often each unit is drawn."""
         rng = self.generator(k)
-        drawn = [units[rng.integers(units.size or 1, size=units.size)] for units in self._strata]
-        return np.bincount(np.concatenate(drawn), minlength=self.n_units)
+        drawn = [
+            clusters[rng.integers(clusters.size or 1, size=clusters.size)]
+            for clusters in self._strata
+        ]
+        return np.bincount(np.concatenate(drawn), minlength=self.n_clusters)
 
     def half(self, k: int) -> Ints:
         """Ones for the units of a half; draws 2j and 2j + 1 have none in common."""
-        order = self.generator(k // 2).permutation(self.n_units)
+        order = self.generator(k // 2).permutation(self.n_clusters)
         order = order[self._stratum[order].argsort(kind="stable")]
-        return np.bincount(order[k % 2 :: 2][: self.n_units // 2], minlength=self.n_units)
+        return np.bincount(order[k % 2 :: 2][: self.n_clusters // 2], minlength=self.n_clusters)
 
     def named(self, counts: Ints) -> Ints:
         """The rows of a draw, each as often as its unit was drawn."""
-        return self.rows.repeat(counts[self.unit])
+        return self.rows.repeat(counts[self.cluster])

@@ -25,7 +25,7 @@ def reaches(votes: np.ndarray, threshold: float) -> Bools:
     return votes >= threshold * (1 - 1e-12)
 
 
-class Ballot(NamedTuple):
+class Support(NamedTuple):
     """Which of ``columns`` one fit uses at each point, packed into bits along the points."""
 
     columns: Ints
@@ -55,21 +55,23 @@ class Voting(Method):
     n_fits: int
     threshold: float
 
-    def _elect(self, problem: Problem, ballots: list[Ballot], alphas: Floats) -> CoefPath:
+    def _elect(self, problem: Problem, supports: list[Support], alphas: Floats) -> CoefPath:
         is_named = np.zeros(problem.n_columns, bool)
-        for ballot in ballots:
-            is_named[ballot.columns] = True
+        for support in supports:
+            is_named[support.columns] = True
         columns = is_named.nonzero()[0]
         place = is_named.cumsum() - 1
         votes = np.zeros((columns.size, alphas.size), np.int32)
-        for ballot in ballots:
-            votes[place[ballot.columns]] += np.unpackbits(ballot.bits.T, axis=1, count=alphas.size)
-        is_kept = reaches(votes.T, self.threshold * len(ballots))
+        for support in supports:
+            votes[place[support.columns]] += np.unpackbits(
+                support.bits.T, axis=1, count=alphas.size
+            )
+        is_kept = reaches(votes.T, self.threshold * len(supports))
         ever = is_kept.any(axis=0)
-        penalty, effort = self.lasso.penalty, self.lasso.effort
-        path = refitted(problem, alphas, columns[ever], is_kept[:, ever], penalty, effort)
-        path.converged &= all(ballot.converged for ballot in ballots)
-        path.details = ballots
+        penalty, options = self.lasso.penalty, self.lasso.options
+        path = refitted(problem, alphas, columns[ever], is_kept[:, ever], penalty, options)
+        path.converged &= all(support.converged for support in supports)
+        path.details = supports
         path.dual_gap = None
         return path
 
@@ -96,22 +98,22 @@ class Bootstrapped(Voting):
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         design = self.design
         penalty = self.lasso.penalty
-        effort = self.lasso.effort
+        options = self.lasso.options
         alphas = self.lasso.alphas if like is None else like.alphas
         if alphas is None:
             alphas = automatic_grid(problem, NullFit(problem, penalty).alpha)[::3].copy()
 
-        def vote(k: int) -> Ballot:
+        def vote(k: int) -> Support:
             rows = self.resamples.named(self.resamples.bootstrap(k))
             rows = rows if self.is_training is None else rows[self.is_training[rows]]
             if rows.size == 0:
-                return Ballot.of(rows, np.zeros((alphas.size, 0), bool), None, True)
-            fit = net_path(design.on(rows), penalty, alphas, effort)
-            return Ballot.of(fit.columns, fit.values != 0, design.groups, fit.converged)
+                return Support.of(rows, np.zeros((alphas.size, 0), bool), None, True)
+            fit = net_path(design.on(rows), penalty, alphas, options)
+            return Support.of(fit.columns, fit.values != 0, design.groups, fit.converged)
 
-        ballots: list[Ballot] = []
-        repeat(vote, self.n_fits, max(fit_work(design), design.size), ballots.append)
-        return self._elect(problem, ballots, alphas)
+        supports: list[Support] = []
+        repeat(vote, self.n_fits, max(fit_work(design), design.size), supports.append)
+        return self._elect(problem, supports, alphas)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,25 +125,25 @@ class Halved(Voting):
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         design = self.design
         penalty = self.lasso.penalty
-        effort = self.lasso.effort
+        options = self.lasso.options
         is_free = penalty.factor == 0
         label = design.groups
         leader = (
             np.arange(is_free.size) if label is None else np.unique(label, return_index=True)[1]
         )
 
-        def vote(k: int) -> Ballot:
+        def vote(k: int) -> Support:
             half = design.on(self.resamples.named(self.resamples.half(k)))
-            entered, converged = first_to_enter(half, penalty, effort, self.q)
+            entered, converged = first_to_enter(half, penalty, options, self.q)
             is_picked = is_free.copy()
             is_picked[leader[entered]] = True
             columns = whole(label, is_picked).nonzero()[0]
-            return Ballot.of(columns, np.ones((1, columns.size), bool), None, converged)
+            return Support.of(columns, np.ones((1, columns.size), bool), None, converged)
 
-        ballots: list[Ballot] = []
+        supports: list[Support] = []
         job = threads.in_turns(vote) if has_knots(problem, penalty) else vote
-        repeat(job, self.n_fits, max(fit_work(design), design.size), ballots.append)
-        path = self._elect(problem, ballots, np.ones(1))
+        repeat(job, self.n_fits, max(fit_work(design), design.size), supports.append)
+        path = self._elect(problem, supports, np.ones(1))
         path.parameter = "size"
         path.grid = path.df.astype(np.int64)
         path.alphas = None

@@ -6,12 +6,12 @@ from parsimon.estimators.parameters.settings import (
     candidates,
     choice,
     count,
-    effort,
     flag,
     n_jobs,
     number,
     positive,
     share,
+    solver_options,
 )
 
 __all__ = [
@@ -20,10 +20,10 @@ __all__ = [
     "choice",
     "count",
     "design",
-    "effort",
     "flag",
     "n_jobs",
     "number",
     "positive",
     "share",
+    "solver_options",
 ]

@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.utils import column_or_1d
 
 from parsimon.designs import FAMILIES, Design, Family, Scaling
-from parsimon.designs.dask_columns import Columns, DistantDesign
+from parsimon.designs.dask_columns import Columns, DaskColumnsDesign
 from parsimon.estimators import chunked
 from parsimon.estimators.parameters.settings import choice, flag
 from parsimon.runtime import containers, inputs
@@ -43,7 +43,7 @@ def design(
         streamed.row_groups = inputs.row_groups(groups, X.shape[0])
         return streamed
     y, sample_weight, offset = (computed(vectors) if is_lazy(X) else vectors).values()
-    kind = DistantDesign if is_lazy(X) else Design
+    kind = DaskColumnsDesign if is_lazy(X) else Design
     X = Columns(X) if is_lazy(X) else inputs.matrix(X)
     n = X.shape[0]
     classes = None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from parsimon.penalties.penalty import Effort
+from parsimon.penalties.penalty import SolverOptions
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats
 
@@ -75,6 +75,6 @@ def candidates(value: Any, name: str) -> list[Any]:
     return values
 
 
-def effort(tol: Any, max_iter: Any, solver: Any) -> Effort:
+def solver_options(tol: Any, max_iter: Any, solver: Any) -> SolverOptions:
     max_iter = count(max_iter, "max_iter", low=1)
-    return Effort(number(tol, "tol"), max_iter, choice(solver, "solver", ("auto", "cd")))
+    return SolverOptions(number(tol, "tol"), max_iter, choice(solver, "solver", ("auto", "cd")))

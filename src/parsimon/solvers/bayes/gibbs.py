@@ -55,7 +55,7 @@ def sweep(
     size = vector.size
     width = (size + WIDTH - 1) // WIDTH * WIDTH
     system = np.zeros((size, width)) if is_wide else matrix
-    factor = np.empty((size, width))
+    chol = np.empty((size, width))
     tile = np.zeros((_TILE, width))
     order = np.arange(size)
     ridge = np.empty(size)
@@ -70,15 +70,15 @@ def sweep(
             _row_system(matrix, variance, rng, tile, system, noise, coef)
         for i in range(size):  # The last term keeps a dependent column in the factor.
             ridge[i] = 1 / (1.0 if is_wide else variance[i]) + 2 * cholesky.DEPENDENT * system[i, i]
-        cholesky.append(system, ridge, factor, order, cholesky.EMPTY, size, cholesky.DEPENDENT)
+        cholesky.append(system, ridge, chol, order, cholesky.EMPTY, size, cholesky.DEPENDENT)
         if not is_wide:
             for i in range(size - 1, -1, -1):
                 value = 0.0
                 for k in range(i + 1):
-                    value += factor[i, k] * noise[k]
+                    value += chol[i, k] * noise[k]
                 noise[i] = value
-        cholesky.solve(factor, order, size, mean)
-        cholesky.solve(factor, order, size, noise)
+        cholesky.solve(chol, order, size, mean)
+        cholesky.solve(chol, order, size, noise)
 
         fitted = 0.0
         for i in range(size):

@@ -51,7 +51,7 @@ class Bayesian(Method):
         lam = self.lam
         table = np.zeros((4, problem.n_columns))
         table[2:] = np.nan
-        if live.size == 0 or problem.null_mse == 0:
+        if live.size == 0 or problem.null_deviance == 0:
             fit = Posterior(lam or np.inf, problem.y_norm, None if self.wants_mode else table)
             return _point(problem, live[:0], np.empty(0), fit)
         if self.wants_mode and lam:
@@ -148,11 +148,11 @@ def _check_size(problem: Problem, live: Ints) -> None:
 
 def _data(problem: Problem, live: Ints) -> Data:
     n = problem.n_obs
-    total = n * problem.null_mse
+    total = n * problem.null_deviance
     freedom = n - problem.scaling.fit_intercept
     if not (isinstance(problem, RowProblem) and live.size > problem.n_rows):
         gram = np.ascontiguousarray(n * problem.gram(live))
-        return Data(gram, n * problem.target[live], total, freedom, is_wide=False)
+        return Data(gram, n * problem.Xty[live], total, freedom, is_wide=False)
     columns = np.empty((live.size, problem.n_rows))
     for span in threads.spans(live.size, columns.size // _TILE_ENTRIES):
         columns[span] = n**0.5 * problem.dense_columns(live[span]).T
@@ -163,7 +163,7 @@ def _first_lam(problem: Problem, live: Ints) -> float:
     """From a pilot fit. One that interpolates says little of the noise, so that has a floor."""
     coef = pilot(problem, "auto")[live]
     mse = problem.correlate([problem.take(live)], coef[None])[1][0]
-    least = problem.null_mse * (1e-12 if 2 * live.size < problem.n_rows else 0.1)
+    least = problem.null_deviance * (1e-12 if 2 * live.size < problem.n_rows else 0.1)
     size = max(np.abs(coef).sum(), 1e-6 * problem.y_norm / problem.norm.max())
     return float(live.size * max(mse, least) ** 0.5 / size)
 
@@ -184,7 +184,7 @@ def _mode(problem: Problem, lam: float) -> CoefPath:
 
 
 def _point(problem: Problem, columns: Ints, coef: Floats, fit: Posterior) -> CoefPath:
-    mse = np.array([problem.null_mse])
+    mse = np.array([problem.null_deviance])
     if columns.size:
         mse = problem.correlate([problem.take(columns)], coef[None])[1]
     alphas = np.array([fit.lam * fit.sigma / problem.n_obs if fit.sigma else 0.0])

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import xlogy
 
-from parsimon.designs import Bounds, Family, GlmProblem, Packed, Scan
+from parsimon.designs import Family, GlmProblem, Packed, Scan, Thresholds
 from parsimon.penalties.groups import Sweep
-from parsimon.penalties.penalty import Effort, Penalty
+from parsimon.penalties.penalty import Penalty, SolverOptions
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints, aligned, read_only
 from parsimon.runtime.products import WIDTH, add_product, thin_product
@@ -29,12 +29,12 @@ class GlmSet(Gathered):
     is_unbounded: Bools
 
     def __init__(
-        self, problem: GlmProblem, penalty: Penalty, effort: Effort, columns: Ints
+        self, problem: GlmProblem, penalty: Penalty, options: SolverOptions, columns: Ints
     ) -> None:
         super().__init__(problem, columns)
-        self._penalty, self._effort = penalty, effort
+        self._penalty, self._options = penalty, options
         is_binomial = problem.family is Family.BINOMIAL
-        self._unit = 1.0 if is_binomial else problem.unit
+        self._unit = 1.0 if is_binomial else problem.null_variance
         y, offset = problem.y / self._unit, problem.offset - np.log(self._unit)
         self._rows = Rows(is_binomial, y, offset, problem.root, problem.scaling.fit_intercept)
         label = None if problem.groups is None else problem.groups[columns]
@@ -52,7 +52,7 @@ class GlmSet(Gathered):
 
         The ``past`` points lead up to it, and show where the path is heading.
         """
-        penalty, effort, packed, first = self._penalty, self._effort, self.packed, len(past)
+        penalty, options, packed, first = self._penalty, self._options, self.packed, len(past)
         path = np.empty((first + alphas.size + 1, self.index.size + 1))
         for place, (_, own_level, whole) in zip(
             [*range(first), -1], [*past, (0, level, start)], strict=True
@@ -75,11 +75,11 @@ class GlmSet(Gathered):
                 penalty.shape,
                 self._sweep,
                 self._unit,
-                effort.tol / 4,
+                options.tol / 4,
                 settled,
-                effort.max_iter,
+                options.max_iter,
             )
-            lead = 0 if penalty.favour else first  # Other factors make another path.
+            lead = 0 if penalty.schedule else first  # Other factors make another path.
             part = slice(first + span.start - lead, first + span.stop)
             outputs = path[part], n_iter[part], is_unbounded[part]
             newton_path(
@@ -103,7 +103,7 @@ class GlmSet(Gathered):
         """Storage for the least-squares problem, in the form and for the solver that suit it."""
         problem, packed, m = self._problem, self.packed, self.index.size
         order, width = self._sweep.order, None if problem.groups is None else self._sweep.width
-        sweeps = problem.groups is not None or self._effort.solver == "cd"
+        sweeps = problem.groups is not None or self._options.solver == "cd"
         if (
             m > _LARGEST_HESSIAN
             or is_sweep_cheap(problem, support)
@@ -119,7 +119,9 @@ class GlmSet(Gathered):
         exact = Exact(aligned(m, (m + 7) // 16 * 16 + 8), np.zeros(m), np.empty(m, np.int64))
         return model, gram.ravel(), gram, exact, None, None
 
-    def measure(self, coef: Floats, bounds: Bounds | None) -> tuple[Scan, Floats, Floats, Floats]:
+    def measure(
+        self, coef: Floats, bounds: Thresholds | None
+    ) -> tuple[Scan, Floats, Floats, Floats]:
         """At the last points: the correlations, the mean deviance, the mean residual, and
         Pearson's statistic. Without bounds no column is left out.
         """

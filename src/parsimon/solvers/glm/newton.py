@@ -12,12 +12,12 @@ import numpy as np
 from parsimon.designs import Packed
 from parsimon.penalties import nonconvex
 from parsimon.penalties.groups import Sweep
-from parsimon.penalties.penalty import BARRED
+from parsimon.penalties.penalty import EXCLUDED
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.glm.loss import Rows, evaluate, hessian, reweigh, reweighted_columns
 from parsimon.solvers.quadratic import cholesky, coordinates
-from parsimon.solvers.quadratic.active_set import SCRATCH_ROWS, follow
+from parsimon.solvers.quadratic.active_set import SCRATCH_ROWS, active_set_path
 from parsimon.solvers.quadratic.group_newton import newton_step
 from parsimon.solvers.quadratic.sweeps import descend, strictness
 
@@ -89,7 +89,7 @@ def newton_path(
         if point >= 2 and is_smooth and not is_unbounded[point - 2]:
             _extend(alphas, path, point, terms.sweep.width, coef)
         for j in range(m):
-            coef[j] *= terms.weight[j] < BARRED
+            coef[j] *= terms.weight[j] < EXCLUDED
         evaluate(packed, rows, coef, variance, then, now, pull)
         steps, last, plateaus, rounds = 0, 0.0, 0, 0
         while plateaus < 2 and steps <= terms.max_iter:
@@ -120,7 +120,7 @@ def newton_path(
 
             steps, rounds, is_solved = steps + 1, rounds + 1, True
             if exact is not None:
-                size = follow(
+                size = active_set_path(
                     gram, target, np.sqrt(center[m]), weight, l1s, l2s, terms.positive,
                     terms.max_iter, trial[:m], exact.factor, exact.ridge, exact.order, size,
                     scratch, ends, counts,
@@ -131,7 +131,7 @@ def newton_path(
                     diagonal, weight, l1s, l2s, np.sqrt(center[m]), terms.tol, terms.sweep.width,
                     _support(coef[:m]),
                 )  # fmt: skip
-                columns = coordinates.Terms(weight, diagonal, limits, terms.positive)
+                columns = coordinates.Coordinates(weight, diagonal, limits, terms.positive)
                 sweeps = descend(model, columns, None, order, width, strengths, _SWEEPS, trial[:m])
                 steps, is_solved = steps + sweeps, sweeps <= _SWEEPS
                 # Sweeps that keep falling short have cost more than a factor would.
@@ -146,7 +146,7 @@ def newton_path(
                 step[j] = trial[j] - coef[j]
                 step[m] -= center[j] * step[j]
                 if step[j] != 0:  # A ridge term makes coefficients small, and so their errors.
-                    curvature = diagonal[j] + l2s[0] * weight[j] * (weight[j] < BARRED)
+                    curvature = diagonal[j] + l2s[0] * weight[j] * (weight[j] < EXCLUDED)
                     largest = max(
                         largest, abs(step[j]) * curvature / np.sqrt(diagonal[j] * center[m])
                     )

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parsimon.designs import Bounds, GlmProblem, MomentProblem, Scaling, Scan
+from parsimon.designs import GlmProblem, MomentProblem, Scaling, Scan, Thresholds
 from parsimon.designs.streamed_glm import StreamedGlm
 from parsimon.matrices.moments import Moments
 from parsimon.penalties import nonconvex
-from parsimon.penalties.penalty import BARRED, Effort, Penalty
+from parsimon.penalties.penalty import EXCLUDED, Penalty, SolverOptions
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.chunks import not_in_memory
 from parsimon.solvers.glm.held import GlmSet, Point
 from parsimon.solvers.quadratic.descent import Gathered
-from parsimon.solvers.quadratic.gram_set import ActiveSet
+from parsimon.solvers.quadratic.gram_set import GramSet
 
 _ANCHORS, _MOST_PASSES = 8, 80
 
@@ -28,12 +28,12 @@ class StreamedSet(Gathered):
     _problem: StreamedGlm
 
     def __init__(
-        self, problem: StreamedGlm, penalty: Penalty, effort: Effort, columns: Ints
+        self, problem: StreamedGlm, penalty: Penalty, options: SolverOptions, columns: Ints
     ) -> None:
         if penalty.shape.kind != nonconvex.LASSO:
             raise not_in_memory("A concave penalty, with classes or counts,")
         super().__init__(problem, columns)
-        self._penalty, self._effort = penalty, effort
+        self._penalty, self._options = penalty, options
 
     def solve(
         self,
@@ -48,10 +48,10 @@ class StreamedSet(Gathered):
         for span, factor in penalty.stages(alphas):
             factors[span] = factor[index]
         models, steps = np.tile(np.append(start, level), (count, 1)), np.zeros((count, within.size))
-        models[:, index] *= factors < BARRED
+        models[:, index] *= factors < EXCLUDED
         self._sums, self._descent = np.empty((2, count)), np.empty(models.shape)
         lowest, n_iter, busy = np.full(count, np.inf), np.zeros(count, np.int64), np.arange(count)
-        for _ in range(min(_MOST_PASSES, self._effort.max_iter + 1)):
+        for _ in range(min(_MOST_PASSES, self._options.max_iter + 1)):
             anchors = np.linspace(0, busy.size - 1, min(_ANCHORS, busy.size)).round().astype(int)
             sums, is_busy = problem.sums(models[busy], anchors, index), np.ones(busy.size, bool)
             places = np.interp(np.arange(busy.size), anchors, np.arange(anchors.size))
@@ -61,7 +61,7 @@ class StreamedSet(Gathered):
                 value = sums.deviance[k] / 2 + alphas[point] * own.size(
                     np.arange(index.size), model[:-1]
                 )
-                if not value <= lowest[point] + 1e-13 * problem.null_mse:  # It overshot.
+                if not value <= lowest[point] + 1e-13 * problem.null_deviance:  # It overshot.
                     steps[point] /= 2
                     models[point, within] -= steps[point]
                     continue
@@ -79,7 +79,7 @@ class StreamedSet(Gathered):
             if not (busy := busy[is_busy]).size:
                 break
         models[np.ix_(busy, within)] -= steps[busy]
-        n_iter[busy] = self._effort.max_iter + 1
+        n_iter[busy] = self._options.max_iter + 1
         self.levels, self.is_unbounded = models[:, -1], np.zeros(count, bool)
         return models[:, index], n_iter
 
@@ -94,19 +94,23 @@ class StreamedSet(Gathered):
         cross[p, :p] = cross[:p, p] = descent[:p] - lean * descent[p] + gram @ model[:p]
         cross[p, p], origin = self._problem.y_norm**2, np.zeros(p + 1)
         moments = Moments(self._problem.n_rows, 1.0, origin, origin, cross)
-        solver = ActiveSet(MomentProblem(moments, Scaling(standardize=False)), penalty)
+        solver = GramSet(MomentProblem(moments, Scaling(standardize=False)), penalty)
         solver.include(np.arange(p))
-        step = solver.solve(model[:p], np.array([alpha]), Effort().max_iter)[0][0] - model[:p]
+        step = (
+            solver.solve(model[:p], np.array([alpha]), SolverOptions().max_iter)[0][0] - model[:p]
+        )
         return np.append(step, has_level * descent[p] / hessian[p, p] - lean @ step)
 
-    def measure(self, coef: Floats, bounds: Bounds | None) -> tuple[Scan, Floats, Floats, Floats]:
+    def measure(
+        self, coef: Floats, bounds: Thresholds | None
+    ) -> tuple[Scan, Floats, Floats, Floats]:
         scan = Scan.whole(self.index, self._descent[:, :-1].copy())
         return scan, self._sums[0], self._descent[:, -1], self._sums[1]
 
 
 def glm_set(
-    problem: GlmProblem, penalty: Penalty, effort: Effort, columns: Ints
+    problem: GlmProblem, penalty: Penalty, options: SolverOptions, columns: Ints
 ) -> GlmSet | StreamedSet:
     if isinstance(problem, StreamedGlm):
-        return StreamedSet(problem, penalty, effort, columns)
-    return GlmSet(problem, penalty, effort, columns)
+        return StreamedSet(problem, penalty, options, columns)
+    return GlmSet(problem, penalty, options, columns)

@@ -34,7 +34,7 @@ class Boosting(Stepped):
         coef = np.zeros((grid.size, columns.size))
         np.add.at(coef, (grid.searchsorted(np.arange(1, picks.size + 1)), places), moves)
         coef = coef.cumsum(axis=0, out=coef)
-        mse = np.maximum(problem.null_mse - np.append(0.0, falls.cumsum())[grid], 0.0)
+        mse = np.maximum(problem.null_deviance - np.append(0.0, falls.cumsum())[grid], 0.0)
         actions = actions_between(columns, coef != 0) if like is None else None
         return CoefPath.of(
             problem, columns, coef, mse=mse, parameter="n_steps", grid=grid, actions=actions
@@ -43,7 +43,7 @@ class Boosting(Stepped):
     def _steps(self, problem: Problem, limit: int) -> tuple[Ints, Floats, Floats]:
         """Each step's column, its move, and the fall in mean squared error."""
         gram = GramRows(problem)
-        corr = problem.target.copy()
+        corr = problem.Xty.copy()
         norm = problem.norm
         weight = np.sign(norm) if self.is_stagewise else 1 / np.where(norm, norm, np.inf)
         first = int((np.abs(corr) * weight).argmax())

@@ -13,7 +13,7 @@ from parsimon.solvers.coef_path import CoefPath, actions_between
 from parsimon.solvers.kkt import ROUNDING
 from parsimon.solvers.methods import Stepped
 from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.path import Attempt, Stretch, Walk, join
+from parsimon.solvers.path import BlockSolution, PathSegment, PathSolver, join
 from parsimon.solvers.quadratic import cholesky
 from parsimon.solvers.quadratic.active_set import correlations
 
@@ -49,27 +49,27 @@ class LeastAngle(Stepped):
 
 
 def knots(
-    problem: Problem, variant: str, limit: int, lacking: Callable[[Stretch], int] | None = None
-) -> tuple[Stretch, bool]:
+    problem: Problem, variant: str, limit: int, lacking: Callable[[PathSegment], int] | None = None
+) -> tuple[PathSegment, bool]:
     """Up to ``limit`` steps, and whether it got that far.
 
     After each stretch, ``lacking`` says about how many more steps are wanted; at none it ends.
     """
-    walk = _KnotWalk(problem, VARIANTS.index(variant), limit)
-    first = np.array([walk.alpha]), np.zeros((1, 0)), np.array([problem.null_mse])
-    stretches = [Stretch(np.empty(0, np.int64), *first, np.zeros(1), np.zeros(1, np.int64))]
-    stretch: Stretch | None = stretches[0]
-    while walk.alpha > 0 and walk.steps_left and not walk.is_stuck:
-        if lacking and stretch:
-            if not (wanted := lacking(stretch)):
+    solver = _KnotPathSolver(problem, VARIANTS.index(variant), limit)
+    first = np.array([solver.alpha]), np.zeros((1, 0)), np.array([problem.null_deviance])
+    segments = [PathSegment(np.empty(0, np.int64), *first, np.zeros(1), np.zeros(1, np.int64))]
+    segment: PathSegment | None = segments[0]
+    while solver.alpha > 0 and solver.steps_left and not solver.is_stuck:
+        if lacking and segment:
+            if not (wanted := lacking(segment)):
                 break
-            walk.steps_left = min(wanted + wanted // 4 + 2, limit)
-        if stretch := walk.advance(np.zeros(1)):
-            stretches.append(stretch)
-    return join(stretches, problem.n_columns), not walk.is_stuck
+            solver.steps_left = min(wanted + wanted // 4 + 2, limit)
+        if segment := solver.advance(np.zeros(1)):
+            segments.append(segment)
+    return join(segments, problem.n_columns), not solver.is_stuck
 
 
-class _KnotWalk(Walk):
+class _KnotPathSolver(PathSolver):
     """Correlations are linear between knots, so checking the knots checks the whole path."""
 
     def __init__(self, problem: Problem, variant: int, limit: int) -> None:
@@ -81,55 +81,55 @@ class _KnotWalk(Walk):
     def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
         return np.array([self.alpha * self._fall]), True
 
-    def _solve(self, columns: Ints, block: Floats) -> Attempt:
-        held, problem = self._factored(columns), self._problem
-        index = held.index
+    def _solve(self, columns: Ints, block: Floats) -> BlockSolution:
+        working_set, problem = self._factored(columns), self._problem
+        index = working_set.index
         count = min(self.steps_left, 2 * index.size if self._takes_all else _BLOCK_KNOTS)
         coef, knots = np.empty((count, index.size)), np.empty(count)
-        count, held.size = _knots(
-            held.gram,
-            problem.target[index],
+        count, working_set.size = _knots(
+            working_set.gram,
+            problem.Xty[index],
             problem.y_norm,
             self._variant,
             self.alpha,
             block[0],
             self._coef[index],
             self._moving[index],
-            held.factor,
-            held.order,
-            held.size,
+            working_set.chol,
+            working_set.order,
+            working_set.size,
             np.zeros((11, index.size)),
             coef,
             knots,
         )
         self.is_stuck = count == 0
-        return Attempt(held, knots[:count], coef[:count], np.ones(count, np.int64))
+        return BlockSolution(working_set, knots[:count], coef[:count], np.ones(count, np.int64))
 
-    def _move(self, attempt: Attempt, good: int) -> None:
+    def _move(self, solution: BlockSolution, good: int) -> None:
         """Unlike a warm start, a spoiled knot is of no use: go back to the last good one."""
         if good:
-            index, coef = attempt.held.index, attempt.coef
+            index, coef = solution.working_set.index, solution.coef
             self._moving.fill(0.0)
             self._moving[index] = coef[good - 1] != (
                 coef[good - 2] if good > 1 else self._coef[index]
             )
             self._coef[index] = coef[good - 1]
-            pace = (attempt.alphas[good - 1] / self.alpha) ** (_BLOCK_KNOTS / good)
+            pace = (solution.alphas[good - 1] / self.alpha) ** (_BLOCK_KNOTS / good)
             self._fall, self.steps_left = min(max(pace, 0.5), 0.98), self.steps_left - good
-            self.alpha = attempt.alphas[good - 1]
+            self.alpha = solution.alphas[good - 1]
 
 
 @kernel
 def _knots(
     gram: Floats,
-    target: Floats,
+    Xty: Floats,
     y_norm: float,
     variant: int,
     alpha: float,
     lowest: float,
     coef: Floats,
     moving: Floats,
-    factor: Floats,
+    chol: Floats,
     order: Ints,
     size: int,
     scratch: Floats,
@@ -145,9 +145,9 @@ def _knots(
     corr, last, end, step, sign = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     norm, is_active, is_barred, no_ridge = scratch[5], scratch[6], scratch[7], scratch[8]
     rotations = scratch[9:]
-    correlations(gram, target, coef, is_barred, corr)
+    correlations(gram, Xty, coef, is_barred, corr)
     size = cholesky.adopt(
-        gram, no_ridge, 0.0, moving, factor, no_ridge, order, size, is_active, rotations
+        gram, no_ridge, 0.0, moving, chol, no_ridge, order, size, is_active, rotations
     )
     for j in range(coef.size):
         norm[j], sign[j], end[j] = np.sqrt(gram[j, j]), np.sign(corr[j]), coef[j]
@@ -156,10 +156,10 @@ def _knots(
 
     count, pivots = 0, 0
     while count < knots.size and pivots < 100 + 20 * coef.size:
-        cholesky.solve(factor, order, size, step)
+        cholesky.solve(chol, order, size, step)
         for i in range(size):
             end[order[i]] += step[i]
-        correlations(gram, target, end, is_active, last)
+        correlations(gram, Xty, end, is_active, last)
         noise = y_norm
         for j in range(coef.size):
             noise += abs(coef[j]) * norm[j]
@@ -183,7 +183,7 @@ def _knots(
 
         if event >= 0 and not is_active[event]:
             order[size] = event
-            if cholesky.append(gram, no_ridge, factor, order, size, cholesky.ONE, 1e-12) == size:
+            if cholesky.append(gram, no_ridge, chol, order, size, cholesky.ONE, 1e-12) == size:
                 is_barred[event] = 1.0  # It is in the span of the others, until one leaves.
                 for i in range(size):
                     step[i] = 0.0
@@ -208,7 +208,7 @@ def _knots(
             place = 0
             while order[place] != event:
                 place += 1
-            cholesky.remove(factor, order, size, place, rotations)
+            cholesky.remove(chol, order, size, place, rotations)
             size -= 1
             is_active[event] = 0.0
             for j in range(coef.size):

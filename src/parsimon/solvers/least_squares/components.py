@@ -46,7 +46,7 @@ class _Space:
             self.matrix = problem.centred_row_gram(columns)
             self.targets = problem.dense_columns(responses).T if responses.size else problem.y[None]
         else:
-            targets = problem.gram_rows(responses) if responses.size else problem.target[None]
+            targets = problem.gram_rows(responses) if responses.size else problem.Xty[None]
             self.targets = targets[:, :p]
             if problem.has_gram or is_small:
                 self.matrix = problem.gram(columns)
@@ -93,7 +93,7 @@ class _OnComponents(Stepped):
         has_mean = problem.scaling.fit_intercept
         columns = problem.norm[:p].nonzero()[0]
         count = min(self._limit(like), columns.size, problem.n_rows - has_mean)
-        squares = problem.norm[p:] ** 2 if self.n_responses else np.array([problem.null_mse])
+        squares = problem.norm[p:] ** 2 if self.n_responses else np.array([problem.null_deviance])
         space = _Space(problem, p, self._products(count))
         found = self._extract(space, count, squares.sum())
         rotations = space.on_columns(found.rotations)

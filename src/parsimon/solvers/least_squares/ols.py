@@ -16,10 +16,10 @@ _SOUND = 1e-3  # With pivots above this, the normal equations keep about twelve 
 
 def error_floor(problem: Problem) -> float:
     """The mean squared error below which a fit is exact, and differences are rounding."""
-    return 1e-13 * (problem.null_mse or 1.0)
+    return 1e-13 * (problem.null_deviance or 1.0)
 
 
-class Factor(NamedTuple):
+class PivotedCholesky(NamedTuple):
     """The pivoted Cholesky factor of the independent columns ``kept`` of a Gram matrix."""
 
     kept: Ints
@@ -28,7 +28,7 @@ class Factor(NamedTuple):
     norm: Floats
 
     @classmethod
-    def of(cls, gram: Floats, norm: Floats | None = None) -> Factor:
+    def of(cls, gram: Floats, norm: Floats | None = None) -> PivotedCholesky:
         """Dependence is judged against ``norm``, by default the root of the diagonal."""
         norm = np.sqrt(gram.diagonal()) if norm is None else norm
         scaled = gram / norm / norm[:, None]
@@ -53,41 +53,41 @@ class Factor(NamedTuple):
 
 def independent(gram: Floats) -> Ints:
     """Increasing columns that span the others."""
-    return np.sort(Factor.of(gram).kept)
+    return np.sort(PivotedCholesky.of(gram).kept)
 
 
-def null_space(gram: Floats, factor: Factor) -> Floats:
+def null_space(gram: Floats, chol: PivotedCholesky) -> Floats:
     """An orthonormal basis of the combinations of columns that are zero."""
-    return orth(np.eye(len(gram))[:, factor.rest] - factor.solve(gram[factor.rest]).T)
+    return orth(np.eye(len(gram))[:, chol.rest] - chol.solve(gram[chol.rest]).T)
 
 
-def refined(design: Design, columns: Ints) -> tuple[Floats, float, Factor]:
+def refined(design: Design, columns: Ints) -> tuple[Floats, float, PivotedCholesky]:
     """The coefficients on the increasing ``columns`` of Z, their error, and the factor.
 
     G squares the condition number, so a delicate fit is corrected from the rows themselves.
     """
     problem = design.problem
-    factor = Factor.of(problem.gram(columns))
-    coef = factor.solve(problem.target[columns])
-    mse = problem.null_mse - float(coef @ problem.target[columns])
+    chol = PivotedCholesky.of(problem.gram(columns))
+    coef = chol.solve(problem.Xty[columns])
+    mse = problem.null_deviance - float(coef @ problem.Xty[columns])
 
     def sums(Z: Floats, y: Floats, root: Floats) -> Floats:
         residual = y - Z @ coef
         return np.append(residual @ Z, residual @ residual)
 
-    if min(factor.least_pivot, 100 * mse / (problem.null_mse or 1.0)) < _SOUND:
+    if min(chol.least_pivot, 100 * mse / (problem.null_deviance or 1.0)) < _SOUND:
         for _ in range(2):
             total = np.add.reduce(design.map_rows(sums, columns))
-            coef = coef + factor.solve(total[:-1])
+            coef = coef + chol.solve(total[:-1])
             mse = float(total[-1])
-    return coef, mse, factor
+    return coef, mse, chol
 
 
 def refine_point(design: Design, path: CoefPath, point: int) -> None:
     """Bring a least-squares point of a path to full accuracy."""
     used = path.values[point].nonzero()[0]
     if used.size:
-        coef, _, factor = refined(design, path.columns[used])
-        if factor.rest.size == 0:
+        coef, _, chol = refined(design, path.columns[used])
+        if chol.rest.size == 0:
             _, slopes, intercept = design.problem.to_user_units(path.columns[used], coef)
             path.values[point, used], path.intercept[point] = slopes, intercept

@@ -28,19 +28,24 @@ N_ALPHAS = 100
 _GRADED = 1e7
 
 
-def ridge_system(problem: Problem, factor: Floats, smallest_alpha: float) -> RidgeSystem | None:
+def ridge_system(
+    problem: Problem, penalty_factor: Floats, smallest_alpha: float
+) -> RidgeSystem | None:
     """The better form for alphas down to the smallest, or None if it is too large to decompose."""
     live = problem.norm > 0
-    free, penalized = np.flatnonzero(live & (factor == 0)), np.flatnonzero(live & (factor > 0))
-    squares = problem.norm[penalized] ** 2 / factor[penalized]
+    free, penalized = (
+        np.flatnonzero(live & (penalty_factor == 0)),
+        np.flatnonzero(live & (penalty_factor > 0)),
+    )
+    squares = problem.norm[penalized] ** 2 / penalty_factor[penalized]
     is_graded = bool(squares.size and squares.max() > _GRADED * max(squares.min(), smallest_alpha))
     n_columns = free.size + penalized.size
     if isinstance(problem, RowProblem) and n_columns >= problem.n_rows - 1 and not is_graded:
         fits = problem.n_rows <= LARGEST_SYSTEM
-        return _ByRows(problem, factor, free, penalized) if fits else None
+        return _ByRows(problem, penalty_factor, free, penalized) if fits else None
     if n_columns > (max(problem.n_rows, 2_000) if is_graded else LARGEST_SYSTEM):
         return None
-    return _ByColumns(problem, factor, free, penalized, is_graded)
+    return _ByColumns(problem, penalty_factor, free, penalized, is_graded)
 
 
 class RidgeSystem(ABC):
@@ -48,9 +53,11 @@ class RidgeSystem(ABC):
     _rhs: Floats
     _free_rank: int
 
-    def __init__(self, problem: Problem, factor: Floats, free: Ints, penalized: Ints) -> None:
+    def __init__(
+        self, problem: Problem, penalty_factor: Floats, free: Ints, penalized: Ints
+    ) -> None:
         self._problem, self._free, self._penalized = problem, free, penalized
-        self._factor = factor[penalized]
+        self._penalty_factor = penalty_factor[penalized]
 
     @property
     @abstractmethod
@@ -83,7 +90,7 @@ class RidgeSystem(ABC):
         problem = self._problem
         x, df = self._solve(alphas)
         coef, mse, gradient = self._interpret(x, alphas)
-        null = problem.null_mse or 1.0
+        null = problem.null_deviance or 1.0
         # Without a penalty there is no dual bound, and the normal equations are the certificate.
         gap = gradient / (null * np.where(alphas > 0, alphas, self._matrix.trace() or 1.0))
         index = np.flatnonzero(problem.norm)
@@ -144,22 +151,22 @@ class _ByColumns(RidgeSystem):
     """x is the penalized coefficients, each times the root of its penalty factor."""
 
     def __init__(
-        self, problem: Problem, factor: Floats, free: Ints, penalized: Ints, is_graded: bool
+        self, problem: Problem, penalty_factor: Floats, free: Ints, penalized: Ints, is_graded: bool
     ) -> None:
-        super().__init__(problem, factor, free, penalized)
-        self._is_graded, self._scale = is_graded, self._factor**-0.5
+        super().__init__(problem, penalty_factor, free, penalized)
+        self._is_graded, self._scale = is_graded, self._penalty_factor**-0.5
         gram = problem.gram(np.arange(problem.n_columns))
         self._whitener = whitener(gram[np.ix_(free, free)])
         self._free_rank = self._whitener.shape[1]
         self._cross = self._whitener.T @ gram[np.ix_(free, penalized)] * self._scale
-        self._free_rhs = problem.target[free] @ self._whitener
+        self._free_rhs = problem.Xty[free] @ self._whitener
         if penalized.size < problem.n_columns:
             gram = gram[np.ix_(penalized, penalized)]
         self._matrix = gram * self._scale * self._scale[:, None]
         self._squares = self._matrix.diagonal().copy()
         if free.size:
             self._matrix -= self._cross.T @ self._cross
-        self._rhs = problem.target[penalized] * self._scale - self._free_rhs @ self._cross
+        self._rhs = problem.Xty[penalized] * self._scale - self._free_rhs @ self._cross
 
     @cached_property
     def _spectrum(self) -> tuple[Floats, Floats]:
@@ -178,9 +185,9 @@ class _ByColumns(RidgeSystem):
         corr = self._rhs - x @ self._matrix
         explained = self._free_rhs @ self._free_rhs + np.einsum("ij,ij->i", x, self._rhs + corr)
         gradient = np.abs(corr - alphas[:, None] * x)
-        rounding = 1e-12 * np.sqrt(self._squares * self._problem.null_mse)
+        rounding = 1e-12 * np.sqrt(self._squares * self._problem.null_deviance)
         gradient = (np.maximum(gradient - rounding, 0.0) ** 2).sum(axis=1)
-        mse = np.maximum(self._problem.null_mse - explained, 0.0)
+        mse = np.maximum(self._problem.null_deviance - explained, 0.0)
         return self._lift(x, self._free_rhs), mse, gradient
 
     def _left_out(self, design: Design, alphas: Floats) -> list[Floats]:
@@ -195,7 +202,7 @@ class _ByColumns(RidgeSystem):
             ]
         )
         inverse = np.vstack([np.ones((rank, alphas.size)), 1 / (values[:, None] + alphas)])
-        amounts = inverse * (directions @ self._problem.target)[:, None]
+        amounts = inverse * (directions @ self._problem.Xty)[:, None]
         has_intercept = self._problem.scaling.fit_intercept
 
         def press(Z: Floats, y: Floats, root: Floats) -> Floats:
@@ -211,8 +218,10 @@ class _ByRows(RidgeSystem):
 
     _problem: RowProblem
 
-    def __init__(self, problem: RowProblem, factor: Floats, free: Ints, penalized: Ints) -> None:
-        super().__init__(problem, factor, free, penalized)
+    def __init__(
+        self, problem: RowProblem, penalty_factor: Floats, free: Ints, penalized: Ints
+    ) -> None:
+        super().__init__(problem, penalty_factor, free, penalized)
         columns = problem.dense_columns(free)
         self._whitener = whitener(columns.T @ columns)
         self._free_rank = self._whitener.shape[1]
@@ -220,7 +229,7 @@ class _ByRows(RidgeSystem):
         if problem.scaling.fit_intercept:
             basis = np.column_stack([basis, problem.root])
         self._basis = basis
-        matrix = problem.row_gram(penalized, 1 / self._factor)
+        matrix = problem.row_gram(penalized, 1 / self._penalty_factor)
         self._scale = matrix.diagonal().max() or 1.0
         self._cross = matrix @ basis
         half = self._cross - basis @ (basis.T @ self._cross) / 2
@@ -238,8 +247,8 @@ class _ByRows(RidgeSystem):
     def _interpret(self, x: Floats, alphas: Floats) -> tuple[Floats, Floats, Floats]:
         problem, rank = self._problem, self._free_rank
         coef = problem.transpose_times(x)
-        if not (self._factor == 1).all():
-            coef[:, self._penalized] /= self._factor
+        if not (self._penalty_factor == 1).all():
+            coef[:, self._penalized] /= self._penalty_factor
         free = problem.y @ self._basis - x @ self._cross
         coef[:, self._free] = free[:, :rank] @ self._whitener.T
         residuals = self._rhs - x @ self._matrix

@@ -5,14 +5,14 @@ import numpy as np
 from parsimon.designs import Problem
 from parsimon.designs.glm import is_plain_least_squares
 from parsimon.penalties.groups import lengths
-from parsimon.penalties.penalty import Effort, Penalty
+from parsimon.penalties.penalty import Penalty, SolverOptions
 from parsimon.runtime.arrays import Ints
-from parsimon.solvers.glm.walk import GlmWalk
+from parsimon.solvers.glm.walk import GlmPathSolver
 from parsimon.solvers.greedy.lars import knots
 from parsimon.solvers.methods import MOST_STEPS
 from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.path import Stretch, join
-from parsimon.solvers.penalized.elastic_net import walk_for
+from parsimon.solvers.path import PathSegment, join
+from parsimon.solvers.penalized.elastic_net import solver_for
 
 _GRID = np.geomspace(1, 1e-4, 181)[1:]
 
@@ -22,7 +22,7 @@ def has_knots(problem: Problem, penalty: Penalty) -> bool:
 
 
 def first_to_enter(
-    problem: Problem, penalty: Penalty, effort: Effort, count: int
+    problem: Problem, penalty: Penalty, options: SolverOptions, count: int
 ) -> tuple[Ints, bool]:
     """Up to ``count`` penalized columns or groups, in order, and whether the fits converged.
 
@@ -31,7 +31,7 @@ def first_to_enter(
     """
     groups, is_penalized, entered = problem.groups, penalty.factor > 0, set[int]()
 
-    def lacking(points: Stretch) -> int:
+    def lacking(points: PathSegment) -> int:
         used = points.index[points.coef.any(axis=0)]
         used = used[is_penalized[used]]
         entered.update((used if groups is None else groups[used]).tolist())
@@ -41,17 +41,17 @@ def first_to_enter(
         points, converged = knots(problem, "lasso", MOST_STEPS, lacking)
     else:
         start = NullFit(problem, penalty)
-        walk, stretches = walk_for(problem, penalty, effort, start), []
+        solver, segments = solver_for(problem, penalty, options, start), []
         for block in _GRID.reshape(-1, 12):
-            stretches.append(walk.follow((start.alpha or 1.0) * block))
-            if not lacking(stretches[-1]):
+            segments.append(solver.solve((start.alpha or 1.0) * block))
+            if not lacking(segments[-1]):
                 break
-        points = join(stretches, problem.n_columns)
-        if isinstance(walk, GlmWalk):
-            converged = walk.path(points, np.arange(points.alphas.size)).converged
+        points = join(segments, problem.n_columns)
+        if isinstance(solver, GlmPathSolver):
+            converged = solver.path(points, np.arange(points.alphas.size)).converged
         else:
             converged = bool(
-                points.gap.max() <= effort.tol and points.n_iter.max() <= effort.max_iter
+                points.gap.max() <= options.tol and points.n_iter.max() <= options.max_iter
             )
     index, coef = (
         points.index[is_penalized[points.index]],

@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 
 from parsimon.designs import Design, Problem
 from parsimon.designs.glm import is_plain_least_squares
-from parsimon.penalties.penalty import Effort, Penalty
+from parsimon.penalties.penalty import Penalty, SolverOptions
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.least_squares.ridge import LARGEST_SYSTEM, RidgeSystem, ridge_system
@@ -21,20 +21,22 @@ class Penalized(Method):
     """The elastic net from ridge to lasso, at decreasing ``alphas`` or on its own grid."""
 
     penalty: Penalty
-    effort: Effort
+    options: SolverOptions
     alphas: Floats | None
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         alphas = self.alphas if like is None else like.alphas
         if self.penalty.l1 > 0:
-            return net_path(problem, self.penalty, alphas, self.effort)
+            return net_path(problem, self.penalty, alphas, self.options)
         if not is_plain_least_squares(problem):
             if alphas is None:
                 alphas = (
-                    problem.unit * ((problem.norm**2).sum() or 1.0) * np.logspace(2, -6, N_ALPHAS)
+                    problem.null_variance
+                    * ((problem.norm**2).sum() or 1.0)
+                    * np.logspace(2, -6, N_ALPHAS)
                 )
-            return net_path(problem, self.penalty, alphas, self.effort)
-        is_direct = not self.penalty.positive and self.effort.solver != "cd"
+            return net_path(problem, self.penalty, alphas, self.options)
+        is_direct = not self.penalty.positive and self.options.solver != "cd"
         # A decomposition is wasted on one alpha if sparse sweeps cost next to nothing.
         size = min(problem.n_rows, problem.n_columns)
         if alphas is not None and alphas.size == 1 and size**2 > 400_000 * problem.column_cost:
@@ -43,8 +45,8 @@ class Penalized(Method):
         if alphas is None:
             alphas = _grid(system)
         if is_direct and system:
-            return system.path(alphas, self.effort.tol)
-        return net_path(problem, self.penalty, alphas, self.effort)
+            return system.path(alphas, self.options.tol)
+        return net_path(problem, self.penalty, alphas, self.options)
 
     def leave_one_out(self, design: Design) -> tuple[CoefPath, Floats, Floats] | None:
         if (
@@ -61,7 +63,7 @@ class Penalized(Method):
                 'use criterion="cv".'
             )
         score, se = system.leave_one_out(design, alphas)
-        return system.path(alphas, self.effort.tol), score, se
+        return system.path(alphas, self.options.tol), score, se
 
     def _system(self, problem: Problem, alphas: Floats | None) -> RidgeSystem | None:
         return ridge_system(problem, self.penalty.factor, np.inf if alphas is None else alphas[-1])
@@ -81,14 +83,14 @@ class Bounded(Method):
     """The best fit whose `Penalty.size` is at most ``bound``, as a path of one point."""
 
     penalty: Penalty
-    effort: Effort
+    options: SolverOptions
     bound: float
 
     @classmethod
-    def of(cls, mix: Penalty, effort: Effort, bound: float) -> Bounded:
+    def of(cls, mix: Penalty, options: SolverOptions, bound: float) -> Bounded:
         """For a bound on ``l1 * |b| + l2 * b**2``, which lacks the half of a penalty's square."""
         total = mix.l1 + 2 * mix.l2
-        return cls(mix._replace(l1=mix.l1 / total, l2=2 * mix.l2 / total), effort, bound / total)
+        return cls(mix._replace(l1=mix.l1 / total, l2=2 * mix.l2 / total), options, bound / total)
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         penalty, start = self.penalty, NullFit(problem, self.penalty)
@@ -97,8 +99,8 @@ class Bounded(Method):
 
         def fit(alpha: float) -> CoefPath:
             if system:
-                return system.path(np.array([alpha]), self.effort.tol)
-            return net_path(problem, penalty, np.array([alpha]), self.effort)
+                return system.path(np.array([alpha]), self.options.tol)
+            return net_path(problem, penalty, np.array([alpha]), self.options)
 
         def excess(alpha: float) -> float:
             path = fit(alpha)

@@ -11,18 +11,18 @@ import numpy as np
 from parsimon.designs import Block, GlmProblem, Problem, Scan
 from parsimon.matrices.base import index_of
 from parsimon.penalties import nonconvex
-from parsimon.penalties.penalty import BARRED, Effort, Penalty
+from parsimon.penalties.penalty import EXCLUDED, Penalty, SolverOptions
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
-from parsimon.solvers.glm.walk import GlmWalk
+from parsimon.solvers.glm.walk import GlmPathSolver
 from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.path import BLOCK_POINTS, FEW_COLUMNS, Attempt, Walk
+from parsimon.solvers.path import BLOCK_POINTS, FEW_COLUMNS, BlockSolution, PathSolver
 from parsimon.solvers.penalized.elastic_net import automatic_grid
 from parsimon.solvers.penalized.group_lasso import settle_groups
 from parsimon.solvers.penalized.method import Penalized
 from parsimon.solvers.quadratic.descent import Descent, Gathered, is_sweep_cheap
-from parsimon.solvers.quadratic.gram_set import ActiveSet
-from parsimon.solvers.quadratic.nonconvex_cg import glide
+from parsimon.solvers.quadratic.gram_set import GramSet
+from parsimon.solvers.quadratic.nonconvex_cg import nonconvex_cg
 
 _PATIENCE = 12  # sweeps between exact steps
 _LONGEST_GLIDE = 2_000
@@ -30,7 +30,7 @@ _MOST_RIVALLED = 50  # active columns; a second start costs many times the first
 
 
 @dataclass(frozen=True)
-class Concave(Penalized):
+class Nonconvex(Penalized):
     """A point is a coordinatewise minimum: no one coefficient can lower the objective."""
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
@@ -47,12 +47,12 @@ class Concave(Penalized):
         alphas = route ** (1 / power) if alphas is None else alphas
         levels, asked = _with_waypoints(alphas**power, route)
         if isinstance(problem, GlmProblem):
-            tangents = GlmWalk(problem, penalty, self.effort, start, may_stop=is_automatic)
-            return tangents.path(tangents.follow(levels), asked)
+            tangents = GlmPathSolver(problem, penalty, self.options, start, may_stop=is_automatic)
+            return tangents.path(tangents.solve(levels), asked)
         # Blocks look as far ahead as on a whole path, so one alpha gives that path's fit.
         beyond = route[route < levels[-1] * (1 - 1e-9)][:BLOCK_POINTS]
-        walk = _ConcaveWalk(problem, screen, start, penalty, self.effort, power)
-        columns, _, coef, mse, _, n_iter = walk.follow(np.append(levels, beyond), levels.size)
+        solver = _NonconvexPathSolver(problem, screen, start, penalty, self.options, power)
+        columns, _, coef, mse, _, n_iter = solver.solve(np.append(levels, beyond), levels.size)
         used = coef[asked].any(axis=0)
         return CoefPath.of(
             problem,
@@ -60,8 +60,8 @@ class Concave(Penalized):
             coef[asked][:, used],
             mse=mse[asked],
             alphas=alphas,
-            n_iter=np.minimum(n_iter[asked], self.effort.max_iter),
-            converged=bool(n_iter[asked].max() <= self.effort.max_iter),
+            n_iter=np.minimum(n_iter[asked], self.options.max_iter),
+            converged=bool(n_iter[asked].max() <= self.options.max_iter),
         )
 
 
@@ -77,7 +77,7 @@ def _with_waypoints(levels: Floats, route: Floats) -> tuple[Floats, Ints]:
     return both[order], np.flatnonzero(order < levels.size)
 
 
-class _ConcaveWalk(Walk):
+class _NonconvexPathSolver(PathSolver):
     # Correlations jump with the fit, so trends say little.
     _margin, _hover, _foresight = 0.4, 0.4, 0.0
 
@@ -87,63 +87,79 @@ class _ConcaveWalk(Walk):
         screen: Penalty,
         start: NullFit,
         penalty: Penalty,
-        effort: Effort,
+        options: SolverOptions,
         power: float,
     ) -> None:
         super().__init__(problem, screen, start)
-        self._true, self._effort, self._power = penalty, effort, power
+        self._true, self._options, self._power = penalty, options, power
         self._stride = BLOCK_POINTS
 
-    def _solve(self, columns: Ints, block: Floats) -> Attempt:
+    def _solve(self, columns: Ints, block: Floats) -> BlockSolution:
         problem, support = self._problem, np.count_nonzero(self._coef[columns])
         is_large = is_sweep_cheap(problem, int(support))
-        held = Gathered(problem, columns) if is_large else self._factored(columns)
-        descent = Descent(problem, self._true, held, self._effort.tol)
-        path, n_iter = np.empty((block.size, held.index.size)), np.empty(block.size, np.int64)
-        coef, factor = self._coef[held.index], self._true.factor[held.index]
+        working_set = Gathered(problem, columns) if is_large else self._factored(columns)
+        descent = Descent(problem, self._true, working_set, self._options.tol)
+        path, n_iter = (
+            np.empty((block.size, working_set.index.size)),
+            np.empty(block.size, np.int64),
+        )
+        coef, factor = self._coef[working_set.index], self._true.factor[working_set.index]
         rivals = None
         if (
             self._true.shape.kind == nonconvex.BRIDGE
             and support <= _MOST_RIVALLED
             and problem.groups is None
-            and isinstance(held, ActiveSet)
+            and isinstance(working_set, GramSet)
         ):
             # Its coefficients only enter by jumps, which a start from the lasso can make together.
-            rivals, _ = held.solve(self._coef, block, self._effort.max_iter)
+            rivals, _ = working_set.solve(self._coef, block, self._options.max_iter)
         for point, alpha in enumerate(block ** (1 / self._power)):
             n_iter[point] = self._settle(descent, coef, alpha, factor)
             if rivals is not None:
-                assert isinstance(held, ActiveSet)
+                assert isinstance(working_set, GramSet)
                 steps = self._settle(descent, rivals[point], alpha, factor)
                 fits = np.array([coef, rivals[point]])
-                cost = held.loss(fits) + alpha * np.abs(fits) ** self._true.shape.bend @ factor
-                if cost[1] < cost[0] - 1e-12 * problem.null_mse:
+                cost = (
+                    working_set.loss(fits)
+                    + alpha * np.abs(fits) ** self._true.shape.parameter @ factor
+                )
+                if cost[1] < cost[0] - 1e-12 * problem.null_deviance:
                     coef, n_iter[point] = fits[1], steps
             path[point] = coef
-        return Attempt(held, block, path, n_iter)
+        return BlockSolution(working_set, block, path, n_iter)
 
     def _settle(self, descent: Descent, coef: Floats, alpha: float, factor: Floats) -> int:
         """Descend in place; return the steps and sweeps made."""
-        held, most, shape = descent.held, self._effort.max_iter, self._true.shape
+        working_set, most, shape = descent.working_set, self._options.max_iter, self._true.shape
         point = coef[None], np.array([alpha]), factor
         if self._problem.groups is not None:
             return settle_groups(self._problem, self._true, descent, *point, most)
-        if not isinstance(held, ActiveSet):
+        if not isinstance(working_set, GramSet):
             return descent.minimize(*point, most)
-        data = held.gram, self._problem.target[held.index], self._problem.y_norm
+        data = working_set.gram, self._problem.Xty[working_set.index], self._problem.y_norm
         done, strengths = 0, alpha * factor
         while done < most:
             limit = min(most - done, _LONGEST_GLIDE)
-            held.size, steps = glide(
-                *data, shape, strengths, limit, coef, held.factor, held.order, held.size
+            working_set.size, steps = nonconvex_cg(
+                *data,
+                shape,
+                strengths,
+                limit,
+                coef,
+                working_set.chol,
+                working_set.order,
+                working_set.size,
             )
             sweeps = descent.minimize(*point, _PATIENCE)
             done += steps + sweeps
             if sweeps <= _PATIENCE:
                 return min(done, most + 1)
             # Dependent columns stall both. The lasso that touches this penalty from above does not.
-            held.minimize(
-                coef, np.ones(1), np.minimum(nonconvex.slopes(shape, strengths, coef), BARRED), most
+            working_set.minimize(
+                coef,
+                np.ones(1),
+                np.minimum(nonconvex.slopes(shape, strengths, coef), EXCLUDED),
+                most,
             )
         return most + 1
 
@@ -162,7 +178,7 @@ class _ConcaveWalk(Walk):
     def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
         return super()._next_block(alphas[: self._stride])
 
-    def _move(self, attempt: Attempt, good: int) -> None:
+    def _move(self, solution: BlockSolution, good: int) -> None:
         """A jump to another valley spoils any guess, so blocks are short while there are jumps."""
-        super()._move(attempt, good)
-        self._stride = good + 1 if good < attempt.alphas.size else min(2 * good, BLOCK_POINTS)
+        super()._move(solution, good)
+        self._stride = good + 1 if good < solution.alphas.size else min(2 * good, BLOCK_POINTS)

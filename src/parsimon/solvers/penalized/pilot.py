@@ -4,12 +4,12 @@ import numpy as np
 
 from parsimon.designs import Problem, RowProblem
 from parsimon.designs.glm import linear_part
-from parsimon.penalties.penalty import Effort, Penalty
+from parsimon.penalties.penalty import Penalty, SolverOptions
 from parsimon.runtime.arrays import Floats
-from parsimon.solvers.least_squares.ols import Factor
+from parsimon.solvers.least_squares.ols import PivotedCholesky
 from parsimon.solvers.least_squares.ridge import ridge_system
 from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.penalized.elastic_net import walk_for
+from parsimon.solvers.penalized.elastic_net import solver_for
 
 PILOTS = ("auto", "ols", "ridge", "marginal")
 
@@ -25,7 +25,7 @@ def pilot(problem: Problem, kind: str | Floats) -> Floats:
         coef[live] = kind[live] / problem.inverse_scale[live]
         return coef
     if kind == "marginal" or live.size == 0:
-        coef[live] = problem.target[live] / (problem.unit * problem.norm[live] ** 2)
+        coef[live] = problem.Xty[live] / (problem.null_variance * problem.norm[live] ** 2)
         return coef
     n = max(problem.n_obs, problem.n_rows)
     if kind == "ols" and live.size >= problem.n_rows - 1:
@@ -36,11 +36,11 @@ def pilot(problem: Problem, kind: str | Floats) -> Floats:
     linear = linear_part(problem)
     is_tall = live.size < min(n / 2, _MOST_DECOMPOSED)
     if kind == "ols" or (kind == "auto" and is_tall):
-        factor = Factor.of(problem.gram(live))
-        if kind == "ols" or (factor.rest.size == 0 and factor.least_pivot > _COLLINEAR):
+        chol = PivotedCholesky.of(problem.gram(live))
+        if kind == "ols" or (chol.rest.size == 0 and chol.least_pivot > _COLLINEAR):
             if problem is not linear:  # The weight of one row keeps separable classes finite.
                 return _ridge(problem, 1 / n)
-            coef[live] = factor.solve(problem.target[live])
+            coef[live] = chol.solve(problem.Xty[live])
             return coef
 
     # Ridge is tuned by GCV, which needs no rows. Where that is too slow, it gets the strength
@@ -51,7 +51,7 @@ def pilot(problem: Problem, kind: str | Floats) -> Floats:
         return _ridge(problem, (problem.norm**2).sum() / n)
     alpha, coef = system.by_gcv(n)
     if problem is linear or not is_tall:  # For another loss this is the first Newton step.
-        return coef / problem.unit
+        return coef / problem.null_variance
     return _ridge(problem, max(alpha, 1 / n))
 
 
@@ -59,7 +59,7 @@ def _ridge(problem: Problem, alpha: float) -> Floats:
     """``alpha`` is relative to the curvature of the loss."""
     penalty = Penalty(0.0, 1.0, np.ones(problem.n_columns))
     coef = np.zeros(problem.n_columns)
-    walk = walk_for(problem, penalty, Effort(), NullFit(problem, penalty))
-    fit = walk.follow(np.array([alpha * problem.unit]))
+    solver = solver_for(problem, penalty, SolverOptions(), NullFit(problem, penalty))
+    fit = solver.solve(np.array([alpha * problem.null_variance]))
     coef[fit.index] = fit.coef[0]
     return coef

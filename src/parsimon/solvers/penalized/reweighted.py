@@ -10,7 +10,7 @@ import numpy as np
 
 from parsimon.designs import Problem
 from parsimon.penalties.groups import lengths
-from parsimon.penalties.penalty import BARRED, Effort, Favour, Penalty
+from parsimon.penalties.penalty import EXCLUDED, FactorSchedule, Penalty, SolverOptions
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.methods import Method
@@ -29,20 +29,20 @@ class Adaptive(Method):
     pilot: str | Floats
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        penalty, effort, alphas = self.lasso.penalty, self.lasso.effort, self.lasso.alphas
+        penalty, options, alphas = self.lasso.penalty, self.lasso.options, self.lasso.alphas
         size = np.abs(pilot(problem, self.pilot))
         if problem.groups is not None:
             size = lengths(problem.groups, size[None])[0]
-        is_zero = size * problem.norm <= 1e-12 * problem.y_norm / problem.unit
-        factor = np.where(is_zero, BARRED, np.where(is_zero, 1.0, size) ** -self.gamma)
-        penalty = penalty._replace(factor=np.minimum(factor * penalty.factor, BARRED))
+        is_zero = size * problem.norm <= 1e-12 * problem.y_norm / problem.null_variance
+        factor = np.where(is_zero, EXCLUDED, np.where(is_zero, 1.0, size) ** -self.gamma)
+        penalty = penalty._replace(factor=np.minimum(factor * penalty.factor, EXCLUDED))
         if alphas is None:
             # A fold's factors differ in scale, so its grid is relative to its own first entry.
             top = NullFit(problem, penalty).alpha or 1.0
             stretch = 0.75 * (1 + self.gamma)  # The factors spread the entries further apart.
             grid = automatic_grid(problem, 1.0) ** stretch if like is None else like.grid
             alphas = grid * (top / grid[0])
-        path = _within(problem, np.flatnonzero(penalty.factor < BARRED), penalty, alphas, effort)
+        path = _within(problem, np.flatnonzero(penalty.factor < EXCLUDED), penalty, alphas, options)
         path.details = penalty.factor
         return path
 
@@ -77,7 +77,7 @@ class Relaxed(Method):
         if self.phi == 1:
             return first
         return second_stage(
-            problem, first, lasso.penalty, lasso.effort, self.phi, self.admits_others
+            problem, first, lasso.penalty, lasso.options, self.phi, self.admits_others
         )
 
 
@@ -85,7 +85,7 @@ def second_stage(
     problem: Problem,
     first: CoefPath,
     penalty: Penalty,
-    effort: Effort,
+    options: SolverOptions,
     phi: float,
     admits_others: bool = False,
 ) -> CoefPath:
@@ -96,10 +96,10 @@ def second_stage(
         sizes = lengths(problem.groups[columns], sizes)
     if admits_others:
         penalty = penalty.on(problem)
-        favour = Favour(first.alphas, columns, sizes != 0, phi * penalty.factor[columns])
-        path = net_path(problem, penalty._replace(favour=favour), first.alphas, effort)
+        schedule = FactorSchedule(first.alphas, columns, sizes != 0, phi * penalty.factor[columns])
+        path = net_path(problem, penalty._replace(schedule=schedule), first.alphas, options)
     else:
-        path = refitted(problem, first.alphas, columns, sizes != 0, penalty, effort, phi)
+        path = refitted(problem, first.alphas, columns, sizes != 0, penalty, options, phi)
     path.converged &= first.converged
     path.stop_reason = first.stop_reason
     return path
@@ -111,25 +111,27 @@ def refitted(
     columns: Ints,
     is_used: Bools,
     penalty: Penalty,
-    effort: Effort,
+    options: SolverOptions,
     phi: float = 0.0,
 ) -> CoefPath:
     """At ``phi`` times each alpha, the fit on only those ``columns`` that its row marks."""
     penalty = penalty.on(problem)
-    favour = Favour(alphas, np.arange(columns.size), is_used, phi * penalty.factor[columns])
-    penalty = penalty._replace(factor=np.where(penalty.factor, BARRED, 0.0), favour=favour)
-    return _within(problem, columns, penalty, alphas, effort)
+    schedule = FactorSchedule(
+        alphas, np.arange(columns.size), is_used, phi * penalty.factor[columns]
+    )
+    penalty = penalty._replace(factor=np.where(penalty.factor, EXCLUDED, 0.0), schedule=schedule)
+    return _within(problem, columns, penalty, alphas, options)
 
 
 def _within(
-    problem: Problem, columns: Ints, penalty: Penalty, alphas: Floats, effort: Effort
+    problem: Problem, columns: Ints, penalty: Penalty, alphas: Floats, options: SolverOptions
 ) -> CoefPath:
     """The path when all but these columns are barred; any favour is by position among them."""
     if columns.size in (0, problem.n_columns):
-        return net_path(problem, penalty, alphas, effort)
+        return net_path(problem, penalty, alphas, options)
     groups = None if penalty.groups is None else penalty.groups[columns]
     penalty = penalty._replace(factor=penalty.factor[columns], groups=groups)
-    path = net_path(problem.restricted(columns), penalty, alphas, effort)
+    path = net_path(problem.restricted(columns), penalty, alphas, options)
     path.n_features = problem.n_columns
     path.columns = columns[path.columns]
     return path

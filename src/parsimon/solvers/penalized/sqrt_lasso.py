@@ -14,7 +14,7 @@ from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.greedy.lars import knots
 from parsimon.solvers.kkt import ROUNDING
 from parsimon.solvers.methods import MOST_STEPS, Method
-from parsimon.solvers.path import Stretch
+from parsimon.solvers.path import PathSegment
 from parsimon.solvers.penalized.elastic_net import N_ALPHAS
 
 
@@ -27,7 +27,7 @@ class SquareRoot(Method):
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
         alphas = self.alphas if like is None else like.alphas
         if alphas is None:
-            top = np.abs(problem.target).max() / (problem.y_norm or 1.0)
+            top = np.abs(problem.Xty).max() / (problem.y_norm or 1.0)
             decades = 1 if problem.n_obs < problem.n_columns else 3
             alphas = (top or 1.0) * np.logspace(0, -decades, N_ALPHAS)
         return where_equal(problem, alphas, lambda mse, size: np.sqrt(mse))
@@ -41,14 +41,14 @@ def where_equal(
     If there is none the fit interpolates, and the end of the path is the answer.
     """
 
-    def lacking(points: Stretch) -> int:
+    def lacking(points: PathSegment) -> int:
         _, alphas, coef, mse, _, _ = points
         is_past = alphas[-1] <= multiples[-1] * scale(mse[-1], np.abs(coef[-1]).sum())
         return 0 if is_past else MOST_STEPS
 
     (columns, alphas, coef, mse, gap, _), converged = knots(problem, "lasso", MOST_STEPS, lacking)
     size = np.abs(coef).sum(axis=1)
-    if alphas[-1] == 0 and mse[-1] < ROUNDING * problem.null_mse:
+    if alphas[-1] == 0 and mse[-1] < ROUNDING * problem.null_deviance:
         mse[-1] = 0.0  # The root of a rounding error would be large enough to move the fit.
 
     def error(at: Floats) -> Floats:

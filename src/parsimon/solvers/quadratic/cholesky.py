@@ -1,7 +1,7 @@
 """A Cholesky factor of part of a Gram matrix, kept current as columns come and go.
 
 The factored columns are ``order[:size]``. Row i of the lower triangle L is stored in
-``factor[order[i]]``, so removing a column moves no rows.
+``chol[order[i]]``, so removing a column moves no rows.
 """
 
 from typing import cast
@@ -20,7 +20,7 @@ _PIVOT_FLOOR = 1e-14
 
 @kernel
 def append(
-    gram: Floats, ridge: Floats, factor: Floats, order: Ints, size: int, count: int, least: float
+    gram: Floats, ridge: Floats, chol: Floats, order: Ints, size: int, count: int, least: float
 ) -> int:
     """Factor in the ``count`` columns that wait behind ``order[:size]``; return the new size.
 
@@ -39,45 +39,45 @@ def append(
             for i in range(shared):
                 solved[i, lane] = gram[new, order[i]]
         for top in range(0, shared, HEIGHT):
-            add_tile(factor, order, solved, None, solved[:shared], (top, 0, 0, top))
+            add_tile(chol, order, solved, None, solved[:shared], (top, 0, 0, top))
             for i in range(top, min(top + HEIGHT, shared)):
                 row = order[i]
                 for k in range(np.uint64(top), np.uint64(i)):
-                    entry = factor[row, k]
+                    entry = chol[row, k]
                     for lane in range(WIDTH):
                         solved[i, lane] += entry * solved[k, lane]
-                inverse = -1.0 / factor[row, i]
+                inverse = -1.0 / chol[row, i]
                 for lane in range(WIDTH):
                     solved[i, lane] *= inverse
         for place in range(group, min(group + WIDTH, stop)):
-            if size == factor.shape[1]:
+            if size == chol.shape[1]:
                 return size
             new = order[place]
             for i in range(shared):
-                factor[new, i] = -solved[i, place - group]
+                chol[new, i] = -solved[i, place - group]
             for i in range(shared, size):
-                factor[new, i] = (gram[new, order[i]] - _dot(factor, order[i], new, i)) / factor[
+                chol[new, i] = (gram[new, order[i]] - _dot(chol, order[i], new, i)) / chol[
                     order[i], i
                 ]
             square = gram[new, new] + ridge[new]
-            pivot = square - _dot(factor, new, new, size)
+            pivot = square - _dot(chol, new, new, size)
             if pivot > (least if place == first else DEPENDENT) * square:
-                factor[new, size] = np.sqrt(max(pivot, _PIVOT_FLOOR * square))
+                chol[new, size] = np.sqrt(max(pivot, _PIVOT_FLOOR * square))
                 order[size] = new
                 size += 1
     return size
 
 
 @lean
-def remove(factor: Floats, order: Ints, size: int, place: int, rotations: Floats) -> None:
+def remove(chol: Floats, order: Ints, size: int, place: int, rotations: Floats) -> None:
     """Take out ``order[place]`` by Givens rotations. ``rotations`` is scratch, 2 by ``size``."""
     for i in range(place, size - 1):
         order[i] = order[i + 1]
     for top in range(place, size - 1, 4):
         # Along a row each rotation waits for the last, so four rows advance together. Past the
         # end the last row stands in, to the same effect.
-        a, b = factor[order[top]], factor[order[min(top + 1, size - 2)]]
-        c, d = factor[order[min(top + 2, size - 2)]], factor[order[min(top + 3, size - 2)]]
+        a, b = chol[order[top]], chol[order[min(top + 1, size - 2)]]
+        c, d = chol[order[min(top + 2, size - 2)]], chol[order[min(top + 3, size - 2)]]
         wa, wb, wc, wd = a[place], b[place], c[place], d[place]
         for k in range(np.uint64(place), np.uint64(top)):
             cos, sin, after = rotations[0, k], rotations[1, k], k + np.uint64(1)
@@ -89,22 +89,22 @@ def remove(factor: Floats, order: Ints, size: int, place: int, rotations: Floats
         a[top], b[top], c[top], d[top] = wa, wb, wc, wd
         bottom = min(top + 4, size - 1)
         for k in range(top, bottom):
-            left, right = factor[order[k], k], factor[order[k], k + 1]
+            left, right = chol[order[k], k], chol[order[k], k + 1]
             length = np.sqrt(left * left + right * right)
             rotations[0, k], rotations[1, k] = cos, sin = left / length, right / length
             for i in range(k, bottom):
-                left, right = factor[order[i], k], factor[order[i], k + 1]
-                factor[order[i], k] = cos * left + sin * right
-                factor[order[i], k + 1] = cos * right - sin * left
+                left, right = chol[order[i], k], chol[order[i], k + 1]
+                chol[order[i], k] = cos * left + sin * right
+                chol[order[i], k + 1] = cos * right - sin * left
 
 
 @kernel
 def adopt(
     gram: Floats,
-    weight: Floats,
+    penalty_factor: Floats,
     l2: float,
     coef: Floats,
-    factor: Floats,
+    chol: Floats,
     ridge: Floats,
     order: Ints,
     size: int,
@@ -116,16 +116,16 @@ def adopt(
         is_active[j] = 0.0
     for i in range(size - 1, -1, -1):
         if coef[order[i]] == 0:
-            remove(factor, order, size, i, rotations)
+            remove(chol, order, size, i, rotations)
             size -= 1
         else:
             is_active[order[i]] = 1.0
     count = 0
     for j in range(coef.size):
         if coef[j] != 0 and not is_active[j]:
-            order[size + count], ridge[j] = j, l2 * weight[j]
+            order[size + count], ridge[j] = j, l2 * penalty_factor[j]
             count += 1
-    size = append(gram, ridge, factor, order, size, count, DEPENDENT)
+    size = append(gram, ridge, chol, order, size, count, DEPENDENT)
     for i in range(size):
         is_active[order[i]] = 1.0
     for j in range(coef.size):
@@ -134,7 +134,7 @@ def adopt(
 
 
 @kernel
-def solve(factor: Floats, order: Ints, size: int, x: Floats) -> None:
+def solve(chol: Floats, order: Ints, size: int, x: Floats) -> None:
     """Overwrite ``x[:size]`` with the solution of ``L L' x = x``."""
     first = 0  # After an append only the tail is not zero, and the forward pass is nearly free.
     while first < size and x[first] == 0.0:
@@ -142,18 +142,18 @@ def solve(factor: Floats, order: Ints, size: int, x: Floats) -> None:
     for i in range(first, size):
         row, total = order[i], x[i]
         for k in range(np.uint64(first), np.uint64(i)):
-            total -= factor[row, k] * x[k]
-        x[i] = total / factor[row, i]
+            total -= chol[row, k] * x[k]
+        x[i] = total / chol[row, i]
     for i in range(size - 1, -1, -1):
         row = order[i]
-        x[i] = value = x[i] / factor[row, i]
+        x[i] = value = x[i] / chol[row, i]
         for k in range(i):
-            x[k] -= value * factor[row, k]
+            x[k] -= value * chol[row, k]
 
 
 @kernel
-def _dot(factor: Floats, a: int, b: int, length: int) -> float:
+def _dot(chol: Floats, a: int, b: int, length: int) -> float:
     total = 0.0
     for k in range(length):
-        total += factor[a, k] * factor[b, k]
+        total += chol[a, k] * chol[b, k]
     return total

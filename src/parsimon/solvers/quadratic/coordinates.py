@@ -19,10 +19,10 @@ from parsimon.runtime.jit import inlined, lean
 from parsimon.runtime.lanes import largest, where
 
 
-class Terms(NamedTuple):
+class Coordinates(NamedTuple):
     """For each column its penalty factor, curvature, and one over its largest allowed gradient."""
 
-    factor: Floats
+    penalty_factor: Floats
     diagonal: Floats
     strictness: Floats
     positive: bool
@@ -31,7 +31,7 @@ class Terms(NamedTuple):
 @lean
 def sweep_once(
     packed: Packed,
-    terms: Terms,
+    coordinates: Coordinates,
     shape: Shape | None,
     width: Ints | None,
     l1: float,
@@ -53,15 +53,15 @@ def sweep_once(
         n_members = 1 if width is None else width[j]
         if n_members == 0:
             continue
-        ridge = l2 * terms.factor[j]
-        curvature, strength = terms.diagonal[j] + ridge, l1 * terms.factor[j]
+        ridge = l2 * coordinates.penalty_factor[j]
+        curvature, strength = coordinates.diagonal[j] + ridge, l1 * coordinates.penalty_factor[j]
         if width is not None and n_members > 1:
             members = columns[k : k + n_members]
             is_live = _group_step(
                 packed, shape, strength, ridge, curvature, state, coef, members, fall
             )
             for member in members:
-                worst = max(worst, abs(fall[member]) * curvature * terms.strictness[member])
+                worst = max(worst, abs(fall[member]) * curvature * coordinates.strictness[member])
                 if only_looks:
                     live[count] = member
                     count += is_live
@@ -75,11 +75,11 @@ def sweep_once(
         free = old + (corr + packed.offset[j] * state[n] - ridge * old) * inverse
         if shape is None:
             threshold = strength * inverse
-            new = free - min(free if terms.positive else max(free, -threshold), threshold)
+            new = free - min(free if coordinates.positive else max(free, -threshold), threshold)
         else:
-            size = nonconvex.minimizer(shape, strength, abs(free), curvature, old == 0)
+            size = nonconvex.prox(shape, strength, abs(free), curvature, old == 0)
             new = size if free > 0 else -size
-        worst = max(worst, abs(new - old) * curvature * terms.strictness[j])
+        worst = max(worst, abs(new - old) * curvature * coordinates.strictness[j])
         if only_looks:
             live[count] = j
             count += bool(abs(new) + abs(old))
@@ -118,7 +118,7 @@ def _group_step(
     if shape is None:
         size = length - strength * inverse
     else:
-        size = nonconvex.minimizer(shape, strength, length, curvature, old_size == 0)
+        size = nonconvex.prox(shape, strength, length, curvature, old_size == 0)
     share = where(size > 1e-13 * length, size / length, 0.0)
     for j in members:
         fall[j] = coef[j] - share * fall[j]

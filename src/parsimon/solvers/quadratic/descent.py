@@ -12,11 +12,11 @@ import numpy as np
 from parsimon.designs import Block, Packed, Problem
 from parsimon.penalties import nonconvex
 from parsimon.penalties.groups import Sweep
-from parsimon.penalties.penalty import BARRED, Penalty
+from parsimon.penalties.penalty import EXCLUDED, Penalty
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.lanes import LANES, across, as_rows
-from parsimon.solvers.quadratic.coordinates import Terms
+from parsimon.solvers.quadratic.coordinates import Coordinates
 from parsimon.solvers.quadratic.sweeps import descend, strictness
 
 POINTS_AT_ONCE = 2 * LANES  # on two threads; a point further ahead starts too far off
@@ -24,7 +24,7 @@ _FARTHEST = 30  # times the gap between two points, that their line is followed
 _SWEEP_COST = 5_000  # Measured: where descent and the factor break even.
 
 
-class Held(Protocol):
+class WorkingSet(Protocol):
     """A working set: its columns, which are those of its blocks side by side."""
 
     index: Ints
@@ -61,7 +61,7 @@ def is_sweep_cheap(problem: Problem, support: int, n_alphas: int = 1) -> bool:
     return support**2 * shared > _SWEEP_COST * problem.column_cost
 
 
-class Course(NamedTuple):
+class WarmStart(NamedTuple):
     """Points at or near the path, at decreasing ``alphas``, from which to start others."""
 
     alphas: Floats
@@ -81,17 +81,26 @@ class Course(NamedTuple):
 
 
 class Descent:
-    def __init__(self, problem: Problem, penalty: Penalty, held: Held, tol: float) -> None:
-        self.held, self._penalty, self._tol, self._packed = held, penalty, tol, held.packed
-        self._diagonal, self._y_norm = problem.norm[held.index] ** 2, problem.y_norm or 1.0
-        order = held.index.argsort()  # With many minima it must not depend on how X is stored.
-        label = None if penalty.groups is None else penalty.groups[held.index]
+    def __init__(
+        self, problem: Problem, penalty: Penalty, working_set: WorkingSet, tol: float
+    ) -> None:
+        self.working_set, self._penalty, self._tol, self._packed = (
+            working_set,
+            penalty,
+            tol,
+            working_set.packed,
+        )
+        self._diagonal, self._y_norm = problem.norm[working_set.index] ** 2, problem.y_norm or 1.0
+        order = (
+            working_set.index.argsort()
+        )  # With many minima it must not depend on how X is stored.
+        label = None if penalty.groups is None else penalty.groups[working_set.index]
         self._sweep = Sweep.of(order[self._diagonal[order] > 0], order.size, label)
         self._shape = None if penalty.shape.kind == nonconvex.LASSO else penalty.shape
 
     def solve(
         self,
-        course: Course,
+        warm_start: WarmStart,
         alphas: Floats,
         max_iter: int,
         minimize: Callable[..., int] | None = None,
@@ -101,7 +110,7 @@ class Descent:
         Points that run out of sweeps count ``max_iter + 1``, and no later ones are begun.
         ``minimize`` stands in for this class's own.
         """
-        index, is_single = self.held.index, self._sweep.width == 1
+        index, is_single = self.working_set.index, self._sweep.width == 1
         path, n_iter = np.empty((alphas.size, index.size)), np.zeros(alphas.size, np.int64)
 
         def solve_lanes(job: tuple[slice, Floats]) -> None:
@@ -109,17 +118,17 @@ class Descent:
             n_iter[part] = (minimize or self.minimize)(path[part], alphas[part], factor, max_iter)
 
         for stage, factor in self._penalty.stages(alphas):
-            if self._penalty.favour:  # Under other factors the path was another curve.
-                course = Course(course.alphas[-1:], course.coef[-1:])
+            if self._penalty.schedule:  # Under other factors the path was another curve.
+                warm_start = WarmStart(warm_start.alphas[-1:], warm_start.coef[-1:])
             for start in range(stage.start, stage.stop, POINTS_AT_ONCE):
                 stop = min(start + POINTS_AT_ONCE, stage.stop)
-                path[start:stop] = course.at(alphas[start:stop], is_single)
+                path[start:stop] = warm_start.at(alphas[start:stop], is_single)
                 parts = [slice(k, min(k + LANES, stop)) for k in range(start, stop, LANES)]
                 jobs = [(part, factor[index]) for part in parts]
                 threads.run(solve_lanes, jobs, 100 * self._packed.data.size)
                 if n_iter[start:stop].max() > max_iter:
                     return path[:stop], n_iter[:stop]
-                course = Course(alphas[start:stop], path[start:stop])
+                warm_start = WarmStart(alphas[start:stop], path[start:stop])
         return path, n_iter
 
     def minimize(self, coef: Floats, alphas: Floats, factor: Floats, max_iter: int) -> int:
@@ -128,7 +137,7 @@ class Descent:
         A concave penalty takes one alpha at a time.
         """
         penalty, (order, width) = self._penalty, self._sweep
-        coef[:, factor >= BARRED] = 0.0
+        coef[:, factor >= EXCLUDED] = 0.0
         l1s, l2s = alphas * penalty.l1, alphas * penalty.l2
         support = int(np.count_nonzero(coef[0]))
         limits = strictness(
@@ -136,7 +145,7 @@ class Descent:
         )
         sweeps = descend(
             self._packed,
-            Terms(factor, self._diagonal, limits, penalty.positive),
+            Coordinates(factor, self._diagonal, limits, penalty.positive),
             self._shape,
             order,
             None if penalty.groups is None else width,

@@ -3,13 +3,13 @@
 import numpy as np
 
 from parsimon.designs import Block, Packed, Problem
-from parsimon.penalties.penalty import BARRED, Penalty
+from parsimon.penalties.penalty import EXCLUDED, Penalty
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats, Ints, aligned
-from parsimon.solvers.quadratic.active_set import SCRATCH_ROWS, follow
+from parsimon.solvers.quadratic.active_set import SCRATCH_ROWS, active_set_path
 
 
-class ActiveSet:
+class GramSet:
     """It only grows, so that Gram entries and the factor carry over from block to block."""
 
     def __init__(self, problem: Problem, penalty: Penalty) -> None:
@@ -19,7 +19,7 @@ class ActiveSet:
         self._spans: list[slice] = []
         self._is_member = np.zeros(problem.n_columns, bool)
         self.capacity = self.size = 0
-        self.gram = self.factor = np.empty((0, 0))
+        self.gram = self.chol = np.empty((0, 0))
 
     def size_with(self, columns: Ints) -> int:
         """How many members there would be after including these."""
@@ -60,14 +60,14 @@ class ActiveSet:
         # Without a ridge term the rows bound the rank, and so the size of the factor.
         width = capacity if self._penalty.l2 else min(capacity, self._problem.n_rows + 8)
         # Rows of an odd number of cache lines stay aligned, and spread over the cache's sets.
-        gram, factor = (aligned(capacity, (size + 7) // 16 * 16 + 8) for size in (capacity, width))
+        gram, chol = (aligned(capacity, (size + 7) // 16 * 16 + 8) for size in (capacity, width))
         order, ridge = np.empty(capacity, np.int64), np.zeros(capacity)
         if used := self.index.size:
             size = self.size
             gram[:used, :used] = self.gram[:used, :used]
-            factor[:used, :size] = self.factor[:used, :size]
+            chol[:used, :size] = self.chol[:used, :size]
             order[:size], ridge[:used] = self.order[:size], self._ridge[:used]
-        self.capacity, self.gram, self.factor = capacity, gram, factor
+        self.capacity, self.gram, self.chol = capacity, gram, chol
         self.order: Ints = order
         self._ridge: Floats = ridge
 
@@ -86,13 +86,13 @@ class ActiveSet:
     @property
     def packed(self) -> Packed:
         return Packed.dense(
-            self.gram[: self.index.size], self._problem.target[self.index], is_gram=True
+            self.gram[: self.index.size], self._problem.Xty[self.index], is_gram=True
         )
 
     def loss(self, coef: Floats) -> Floats:
         """For each row of ``coef``, half the mean squared error, less that of the empty model."""
         half = coef @ self.gram[: self.index.size, : self.index.size] / 2
-        return np.vecdot(half - self._problem.target[self.index], coef)
+        return np.vecdot(half - self._problem.Xty[self.index], coef)
 
     def minimize(
         self, coef: Floats, alphas: Floats, factor: Floats, max_iter: int
@@ -100,10 +100,10 @@ class ActiveSet:
         """`solve` with ``coef`` and ``factor`` on `index`; it leaves the last point in ``coef``."""
         index, penalty = self.index, self._penalty
         path, n_iter = np.empty((alphas.size, index.size)), np.empty(alphas.size, np.int64)
-        coef[factor >= BARRED] = 0.0
-        self.size = follow(
+        coef[factor >= EXCLUDED] = 0.0
+        self.size = active_set_path(
             self.gram,
-            self._problem.target[index],
+            self._problem.Xty[index],
             self._problem.y_norm,
             factor,
             alphas * penalty.l1,
@@ -111,7 +111,7 @@ class ActiveSet:
             penalty.positive,
             max_iter,
             coef,
-            self.factor,
+            self.chol,
             self._ridge,
             self.order,
             self.size,

@@ -10,13 +10,13 @@ from parsimon.solvers.quadratic import cholesky
 
 @kernel
 def newton_step(
-    gram: Floats, target: Floats, sweep: Sweep, strength: Floats, ridge: Floats, coef: Floats
+    gram: Floats, Xty: Floats, sweep: Sweep, strength: Floats, ridge: Floats, coef: Floats
 ) -> None:
     """Lower the objective in place, if the step or some part of it does."""
     on, first, length = _active(sweep, coef)
     size = on.size
-    system, factor, vectors = np.empty((size, size)), np.empty((size, size)), np.zeros((6, size))
-    unit, pull, solved, step, move, jitter = (
+    system, chol, vectors = np.empty((size, size)), np.empty((size, size)), np.zeros((6, size))
+    unit, neg_grad, solved, step, move, jitter = (
         vectors[0],
         vectors[1],
         vectors[2],
@@ -27,19 +27,19 @@ def newton_step(
     for a in range(size):
         unit[a] = coef[on[a]] / length[a]
     for a in range(size):
-        j, bend = on[a], strength[on[a]] / length[a]
-        pull[a] = target[j] - ridge[j] * coef[j]
+        j, curvature = on[a], strength[on[a]] / length[a]
+        neg_grad[a] = Xty[j] - ridge[j] * coef[j]
         for b in range(size):
-            pull[a] -= gram[j, on[b]] * coef[on[b]]
+            neg_grad[a] -= gram[j, on[b]] * coef[on[b]]
             system[a, b] = gram[j, on[b]]
             if first[a] == first[b]:  # A length bends only across its own direction.
-                system[a, b] += bend * ((a == b) - unit[a] * unit[b]) + (a == b) * ridge[j]
+                system[a, b] += curvature * ((a == b) - unit[a] * unit[b]) + (a == b) * ridge[j]
         jitter[a] = 2 * cholesky.DEPENDENT * system[a, a]
     order = np.arange(size)
-    rank = cholesky.append(system, jitter, factor, order, cholesky.EMPTY, size, cholesky.DEPENDENT)
+    rank = cholesky.append(system, jitter, chol, order, cholesky.EMPTY, size, cholesky.DEPENDENT)
     for i in range(rank):
-        solved[i] = pull[order[i]] - strength[on[order[i]]] * unit[order[i]]
-    cholesky.solve(factor, order, rank, solved)
+        solved[i] = neg_grad[order[i]] - strength[on[order[i]]] * unit[order[i]]
+    cholesky.solve(chol, order, rank, solved)
     for i in range(rank):
         step[order[i]] = solved[i]
 
@@ -66,7 +66,7 @@ def newton_step(
             j, square = on[a], ridge[on[a]] * move[a]
             for b in range(size):
                 square += gram[j, on[b]] * move[b]
-            change += move[a] * (square / 2 - pull[a])
+            change += move[a] * (square / 2 - neg_grad[a])
             change += (
                 strength[j] * growth[a] / (length[a] + np.sqrt(abs(length[a] ** 2 + growth[a])))
             )

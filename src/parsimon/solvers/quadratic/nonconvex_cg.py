@@ -18,15 +18,15 @@ _LOOK_AFTER = 6  # steps; there is no use in converging while columns still ente
 
 
 @kernel
-def glide(
+def nonconvex_cg(
     gram: Floats,
-    target: Floats,
+    Xty: Floats,
     y_norm: float,
     shape: nonconvex.Shape,
     strength: Floats,
     max_iter: int,
     coef: Floats,
-    factor: Floats,
+    chol: Floats,
     order: Ints,
     size: int,
 ) -> tuple[int, int]:
@@ -39,7 +39,7 @@ def glide(
         scratch[3],
         scratch[4],
     )
-    pull, solved, heading, image, rotations = (
+    neg_grad, solved, direction, Hd, rotations = (
         scratch[5],
         scratch[6],
         scratch[7],
@@ -48,14 +48,14 @@ def glide(
     )
     steps, is_flat = 0, False
     while steps < max_iter:
-        correlations(gram, target, coef, is_active, fresh)
+        correlations(gram, Xty, coef, is_active, fresh)
         for j in range(coef.size):
             corr[j] = corr[j] if is_active[j] else fresh[j]
         entered, support = 0, 0
         for j in range(coef.size):
             if coef[j] == 0 and gram[j, j] > 0:
                 free = corr[j] / gram[j, j]
-                new = np.sign(free) * nonconvex.minimizer(
+                new = np.sign(free) * nonconvex.prox(
                     shape, strength[j], abs(free), gram[j, j], True
                 )
                 coef[j], entered = new, entered + (new != 0)
@@ -65,7 +65,7 @@ def glide(
         if is_flat and not entered:
             break
         size = cholesky.adopt(
-            gram, no_ridge, 0.0, kept, factor, no_ridge, order, size, is_active, rotations
+            gram, no_ridge, 0.0, kept, chol, no_ridge, order, size, is_active, rotations
         )
         if size < support:  # Some are dependent, which only sweeps can bear.
             break
@@ -76,33 +76,33 @@ def glide(
             before, overlap, steepest = gain, 0.0, 0.0
             for i in range(size):
                 j = order[i]
-                pull[i] = corr[j] - np.sign(coef[j]) * nonconvex.slope(
+                neg_grad[i] = corr[j] - np.sign(coef[j]) * nonconvex.slope(
                     shape, strength[j], abs(coef[j])
                 )
-                overlap += pull[i] * solved[i]
-                solved[i], steepest = pull[i], max(steepest, pull[i] ** 2 / gram[j, j])
+                overlap += neg_grad[i] * solved[i]
+                solved[i], steepest = neg_grad[i], max(steepest, neg_grad[i] ** 2 / gram[j, j])
             is_flat = steepest <= (_FLAT * y_norm) ** 2
             if is_flat:
                 break
-            cholesky.solve(factor, order, size, solved)
+            cholesky.solve(chol, order, size, solved)
             gain, uphill = 0.0, 0.0
             for i in range(size):
-                gain += pull[i] * solved[i]
-                uphill -= pull[i] * heading[i]
+                gain += neg_grad[i] * solved[i]
+                uphill -= neg_grad[i] * direction[i]
             momentum = max(gain - overlap, 0.0) / before if before else 0.0  # Polak and Ribière
             if momentum * uphill > gain / 2:
                 momentum = 0.0
             for i in range(size):
-                heading[i] = solved[i] + momentum * heading[i]
-                image[i] = pull[i] + momentum * image[i]  # G times the heading
+                direction[i] = solved[i] + momentum * direction[i]
+                Hd[i] = neg_grad[i] + momentum * Hd[i]  # G times the heading
 
-            length = _search(shape, strength, coef, corr, order, size, heading, image)
+            length = _search(shape, strength, coef, corr, order, size, direction, Hd)
             for i in range(size - 1, -1, -1):
                 j = order[i]
-                new = coef[j] + length * heading[i]
-                coef[j], corr[j] = new * (new / coef[j] > 1e-12), corr[j] - length * image[i]
+                new = coef[j] + length * direction[i]
+                coef[j], corr[j] = new * (new / coef[j] > 1e-12), corr[j] - length * Hd[i]
                 if coef[j] == 0:
-                    cholesky.remove(factor, order, size, i, rotations)
+                    cholesky.remove(chol, order, size, i, rotations)
                     size, is_active[j], gain = size - 1, 0.0, 0.0
     return size, steps
 
@@ -115,33 +115,33 @@ def _search(
     corr: Floats,
     order: Ints,
     size: int,
-    heading: Floats,
-    image: Floats,
+    direction: Floats,
+    Hd: Floats,
 ) -> float:
     """A step to about the first minimum along the heading, or to the first change of sign."""
     reach, linear, square = np.inf, 0.0, 1e-300
     for i in range(size):
         j = order[i]
-        linear += corr[j] * heading[i]
-        square += image[i] * heading[i]
-        if coef[j] * heading[i] < 0:
-            reach = min(reach, -coef[j] / heading[i])
+        linear += corr[j] * direction[i]
+        square += Hd[i] * direction[i]
+        if coef[j] * direction[i] < 0:
+            reach = min(reach, -coef[j] / direction[i])
     length = trial = lowest = last_slope = 0.0
     for attempt in range(6):
         change, slope = trial * (trial * square / 2 - linear), trial * square - linear
         for i in range(size):
             j = order[i]
-            t, outward = abs(coef[j]), np.sign(coef[j]) * heading[i]
+            t, outward = abs(coef[j]), np.sign(coef[j]) * direction[i]
             change += nonconvex.rise(shape, strength[j], t, trial * outward) if trial else 0.0
             slope += nonconvex.slope(shape, strength[j], abs(t + trial * outward)) * outward
         # The first step ignores the penalty's bend, so it cannot overshoot.
         if attempt > 1 and change >= lowest:
             break
-        bend = (
+        curvature = (
             max((slope - last_slope) / (trial - length), square / 8**attempt) if attempt else square
         )
         length, lowest, last_slope = trial, change, slope
-        trial = min(max(length - slope / bend, 0.0), reach)
+        trial = min(max(length - slope / curvature, 0.0), reach)
         if abs(trial - length) <= 1e-2 * length or trial == length:
             break
     return length

@@ -12,7 +12,7 @@ from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
 from parsimon.runtime.jit import inlined, kernel
 from parsimon.runtime.lanes import where
 from parsimon.solvers.kkt import ROUNDING
-from parsimon.solvers.quadratic.coordinates import Terms, follow_fall, sweep_once
+from parsimon.solvers.quadratic.coordinates import Coordinates, follow_fall, sweep_once
 
 EXACT_SUPPORT = 2_000
 """Up to this many active columns, a small gap is not enough: the support is solved exactly."""
@@ -25,7 +25,7 @@ _MEMORY = 5  # sweeps in one extrapolation
 @kernel
 def strictness(
     diagonal: Floats,
-    factor: Floats,
+    penalty_factor: Floats,
     l1s: Floats,
     l2s: Floats,
     y_norm: float,
@@ -34,18 +34,18 @@ def strictness(
     support: int,
 ) -> Floats:
     """For each column, one over the largest gradient that all of these strengths allow."""
-    out = np.zeros(factor.size)
-    for j in range(factor.size):
+    out = np.zeros(penalty_factor.size)
+    for j in range(penalty_factor.size):
         square = diagonal[j] or 1.0
         unit, allowed = sqrt(square) * y_norm, np.inf
         for k in range(l1s.size):
-            # The gap is at most twice the L1 penalty, itself at most null_mse / 4, times the worst
+            # The gap is at most twice the L1 penalty, at most null_deviance / 4, times the worst
             # relative violation.
-            allowed = min(allowed, tol * (l1s[k] * factor[j] / 2 or unit / 100))
+            allowed = min(allowed, tol * (l1s[k] * penalty_factor[j] / 2 or unit / 100))
             if support <= EXACT_SUPPORT:
                 # Between copies of a column only the ridge term has curvature.
                 exact = _EXACT if width[j] == 1 else _EXACT_GROUP
-                ridge = 1e4 * l2s[k] * factor[j] / square
+                ridge = 1e4 * l2s[k] * penalty_factor[j] / square
                 allowed = min(allowed, exact * min(ridge or 1.0, 1.0) * unit)
         out[j] = 1 / max(allowed, ROUNDING / 10 * unit)
     return out
@@ -54,7 +54,7 @@ def strictness(
 @kernel
 def descend(
     packed: Packed,
-    terms: Terms,
+    coordinates: Coordinates,
     shape: Shape | None,
     order: Ints,
     width: Ints | None,
@@ -83,7 +83,7 @@ def descend(
     sweeps = 0
     while True:
         worst, count = sweep_once(
-            packed, terms, shape, width, l1, l2, state, coef, order, fall, moving
+            packed, coordinates, shape, width, l1, l2, state, coef, order, fall, moving
         )
         if worst <= 1:
             return sweeps
@@ -93,14 +93,14 @@ def descend(
         while worst > goal and sweeps < max_iter:
             sweeps += 1
             worst, _ = sweep_once(
-                packed, terms, shape, width, l1, l2, state, coef, live, fall, nowhere
+                packed, coordinates, shape, width, l1, l2, state, coef, live, fall, nowhere
             )
             for k in range(count):
                 history[stored * count + k] = coef[live[k]]
             stored += 1
             if stored > _MEMORY:
                 _extrapolate(history, live, fall)
-                change = _limit(terms, shape, width, l1, l2, live, coef, fall)
+                change = _limit(coordinates, shape, width, l1, l2, live, coef, fall)
                 _take_if_lower(packed, change, live, fall, shift, coef, state)
                 stored = 0
 
@@ -143,7 +143,7 @@ def _extrapolate(history: Floats, live: Ints, fall: Floats) -> None:
 
 @inlined
 def _limit(
-    terms: Terms,
+    coordinates: Coordinates,
     shape: Shape | None,
     width: Ints | None,
     l1: float,
@@ -171,11 +171,11 @@ def _limit(
                 growth += fall[member] * (fall[member] - 2 * coef[member])
             size = sqrt(square)
             outward = where(square, growth / (size + sqrt(abs(square + growth))), 0.0)
-        change += l2 * terms.factor[j] * growth / 2
+        change += l2 * coordinates.penalty_factor[j] * growth / 2
         if shape is None:
-            change += l1 * terms.factor[j] * outward
+            change += l1 * coordinates.penalty_factor[j] * outward
         else:
-            change += nonconvex.rise(shape, l1 * terms.factor[j], size, outward)
+            change += nonconvex.rise(shape, l1 * coordinates.penalty_factor[j], size, outward)
     return change
 
 

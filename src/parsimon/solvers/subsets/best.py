@@ -21,7 +21,7 @@ class Ranked(NamedTuple):
 
     size: int
     rank: int
-    units: tuple[int, ...]
+    terms: tuple[int, ...]
     mse: float
     is_proved: bool
 
@@ -56,17 +56,17 @@ class Exhaustive(SubsetMethod):
         search.seed(self.rule)
         proved, is_optimal, gave_up = self._run(search)
 
-        ledger = search.ledger
+        incumbents = search.incumbents
         fits = []
         models = []
         record = np.inf
-        for size in sorted(size for size in ledger.models if size <= ledger.top):
-            for rank, (mse, units) in enumerate(ledger.models[size], 1):
-                if mse <= ledger.worst_below(size):
-                    models.append(Ranked(size, rank, units, mse, size <= proved))
-            if ledger.best[size] < record:
-                record = ledger.best[size]
-                subset.become(ledger.models[size][0].units)
+        for size in sorted(size for size in incumbents.models if size <= incumbents.top):
+            for rank, (mse, terms) in enumerate(incumbents.models[size], 1):
+                if mse <= incumbents.worst_below(size):
+                    models.append(Ranked(size, rank, terms, mse, size <= proved))
+            if incumbents.best[size] < record:
+                record = incumbents.best[size]
+                subset.become(incumbents.models[size][0].terms)
                 fits.append(subset.fit())
         path = path_through(problem, fits)
         path.details = Findings(models, is_optimal, gave_up)
@@ -74,7 +74,7 @@ class Exhaustive(SubsetMethod):
 
     def _run(self, search: Search) -> tuple[int, bool, bool]:
         """The size up to which the table is proved, and the two flags of `Findings`."""
-        ledger = search.ledger
+        incumbents = search.incumbents
         work = self.seconds * SECOND
         allowed = np.inf if self.deadline else work
         brief = min(SECOND, work / 10)
@@ -85,18 +85,18 @@ class Exhaustive(SubsetMethod):
 
         def table(planned: float, allowed: float) -> int:
             reach = search.reach(planned, EASY)
-            return reach if search.prove(ledger.to_enter, reach, allowed) else -1
+            return reach if search.prove(incumbents.to_enter, reach, allowed) else -1
 
-        proved = min(search.base + 1, ledger.top)  # One scan settles this size, at no cost.
-        search.prove(ledger.to_enter, proved, np.inf)
+        proved = min(search.base + 1, incumbents.top)  # One scan settles this size, at no cost.
+        search.prove(incumbents.to_enter, proved, np.inf)
         proved = max(proved, table(brief, brief))
-        if proved == ledger.top:
+        if proved == incumbents.top:
             return proved, True, False
         search.swap(min(SECOND, self.seconds * SECOND / 10))
-        is_hopeful = search.reach(work, MOST_BOUNDED) == ledger.top
-        goal = partial(ledger.to_win, self.rule)
-        is_optimal = has_goal and is_hopeful and search.prove(goal, ledger.top, allowed)
+        is_hopeful = search.reach(work, MOST_BOUNDED) == incumbents.top
+        goal = partial(incumbents.to_win, self.rule)
+        is_optimal = has_goal and is_hopeful and search.prove(goal, incumbents.top, allowed)
         if self.wants_table or not has_goal:
             proved = max(proved, table(work, allowed))
-        is_optimal = is_optimal or proved == ledger.top
+        is_optimal = is_optimal or proved == incumbents.top
         return proved, is_optimal, not (is_optimal or search.is_wide or self.deadline)

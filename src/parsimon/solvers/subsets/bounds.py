@@ -25,19 +25,19 @@ def descend(
     Yields the work done, and the error, size and units of each find. The caller may lower
     ``ceiling`` in place. ``inverse`` is that of the model's G, and ``coef`` its solution.
     """
-    n_units = len(parents)
+    n_terms = len(parents)
     p = label.size
-    layout = Layout.of(label, n_units, np.ones(p, bool))
-    blocks = [inverse[np.ix_(*[layout.columns(unit)] * 2)] for unit in layout.wide]
+    layout = Layout.of(label, n_terms, np.ones(p, bool))
+    blocks = [inverse[np.ix_(*[layout.columns(term)] * 2)] for term in layout.wide]
     entries = layout.pack(inverse.diagonal(), blocks)
-    fits = np.empty((n_units + 1, p + entries.size + 1))
+    fits = np.empty((n_terms + 1, p + entries.size + 1))
     fits[0] = np.concatenate([coef, entries, [mse]])
-    nodes, free = np.empty((n_units + 1, 4), np.int64), np.empty((n_units + 1, n_units), np.int64)
-    nodes[0] = (p, 0, n_units, -1)
-    free[0] = np.arange(n_units)
+    nodes, free = np.empty((n_terms + 1, 4), np.int64), np.empty((n_terms + 1, n_terms), np.int64)
+    nodes[0] = (p, 0, n_terms, -1)
+    free[0] = np.arange(n_terms)
     stack = fits, nodes, free, np.empty(free.shape), np.empty((p, p))
-    marks = np.zeros(n_units + 1, bool), np.zeros(n_units + 1, np.int64)
-    kept = np.empty((32, n_units), bool)
+    marks = np.zeros(n_terms + 1, bool), np.zeros(n_terms + 1, np.int64)
+    kept = np.empty((32, n_terms), bool)
     found = np.empty((32, 2))
     depth = 0
     while depth >= 0:
@@ -71,15 +71,15 @@ def _burst(
     is never formed: it is the root's less the outer products of the rows of ``drops``.
     """
     p = len(inverse)
-    n_units = len(parents)
+    n_terms = len(parents)
     members = layout.members
     starts = layout.starts
     work = 0
     count = 0
     zeros = np.zeros(p)
     has_parents = False
-    for unit in range(n_units):
-        has_parents |= parents[unit, 0] < n_units
+    for term in range(n_terms):
+        has_parents |= parents[term, 0] < n_terms
     while depth >= 0 and work < _BURST and count < len(found):
         mse = fits[depth, -1]
         n_free = nodes[depth, _FREE]
@@ -88,10 +88,10 @@ def _burst(
         if nodes[depth, _LEFT] < 0:  # The node is new.
             orphan = -1
             for i in range(n_free):
-                unit = free[depth, i]
-                j = members[starts[unit]]
+                term = free[depth, i]
+                j = members[starts[term]]
                 costs[depth, i] = fits[depth, j] ** 2 / fits[depth, p + j]
-                if has_parents and (is_gone[parents[unit, 0]] or is_gone[parents[unit, 1]]):
+                if has_parents and (is_gone[parents[term, 0]] or is_gone[parents[term, 1]]):
                     orphan = i
             for i in range(n_free if layout.wide.size else 0):
                 if starts[free[depth, i] + 1] - starts[free[depth, i]] > 1:
@@ -102,8 +102,8 @@ def _burst(
             if orphan < 0 and mse < ceiling[nodes[depth, _SIZE]]:
                 found[count, 0] = mse
                 found[count, 1] = nodes[depth, _SIZE]
-                for unit in range(n_units):
-                    kept[count, unit] = not is_gone[unit]
+                for term in range(n_terms):
+                    kept[count, term] = not is_gone[term]
                 count += 1
             # Sort only as far as a child could matter. A product without its parent must go.
             left = 0
@@ -115,13 +115,13 @@ def _burst(
                         top = i
                         highest = costs[depth, i]
                 top = top if orphan < 0 else orphan
-                unit = free[depth, top]
+                term = free[depth, top]
                 free[depth, top] = free[depth, left]
-                free[depth, left] = unit
+                free[depth, left] = term
                 costs[depth, top], costs[depth, left] = costs[depth, left], costs[depth, top]
-                locked += starts[unit + 1] - starts[unit]
-                needed[parents[unit, 0]] += 1
-                needed[parents[unit, 1]] += 1
+                locked += starts[term + 1] - starts[term]
+                needed[parents[term, 0]] += 1
+                needed[parents[term, 1]] += 1
                 left += 1
             nodes[depth, _LEFT] = left
             work += 40 + n_free * (2 + left)
@@ -131,11 +131,11 @@ def _burst(
         is_viable = False
         while child > 0 and not is_viable:
             child -= 1
-            unit = free[depth, child]
-            locked -= starts[unit + 1] - starts[unit]
-            needed[parents[unit, 0]] -= 1
-            needed[parents[unit, 1]] -= 1
-            is_viable = needed[unit] == 0 and mse + costs[depth, child] < ceiling[locked]
+            term = free[depth, child]
+            locked -= starts[term + 1] - starts[term]
+            needed[parents[term, 0]] -= 1
+            needed[parents[term, 1]] -= 1
+            is_viable = needed[term] == 0 and mse + costs[depth, child] < ceiling[locked]
         nodes[depth, _LEFT], nodes[depth, _LOCKED] = child, locked
         if not is_viable:
             depth -= 1
@@ -143,12 +143,12 @@ def _burst(
                 is_gone[free[depth, nodes[depth, _LEFT]]] = False
             continue
 
-        unit = free[depth, child]
+        term = free[depth, child]
         below = depth + 1
         done = p - nodes[depth, _SIZE]
         for k in range(fits.shape[1]):
             fits[below, k] = fits[depth, k]
-        for at in range(starts[unit], starts[unit + 1]):
+        for at in range(starts[term], starts[term + 1]):
             j = members[at]
             for k in range(p):
                 drops[done, k] = inverse[j, k]
@@ -165,7 +165,7 @@ def _burst(
             done += 1
             work += p * (8 + done) // 8
         fits[below, -1] = mse + costs[depth, child]
-        is_gone[unit] = True
+        is_gone[term] = True
         for i in range(child + 1, n_free):
             free[below, i - child - 1] = free[depth, i]
         nodes[below, _SIZE] = p - done

@@ -11,10 +11,10 @@ from parsimon.solvers.subsets.stepwise import BETTER, Rule
 
 class Model(NamedTuple):
     mse: float
-    units: tuple[int, ...]
+    terms: tuple[int, ...]
 
 
-class Ledger:
+class Incumbents:
     """The ``n_best`` models of each size up to ``top``, best first."""
 
     def __init__(self, n_columns: int, top: int, n_best: int, floor: float) -> None:
@@ -30,13 +30,13 @@ class Ledger:
         """A model that is worse than this loses to a full list of smaller ones."""
         return float(self._last[:size].min(initial=np.inf))
 
-    def offer(self, mse: float, size: int, units: list[int]) -> bool:
+    def offer(self, mse: float, size: int, terms: list[int]) -> bool:
         """Note a model, given its increasing units; say if it is the new best of its size."""
         if not self.admits(mse, size):
             return False
         models = self.models.setdefault(size, [])
-        model = Model(max(mse, self._floor), tuple(units))
-        if any(other.units == model.units for other in models):
+        model = Model(max(mse, self._floor), tuple(terms))
+        if any(other.terms == model.terms for other in models):
             return False
         is_best = bool(model.mse < self.best[size] * BETTER)
         insort(models, model)

@@ -5,7 +5,7 @@ import numpy as np
 from parsimon.designs import Design
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
-from parsimon.solvers.least_squares.ols import Factor, error_floor, refine_point
+from parsimon.solvers.least_squares.ols import PivotedCholesky, error_floor, refine_point
 from parsimon.solvers.subsets.subset import fine_factor
 
 _EVIDENT = 25  # A squared t statistic that the rounding in an exact copy does not reach.
@@ -20,13 +20,13 @@ def refine(design: Design, path: CoefPath, point: int) -> None:
     if columns.size == 0:
         return
     gram = problem.gram(columns)
-    if Factor.of(gram).rest.size == 0:
+    if PivotedCholesky.of(gram).rest.size == 0:
         refine_point(design, path, point)
         return
     factor = fine_factor(gram, problem.norm[columns])
     if factor.rest.size:
         return
-    coef = factor.solve(problem.target[columns])
+    coef = factor.solve(problem.Xty[columns])
 
     def gradient(Z: Floats, y: Floats, root: Floats) -> Floats:
         return (y - Z @ coef) @ Z
@@ -44,7 +44,7 @@ def hidden_columns(design: Design) -> Ints:
     factor = fine_factor(gram, problem.norm[live])
     if factor.rest.size == 0:
         return factor.rest
-    coef = factor.solve(problem.target[live])
+    coef = factor.solve(problem.Xty[live])
     combinations = factor.solve(gram[factor.rest])
 
     def sums(Z: Floats, y: Floats, root: Floats) -> Floats:

@@ -28,8 +28,8 @@ def best_orders(problem: Problem, lengths: Sequence[int], score: Score) -> tuple
     unit = problem.y_norm or 1.0
     cross = np.empty((p + 1, p + 1))
     cross[:p, :p] = problem.gram(columns)
-    cross[p, p] = problem.null_mse / unit**2
-    cross[p, :p] = cross[:p, p] = problem.target[columns] / unit
+    cross[p, p] = problem.null_deviance / unit**2
+    cross[p, :p] = cross[:p, p] = problem.Xty[columns] / unit
 
     def scaled(mse: Floats, size: Floats) -> Floats:
         return score(np.maximum(mse, 0.0) * unit**2, size)

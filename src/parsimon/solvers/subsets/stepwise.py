@@ -12,7 +12,7 @@ from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.methods import Stepped
 from parsimon.solvers.subsets.near_copies import refine
 from parsimon.solvers.subsets.subset import Fit, Subset, path_through
-from parsimon.solvers.subsets.terms import Units
+from parsimon.solvers.subsets.terms import Terms
 
 BETTER = 1 - 1e-12
 """A fit must beat another by this factor, so that rounding cannot make a search cycle."""
@@ -32,7 +32,7 @@ class SubsetMethod(Stepped):
     If ``is_fixed``, only the best model with at most ``limit`` columns is wanted.
     """
 
-    units: Units
+    terms: Terms
     rule: Rule | None
     is_fixed: bool
     n_distinct: int  # rows
@@ -45,7 +45,7 @@ class SubsetMethod(Stepped):
         return min(problem.n_rows, self.n_distinct) - problem.scaling.fit_intercept
 
     def _start(self, problem: Problem) -> Subset:
-        subset = Subset(problem, self.units)
+        subset = Subset(problem, self.terms)
         if self.is_fixed and subset.size > self.limit:
             raise ValueError(f"size is {self.limit}, but keep holds {subset.size} columns.")
         return subset
@@ -91,9 +91,9 @@ def _fill(subset: Subset, rank: int, what: str) -> None:
     subset.become(subset.widths.nonzero()[0])
     # A unit that only repeats others stays out, unless a product needs it.
     is_used = np.append(
-        np.isin(np.arange(subset.widths.size), subset.units.label[subset.columns]), True
+        np.isin(np.arange(subset.widths.size), subset.terms.label[subset.columns]), True
     )
-    is_used[subset.units.parents[is_used[:-1]]] = True
+    is_used[subset.terms.parents[is_used[:-1]]] = True
     subset.become(is_used[:-1].nonzero()[0])
 
 
@@ -105,10 +105,10 @@ def _by_rule(subset: Subset, rule: Rule, adds: bool, drops: bool) -> Iterator[Fi
     while True:
         mse, size = subset.moves(adds, drops)
         scores = slope[size] * mse + offset[size]
-        unit = int(scores.argmin())
-        if not scores[unit] < score * BETTER:
+        term = int(scores.argmin())
+        if not scores[term] < score * BETTER:
             return
-        subset.toggle(unit)
+        subset.toggle(term)
         before = score
         score = slope[subset.size] * subset.mse + offset[subset.size]
         if not score < before:
@@ -144,7 +144,7 @@ def by_size(subset: Subset, grows: bool, turns_back: bool, limit: int) -> Iterat
 
 
 def _take_best(subset: Subset, mse: Floats, size: np.ndarray) -> bool:
-    unit = int(((mse - subset.mse) / np.maximum(abs(size - subset.size), 1)).argmin())
-    if mse[unit] < np.inf:
-        subset.toggle(unit)
-    return bool(mse[unit] < np.inf)
+    term = int(((mse - subset.mse) / np.maximum(abs(size - subset.size), 1)).argmin())
+    if mse[term] < np.inf:
+        subset.toggle(term)
+    return bool(mse[term] < np.inf)

@@ -11,9 +11,9 @@ from parsimon.matrices.gram_rows import GramRows
 from parsimon.runtime.arrays import DEPENDENT, Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.coef_path import CoefPath, actions_between
-from parsimon.solvers.least_squares.ols import Factor, error_floor
+from parsimon.solvers.least_squares.ols import PivotedCholesky, error_floor
 from parsimon.solvers.quadratic import cholesky
-from parsimon.solvers.subsets.terms import Layout, Units, add_outer, inverse_form
+from parsimon.solvers.subsets.terms import Layout, Terms, add_outer, inverse_form
 
 RESOLVED = 1e-13
 """The least squared pivot, as a share of its column's square, that stands clear of rounding in G.
@@ -39,25 +39,25 @@ class Subset:
     Leaving costs ``coef' H^-1 coef``, with H its block of the inverse of the model's part of G.
     """
 
-    def __init__(self, problem: Problem, units: Units) -> None:
+    def __init__(self, problem: Problem, terms: Terms) -> None:
         self.problem = problem
-        self.units = units
+        self.terms = terms
         self.floor = error_floor(problem)
-        self.layout, self._blocks = _lay_out(problem, units)
+        self.layout, self._blocks = _lay_out(problem, terms)
         self.widths = np.diff(self.layout.starts)
         self._gram = GramRows(problem)
         self._least = RESOLVED * problem.norm**2
-        self.is_in = np.append(units.is_forced, True)  # The last entry is the absent parent.
-        self._factor = self._inner = np.empty((0, 0))
+        self.is_in = np.append(terms.is_forced, True)  # The last entry is the absent parent.
+        self._chol = self._inner = np.empty((0, 0))
         self._order = self._columns = np.empty(0, np.int64)
         self._rebuild()
 
     def _rebuild(self) -> None:
         self.size = 0
-        self.mse = max(self.problem.null_mse, self.floor)
+        self.mse = max(self.problem.null_deviance, self.floor)
         self._vectors: Floats = np.zeros((4, self.problem.n_columns))
         self.corr, self._coef = self._vectors[_CORR], self._vectors[_COEF]
-        self.corr[:] = self.problem.target
+        self.corr[:] = self.problem.Xty
         self._residual = self._blocks.copy()
         self._inverse = np.zeros(self._blocks.size)
         self._is_aliased = False
@@ -65,7 +65,7 @@ class Subset:
 
     def _members(self) -> Ints:
         members = self.layout.members
-        return members[self.is_in[self.units.label[members]]]
+        return members[self.is_in[self.terms.label[members]]]
 
     @property
     def columns(self) -> Ints:
@@ -80,26 +80,26 @@ class Subset:
         gram = self.problem.gram(both)
         outside = both.searchsorted(columns)
         inside = both.searchsorted(self.columns)
-        root = np.tril(self._factor[self._order[: self.size], : self.size])
+        root = np.tril(self._chol[self._order[: self.size], : self.size])
         cross = solve_triangular(
             root, gram[np.ix_(inside, outside)], lower=True, check_finite=False
         )
         return gram[np.ix_(outside, outside)] - cross.T @ cross
 
-    def toggle(self, unit: int) -> None:
-        self.is_in[unit] = enter = not self.is_in[unit]
-        self._shift(self.layout.columns(unit), enter)
+    def toggle(self, term: int) -> None:
+        self.is_in[term] = enter = not self.is_in[term]
+        self._shift(self.layout.columns(term), enter)
         if self._is_aliased and not enter:  # Columns that were dependent may be so no longer.
             self._is_aliased = False
             self._shift(np.setdiff1d(self._members(), self.columns), enter=True)
 
-    def become(self, units: Iterable[int]) -> None:
+    def become(self, terms: Iterable[int]) -> None:
         """Hold these units and the forced ones."""
-        wanted = np.append(self.units.is_forced, True)
-        wanted[list(units)] = True
-        for unit in np.flatnonzero(self.is_in & ~wanted).tolist():
-            self.toggle(unit)
-        label = self.units.label
+        wanted = np.append(self.terms.is_forced, True)
+        wanted[list(terms)] = True
+        for term in np.flatnonzero(self.is_in & ~wanted).tolist():
+            self.toggle(term)
+        label = self.terms.label
         members = self.layout.members
         entering = members[(wanted & ~self.is_in)[label[members]]]
         self.is_in = wanted
@@ -109,13 +109,13 @@ class Subset:
         """The error and the size after toggling each unit; the error is infinite if it may not."""
         mse, size = np.empty(self.widths.size), np.empty(self.widths.size, np.int64)
         state = self._residual, self._inverse, self._vectors, self._least
-        rules = self.units.parents, self.units.is_forced, self.is_in, adds, drops
+        rules = self.terms.parents, self.terms.is_forced, self.is_in, adds, drops
         _score(self.layout, *rules, *state, self.mse, self.size, self.floor, mse, size)
         if drops and self._is_aliased:  # What a unit leaves behind, another may take over.
-            for unit in np.flatnonzero(self.is_in[:-1] & (mse < np.inf)).tolist():
-                self.toggle(unit)
-                mse[unit], size[unit] = self.mse, self.size
-                self.toggle(unit)
+            for term in np.flatnonzero(self.is_in[:-1] & (mse < np.inf)).tolist():
+                self.toggle(term)
+                mse[term], size[term] = self.mse, self.size
+                self.toggle(term)
         return mse, size
 
     def _shift(self, columns: Ints, enter: bool) -> None:
@@ -133,51 +133,51 @@ class Subset:
             enter,
             gram.rows,
             gram.slot,
-            self.problem.target,
+            self.problem.Xty,
             self.layout,
             self._residual,
             self._inverse,
             self._vectors,
             self._inner,
-            self._factor,
+            self._chol,
             self._order,
             self._columns,
             self.size,
         )
-        self.mse = max(self.problem.null_mse - explained, self.floor)
+        self.mse = max(self.problem.null_deviance - explained, self.floor)
         self._is_aliased |= enter and self.size < expected
         if cancelled > _MOST_CANCELLED:
             self._rebuild()
 
     def _reserve(self, capacity: int) -> None:
         old = self._order.size
-        factor = np.empty((capacity, capacity))
-        factor[:old, :old] = self._factor
-        self._factor = factor
+        chol = np.empty((capacity, capacity))
+        chol[:old, :old] = self._chol
+        self._chol = chol
         self._inner = np.empty((capacity, capacity))
         self._order = np.append(self._order, np.arange(old, capacity))
         self._columns = np.append(self._columns, np.arange(old, capacity))
 
 
-def fine_factor(gram: Floats, norm: Floats) -> Factor:
+def fine_factor(gram: Floats, norm: Floats) -> PivotedCholesky:
     """A factor that keeps pivots down to `RESOLVED`, and so overstates them by a fixed ratio."""
-    return Factor.of(gram, norm * (RESOLVED / DEPENDENT) ** 0.5)
+    return PivotedCholesky.of(gram, norm * (RESOLVED / DEPENDENT) ** 0.5)
 
 
-def _lay_out(problem: Problem, units: Units) -> tuple[Layout, Floats]:
+def _lay_out(problem: Problem, terms: Terms) -> tuple[Layout, Floats]:
     """The units without columns that add nothing to their own unit, and their blocks of G."""
     is_used = problem.norm > 0
-    n_units = len(units.parents)
-    layout = Layout.of(units.label, n_units, is_used)
+    n_terms = len(terms.parents)
+    layout = Layout.of(terms.label, n_terms, is_used)
     blocks = []
-    for unit in layout.wide:
-        columns = layout.columns(unit)
+    for term in layout.wide:
+        columns = layout.columns(term)
         gram = problem.gram(columns)
         kept = np.sort(fine_factor(gram, problem.norm[columns]).kept)
         is_used[np.delete(columns, kept)] = False
         blocks.append(gram[np.ix_(kept, kept)])
     if blocks:
-        layout = Layout.of(units.label, n_units, is_used)
+        layout = Layout.of(terms.label, n_terms, is_used)
     return layout, layout.pack(problem.norm**2, blocks)
 
 
@@ -193,7 +193,7 @@ def path_through(problem: Problem, fits: Sequence[Fit]) -> CoefPath:
         columns,
         coef,
         sizes.astype(float),
-        mse=np.minimum([fit.mse for fit in fits], problem.null_mse),
+        mse=np.minimum([fit.mse for fit in fits], problem.null_deviance),
         parameter="size",
         grid=sizes,
         actions=actions_between(columns, is_in),
@@ -206,13 +206,13 @@ def _shift(
     enter: bool,
     rows: Floats,
     slot: Ints,
-    target: Floats,
+    Xty: Floats,
     layout: Layout,
     residual: Floats,
     inverse: Floats,
     vectors: Floats,
     inner: Floats,
-    factor: Floats,
+    chol: Floats,
     order: Ints,
     columns: Ints,
     size: int,
@@ -241,12 +241,12 @@ def _shift(
             columns[size] = j
             for i in range(size + 1):
                 inner[seat, order[i]] = rows[slot[j], columns[i]]
-            size = cholesky.append(inner, no_ridge, factor, order, size, cholesky.ONE, RESOLVED)
+            size = cholesky.append(inner, no_ridge, chol, order, size, cholesky.ONE, RESOLVED)
         if place == size:
             continue
         for i in range(size):
             solved[i] = i == place
-        cholesky.solve(factor, order, size, solved)
+        cholesky.solve(chol, order, size, solved)
         for k in range(corr.size):
             along[k] = across[k] = 0.0
         amount = 0.0
@@ -254,7 +254,7 @@ def _shift(
             row = slot[columns[i]]
             value = solved[i]
             along[columns[i]] = value
-            amount += value * target[columns[i]]
+            amount += value * Xty[columns[i]]
             for k in range(corr.size):
                 across[k] += value * rows[row, k]
         scale = (1.0 if enter else -1.0) / solved[place]
@@ -264,7 +264,7 @@ def _shift(
             corr[k] -= scale * amount * across[k]
         if not enter:
             seat = order[place]
-            cholesky.remove(factor, order, size, place, rotations)
+            cholesky.remove(chol, order, size, place, rotations)
             size -= 1
             order[size] = seat
             coef[j] = 0.0
@@ -272,14 +272,14 @@ def _shift(
                 columns[i] = columns[i + 1]
 
     for i in range(size):
-        solved[i] = target[columns[i]]
-    cholesky.solve(factor, order, size, solved)
+        solved[i] = Xty[columns[i]]
+    cholesky.solve(chol, order, size, solved)
     explained, cancelled = 0.0, 1.0
     for i in range(size):
         j = columns[i]
         coef[j] = solved[i]
         peak[j] = max(peak[j], inverse[j])
-        explained += solved[i] * target[j]
+        explained += solved[i] * Xty[j]
         cancelled = max(cancelled, peak[j] / max(inverse[j], 1e-300))
     return size, explained, cancelled
 
@@ -304,33 +304,33 @@ def _score(
 ) -> None:
     corr, coef = vectors[_CORR], vectors[_COEF]
     members, starts = layout.members, layout.starts
-    for unit in range(new_mse.size):
-        new_mse[unit] = np.inf
-        new_size[unit] = size
-        width = starts[unit + 1] - starts[unit]
-        if is_in[unit] and drops and width and not is_forced[unit]:
-            j = members[starts[unit]]
+    for term in range(new_mse.size):
+        new_mse[term] = np.inf
+        new_size[term] = size
+        width = starts[term + 1] - starts[term]
+        if is_in[term] and drops and width and not is_forced[term]:
+            j = members[starts[term]]
             cost = coef[j] ** 2 / max(inverse[j], 1e-300)
             if width > 1:
-                cost, _ = inverse_form(layout, inverse, coef, vectors[_ZEROS], unit)
-            new_mse[unit] = mse + cost
-            new_size[unit] = max(size - width, 0)
+                cost, _ = inverse_form(layout, inverse, coef, vectors[_ZEROS], term)
+            new_mse[term] = mse + cost
+            new_size[term] = max(size - width, 0)
         elif (
-            not is_in[unit]
+            not is_in[term]
             and adds
             and width
-            and is_in[parents[unit, 0]]
-            and is_in[parents[unit, 1]]
+            and is_in[parents[term, 0]]
+            and is_in[parents[term, 1]]
         ):
-            j = members[starts[unit]]
+            j = members[starts[term]]
             gain = corr[j] ** 2 / residual[j]
             rank = 1 if residual[j] > least[j] else 0
             if width > 1:
-                gain, rank = inverse_form(layout, residual, corr, least, unit)
+                gain, rank = inverse_form(layout, residual, corr, least, term)
             if rank:
-                new_mse[unit] = max(mse - gain, floor)
-                new_size[unit] = size + rank
-    for unit in range(new_mse.size):
+                new_mse[term] = max(mse - gain, floor)
+                new_size[term] = size + rank
+    for term in range(new_mse.size):
         for side in range(2):
-            if is_in[unit] and parents[unit, side] < new_mse.size:
-                new_mse[parents[unit, side]] = np.inf
+            if is_in[term] and parents[term, side] < new_mse.size:
+                new_mse[parents[term, side]] = np.inf

@@ -8,7 +8,7 @@ from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.runtime.jit import inlined, kernel
 
 
-class Units(NamedTuple):
+class Terms(NamedTuple):
     """Column j belongs to unit ``label[j]``, which may be in a model only with its two parents.
 
     The number of units stands for no parent.
@@ -32,15 +32,15 @@ class Layout(NamedTuple):
     wide: Ints  # the units of several columns
 
     @classmethod
-    def of(cls, label: Ints, n_units: int, is_used: Bools) -> Layout:
+    def of(cls, label: Ints, n_terms: int, is_used: Bools) -> Layout:
         columns = is_used.nonzero()[0]
-        widths = np.bincount(label[columns] + 1, minlength=n_units + 1)
+        widths = np.bincount(label[columns] + 1, minlength=n_terms + 1)
         members = columns[label[columns].argsort(kind="stable")]
         offsets = label.size + (widths * (widths - 1) // 2).cumsum()
         return cls(members, widths.cumsum(), offsets, np.flatnonzero(widths[1:] > 1))
 
-    def columns(self, unit: int) -> Ints:
-        return self.members[self.starts[unit] : self.starts[unit + 1]]
+    def columns(self, term: int) -> Ints:
+        return self.members[self.starts[term] : self.starts[term + 1]]
 
     def pack(self, diagonal: Floats, blocks: list[Floats]) -> Floats:
         """The vector for this diagonal, and a square block for each wide unit."""
@@ -55,21 +55,21 @@ def add_outer(layout: Layout, entries: Floats, vector: Floats, scale: float) -> 
     at = vector.size
     for j in range(vector.size):
         entries[j] += scale * vector[j] ** 2
-    for unit in layout.wide:
-        for a in range(starts[unit], starts[unit + 1]):
-            for b in range(starts[unit], a):
+    for term in layout.wide:
+        for a in range(starts[term], starts[term + 1]):
+            for b in range(starts[term], a):
                 entries[at] += scale * vector[members[a]] * vector[members[b]]
                 at += 1
 
 
 @kernel
 def inverse_form(
-    layout: Layout, entries: Floats, x: Floats, least: Floats, unit: int
+    layout: Layout, entries: Floats, x: Floats, least: Floats, term: int
 ) -> tuple[float, int]:
     """``x' M^-1 x`` on the block M of a unit, and its rank; pivots up to ``least`` are skipped."""
-    first = layout.starts[unit]
-    at = layout.offsets[unit]
-    width = layout.starts[unit + 1] - first
+    first = layout.starts[term]
+    at = layout.offsets[term]
+    width = layout.starts[term + 1] - first
     root = np.empty((width + 1, width))
     total = 0.0
     rank = 0
