@@ -17,7 +17,6 @@ from scipy import linalg, signal
 
 import parsimon as ps
 from benchmarks.speed import PEERS, SCRIPTS
-from parsimon.designs import FAMILIES
 from parsimon.tables import encode
 
 
@@ -156,7 +155,8 @@ def real(tables, cache):
             answer, coef = selected(*train, family=family)
             models = [(answer.intercept, coef), (other[1], other[2:])]
             errors = [
-                FAMILIES[family].deviance(y, level + X @ slopes).mean() for level, slopes in models
+                ps.families.named(family).deviance(y, level + X @ slopes).mean()
+                for level, slopes in models
             ]
             rows.append([np.count_nonzero(slopes) for _, slopes in models] + errors)
         cells = (f"{value:.4g}" for value in np.mean(rows, axis=0))

@@ -7,7 +7,7 @@ from oracles import base_case
 from scipy import sparse
 
 from parsimon.cli import main
-from parsimon.designs import design
+from parsimon.designs import memory
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -21,7 +21,7 @@ def base():
 @pytest.fixture(params=["moments", "rows-C", "rows-F", "sparse", "sparse-moments"])
 def held(request, monkeypatch):
     """Convert X so that it reaches each design, whatever its shape would choose."""
-    monkeypatch.setattr(design, "_should_reduce", lambda *shape: "moments" in request.param)
+    monkeypatch.setattr(memory, "_should_reduce", lambda *shape: "moments" in request.param)
     if "sparse" in request.param:
         return sparse.csc_array
     return np.asfortranarray if request.param == "rows-F" else np.ascontiguousarray

@@ -8,7 +8,7 @@ from scipy import signal
 from sklearn.exceptions import ConvergenceWarning
 
 import parsimon as ps
-from parsimon.designs import design
+from parsimon.designs import memory
 from parsimon.runtime import progress
 from parsimon.solvers.bayes import posterior
 from parsimon.solvers.bayes.diagnostics import mixing
@@ -39,7 +39,7 @@ def test_two_columns_equal_quadrature(held):
 def test_both_samplers_draw_from_one_posterior(monkeypatch):
     X, y = draw(15, 25)
     wide = ps.BayesianLasso(3, n_draws=60_000).fit(X, y)
-    monkeypatch.setattr(design, "_should_reduce", lambda *shape: True)
+    monkeypatch.setattr(memory, "_should_reduce", lambda *shape: True)
     tall = ps.BayesianLasso(3, n_draws=60_000).fit(X, y)
     width = tall.upper_ - tall.lower_
     for name in ("lower_", "coef_", "upper_"):

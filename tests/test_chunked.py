@@ -21,8 +21,8 @@ from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 
 import parsimon as ps
-from parsimon.designs import dask_columns
 from parsimon.estimators import chunked
+from parsimon.matrices import dask_columns
 from parsimon.tables import pieces
 from parsimon.tuning import folds
 
@@ -149,12 +149,12 @@ def test_wide_chunks_give_the_same_fit(model):
 def test_wide_chunks_are_standardized_once_for_all_products(monkeypatch, scaling):
     widths = []
 
-    class Counted(dask_columns.DenseProblem):
+    class Counted(dask_columns.DenseMatrix):
         def __init__(self, X, *given):
             widths.append(X.shape[1])
             super().__init__(X, *given)
 
-    monkeypatch.setattr(dask_columns, "DenseProblem", Counted)
+    monkeypatch.setattr(dask_columns, "DenseMatrix", Counted)
     X, y = draw(30, 1500)
     X[:, 1], X[:, 2], weights = 5.0, X[:, 2] + 3, np.arange(30) % 3
     lazy = da.from_array(X, (30, (701, 0, 799)))

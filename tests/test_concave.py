@@ -8,9 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 import parsimon as ps
 from parsimon.estimators import parameters
-from parsimon.penalties.nonconvex import MCP, Shape
 from parsimon.penalties.penalty import Penalty
-from parsimon.solvers.quadratic import descent
+from parsimon.penalties.shapes import MCP, Shape
+from parsimon.solvers.quadratic import choice, descent
 
 MODELS = [
     ps.SCAD(),
@@ -91,7 +91,7 @@ def test_spectra_converge_and_one_alpha_takes_the_same_route(model):
 @pytest.mark.bounds
 @each_model
 def test_sweeps_over_the_columns_themselves(monkeypatch, held, model):
-    monkeypatch.setattr(descent, "_SWEEP_COST", 0)
+    monkeypatch.setattr(choice, "_SWEEP_COST", 0)
     X, y = draw(80, 520, density=0.3)
     fit = refit(model, alpha=0.1).fit(held(X), y)
     assert_coordinatewise_minimum(model, X, y, fit.coef_, 0.1)
@@ -118,9 +118,9 @@ def test_large_coefficients_are_not_shrunk(base, estimator):
 
 def test_more_sweeps_never_raise_the_objective(held):
     X, y = draw(45, 90, density=0.4)
-    problem = parameters.design(held(X), y, None, True, True).problem
+    problem = parameters.design(held(X), y, None).problem
     mcp = Penalty(1.0, 0.0, np.ones(90), shape=Shape(MCP, 3.0))
-    solver = descent.Descent(problem, mcp, descent.Gathered(problem, np.arange(90)), 1e-7)
+    solver = descent.Descent(problem, mcp, descent.Gathered(problem.matrix, np.arange(90)), 1e-7)
     Z, centred, _ = prepare(X, y)
     coef, costs = np.zeros(90), []
     for _ in range(200):

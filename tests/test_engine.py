@@ -13,8 +13,7 @@ import parsimon as ps
 from parsimon.estimators import parameters
 from parsimon.penalties.penalty import Penalty
 from parsimon.runtime.products import add_product
-from parsimon.solvers.penalized import elastic_net
-from parsimon.solvers.quadratic import cholesky, descent
+from parsimon.solvers.quadratic import choice, cholesky, descent
 
 
 @pytest.mark.bounds
@@ -42,8 +41,8 @@ def test_large_sparse_paths_meet_their_gap(density):
 
 @pytest.mark.bounds
 def test_descent_alone_meets_the_gap_where_no_factor_fits(monkeypatch, held):
-    monkeypatch.setattr(elastic_net, "_LARGEST_FACTOR", 0)
-    monkeypatch.setattr("parsimon.solvers.quadratic.sweeps.EXACT_SUPPORT", 0)
+    monkeypatch.setattr(choice, "_LARGEST_GRAM", 0)
+    monkeypatch.setattr(descent, "EXACT_SUPPORT", 0)
     X, y = draw(80, 200, correlation=0.3)
     path = ps.lasso_path(held(X), y)
     assert 1e-11 < lasso_gaps(X, y, path.coef, path.alphas).max() < 1e-7
@@ -173,11 +172,12 @@ def test_unpenalized_copies_that_differ_by_rounding_do_not_blow_up(seed):
 @pytest.mark.parametrize("width", [1, 2, 5, 7])
 def test_alphas_in_lanes_get_the_fits_that_they_get_alone(held, width, count):
     X, y = draw(53, 70, correlation=0.5, density=0.5)
-    design = parameters.design(held(X), y, None, True, True)
-    design.groups = np.arange(70) // width if width > 1 else None
-    problem = design.problem
-    penalty = Penalty(0.8, 0.2, np.ones(70)).on(problem)
-    solver = descent.Descent(problem, penalty, descent.Gathered(problem, np.arange(70)), 1e-7)
+    design = parameters.design(held(X), y, None)
+    problem = design.twin(design.scaling, np.arange(70) // width if width > 1 else None).problem
+    penalty = Penalty(0.8, 0.2, np.ones(70)).on(problem.matrix)
+    solver = descent.Descent(
+        problem, penalty, descent.Gathered(problem.matrix, np.arange(70)), 1e-7
+    )
     alphas, (together, alone) = np.geomspace(0.3, 0.03, count), np.zeros((2, count, 70))
     assert solver.minimize(together, alphas, penalty.factor, 5_000) < 5_000
     for k in range(count):

@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 import parsimon as ps
 from parsimon.estimators import parameters
-from parsimon.solvers.quadratic import descent
+from parsimon.solvers.quadratic import choice
 from parsimon.tuning import Folds
 
 each_family = pytest.mark.parametrize("family", ["binomial", "poisson"])
@@ -39,7 +39,7 @@ def test_every_point_meets_the_optimality_conditions(monkeypatch, family, seed, 
     X, y = draw_glm(n, p, family, seed, correlation=0.3 * (seed % 4), density=[1, 0.3][seed % 2])
     X[:, 5], X[:, 6], X[:, 7] = X[:, 0], 0.1, X[:, 7] + 1e6 * (seed != 3)
     if seed >= 8:
-        monkeypatch.setattr(descent, "_SWEEP_COST", 0)
+        monkeypatch.setattr(choice, "_SWEEP_COST", 0)
     rng, l1_ratio = np.random.default_rng(seed), [1, 1, 0.4, 1, 0][seed % 5]
     rows = {"sample_weight": rng.integers(0, 4, n), "offset": rng.normal(0, 0.5 * (seed % 2), n)}
     rows |= {"fit_intercept": seed != 3, "standardize": seed != 4}
@@ -154,7 +154,7 @@ def test_it_is_a_classifier_to_scikit_learn():
 def test_folds_are_stratified_and_capped_by_the_rarer_class(rare, n_folds):
     X, _ = draw_glm(100, 5, "binomial")
     y = np.arange(100) < rare
-    folds = Folds.make(parameters.design(X, y, None, True, True, "binomial"), 10, 0)
+    folds = Folds.make(parameters.design(X, y, None, family="binomial"), 10, 0)
     assert [y[test].sum() for test in folds.parts] == [rare // n_folds] * n_folds
     assert np.isfinite(ps.LogisticLasso().fit(X, y).tuning_.score).all()
 
@@ -267,7 +267,7 @@ def test_what_cannot_be_fitted_names_the_cause(base, model, y, message):
 
 @pytest.mark.parametrize("seed", [17, 26, 62])
 def test_slow_sweeps_near_separation_are_not_taken_for_an_unbounded_fit(monkeypatch, seed):
-    monkeypatch.setattr(descent, "_SWEEP_COST", 0)
+    monkeypatch.setattr(choice, "_SWEEP_COST", 0)
     X, y = draw_glm(130, 60, "binomial", seed, correlation=0.3 * (seed % 4))
     factor = np.append(0, np.ones(59))
     path = ps.lasso_path(X, y, family="binomial", penalty_factor=factor)

@@ -8,7 +8,7 @@ from oracles import draw, draw_glm, glm_correlations, real_data
 from scipy import linalg
 
 import parsimon as ps
-from parsimon.solvers.quadratic import descent
+from parsimon.solvers.quadratic import choice
 
 each_family = pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
 LABEL = np.array([0, 1, 0, 2, 2, 2, 3, 1, 4, 4])
@@ -71,7 +71,7 @@ def test_it_equals_the_cone_program(held, family, l1_ratio):
 @pytest.mark.parametrize("sweeps", [False, True])
 def test_wide_paths_meet_the_optimality_conditions(monkeypatch, held, family, sweeps):
     if sweeps:
-        monkeypatch.setattr(descent, "_SWEEP_COST", 0)
+        monkeypatch.setattr(choice, "_SWEEP_COST", 0)
     X, y = draw_glm(40, 600, family, correlation=0.3, density=0.6)
     label = np.arange(600) % 170
     path = ps.lasso_path(held(X), y, family=family, feature_groups=label)

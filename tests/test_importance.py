@@ -24,7 +24,7 @@ FIGURES = ["change", "se", "rmse_with", "rmse_without"]
 def plain_drop_test(X, y, fit, count):
     """The formulas as written, holding every error at once."""
     n, p = X.shape
-    draws = Resamples(parameters.design(X, y, None, True, True), 0)
+    draws = Resamples(parameters.design(X, y, None), 0)
     N, errors = np.array([draws.bootstrap(k) for k in range(count)]), np.empty((p + 1, count, n))
     for j, k in np.ndindex(p + 1, count):
         part = X[:, np.arange(p) != j]

@@ -68,13 +68,15 @@ def test_large_small_and_zero_coefficients_are_covered(name):
 @pytest.mark.bounds
 def test_a_score_is_a_least_squares_residual_that_no_column_explains():
     X, y = draw(60, 200, correlation=0.8)
-    problem = parameters.design(X, y, None, True, True).on_rows()
-    Z = problem.dense_columns(np.arange(200))
-    scores, residuals, taken = unexplained(problem, np.array([7, 90]), np.empty((0, 60)), problem.y)
+    matrix, response = parameters.design(X, y).standardized()
+    Z = matrix.dense_columns(np.arange(200))
+    scores, residuals, taken = unexplained(
+        matrix, np.array([7, 90]), np.empty((0, 60)), response.values
+    )
     for j, score, residual, count in zip([7, 90], scores, residuals, taken, strict=True):
         used = np.flatnonzero(np.abs(score @ Z) < 1e-10)
         assert used.size == count > 0
-        both = np.column_stack([Z[:, j], problem.y])
+        both = np.column_stack([Z[:, j], response.values])
         left = both - Z[:, used] @ np.linalg.lstsq(Z[:, used], both)[0]
         assert_allclose([score, residual], left.T, atol=1e-10)
         assert np.abs(np.delete(score @ Z, j)).max() < 0.42 * np.linalg.norm(score)
@@ -95,7 +97,7 @@ def test_the_bootstrap_is_a_loop_over_new_responses(base, threshold):
     X, y = base
     fit = ps.Lasso(0.05).fit(X, y)
     truth = fit.coef_ * (np.abs(fit.coef_) * X.std(axis=0) >= threshold)
-    residual, draws = y - X @ truth, Resamples(parameters.design(X, y, None, True, True), 0)
+    residual, draws = y - X @ truth, Resamples(parameters.design(X, y, None), 0)
     responses = (X @ truth + draws.generator(k).choice(residual, 60) for k in range(40))
     errors = [ps.Lasso(0.05).fit(X, response).coef_ - truth for response in responses]
     table = ps.intervals(X, y, method="bootstrap", alpha=0.05, threshold=threshold, n_resamples=40)

@@ -21,7 +21,7 @@ each_selector = pytest.mark.parametrize("selector", [ps.Bolasso, ps.StabilitySel
 
 
 def draws(X, y, kind, count, family="gaussian", groups=None):
-    resamples = Resamples(parameters.design(X, y, None, True, True, family, groups=groups), 0)
+    resamples = Resamples(parameters.design(X, y, None, family=family, groups=groups), 0)
     return [resamples.named(getattr(resamples, kind)(k)) for k in range(count)]
 
 

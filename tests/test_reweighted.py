@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold
 
 import parsimon as ps
 from parsimon.solvers.penalized import reweighted
-from parsimon.solvers.quadratic import descent
+from parsimon.solvers.quadratic import choice
 
 
 @pytest.mark.parametrize("gamma", [0, 0.5, 2])
@@ -67,7 +67,7 @@ def test_stage_two_is_a_lasso_that_favours_stage_one(
     monkeypatch, held, estimator, phi, n, p, sweeps
 ):
     if sweeps:
-        monkeypatch.setattr(descent, "_SWEEP_COST", 0)
+        monkeypatch.setattr(choice, "_SWEEP_COST", 0)
     X, y = draw(n, p, correlation=0.6)
     first = ps.lasso_path(X, y)
     path = estimator(phi=phi, criterion="gcv").fit(held(X), y).path_

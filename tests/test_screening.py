@@ -7,9 +7,8 @@ from oracles import draw, kkt_violation
 from scipy import sparse
 
 import parsimon as ps
-from parsimon.designs import Thresholds
 from parsimon.estimators import parameters
-from parsimon.matrices import quantized
+from parsimon.matrices import Thresholds, quantized
 
 
 @pytest.fixture(autouse=True)
@@ -67,16 +66,19 @@ def test_sums_of_aligned_extremes_do_not_overflow():
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csc_array])
 def test_a_scan_has_the_exact_correlations_of_all_that_pass(form, groups, count):
     (X, y), rng = draw(61, 900, density=0.3), np.random.default_rng(count)
-    design = parameters.design(form(X), y, rng.integers(0, 3, 61), True, True)
-    design.groups = groups
+    design = parameters.design(form(X), y, rng.integers(0, 3, 61))
+    design = design.twin(design.scaling, groups)
     problem, index = design.problem, np.array([4, 304, 604, 2, 302, 602])
-    blocks, coef = [problem.take(index[:3]), problem.take(index[3:])], rng.normal(size=(count, 6))
+    blocks, coef = (
+        [problem.matrix.take(index[:3]), problem.matrix.take(index[3:])],
+        rng.normal(size=(count, 6)),
+    )
     corr, mse = problem.correlate(blocks, coef)
     size = np.abs(corr)
     if groups is not None:
         size = np.tile(np.linalg.norm(corr.reshape(count, 3, 300), axis=1), 3)
     bounds = Thresholds(np.quantile(size, 0.995, axis=1), np.ones(900))
-    scan, own_mse = problem.scan(blocks, coef, bounds)
+    scan, own_mse = problem.matrix.scan(problem.response, blocks, coef, bounds)
     passing = np.flatnonzero((size > bounds.level[:, None] * (1 + 1e-12)).any(axis=0))
     assert 0 < passing.size <= len(scan.columns) < 300
     assert np.isin(passing, scan.columns).all()

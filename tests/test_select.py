@@ -95,7 +95,7 @@ def test_a_fold_has_no_say_in_the_model_that_it_tests(is_ordered):
     def tested_by_fold_6(spoil):
         X, y = data.iloc[:, :-1].to_numpy(copy=True), data["y"].to_numpy(copy=True)
         X[spoil], y[spoil] = 100 * X[spoil] + 5, 50.0
-        design = parameters.design(X, y, None, True, True)
+        design = parameters.design(X, y, None)
         rows = sample.TableSample(design, {0: Gap(np.arange(0, 60, 4))}, is_ordered, 0)
         procedure = Procedure(rows, Candidates(np.arange(12), np.zeros(12, bool), 60, 1.0))
         procedure.train()
@@ -112,7 +112,7 @@ def test_a_fold_has_no_say_in_the_model_that_it_tests(is_ordered):
 def test_moments_give_the_answer_that_rows_do(monkeypatch):
     data = table(6000)
     by_moments = ps.select(data, "y")
-    monkeypatch.setattr("parsimon.designs.design._should_reduce", lambda *shape: False)
+    monkeypatch.setattr("parsimon.designs.memory._should_reduce", lambda *shape: False)
     by_rows = ps.select(data, "y")
     assert by_moments.held_out == pytest.approx(by_rows.held_out)
     assert by_moments.answer["runners_up"] == by_rows.answer["runners_up"]

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from parsimon import families as families
     from parsimon import plot as plot
     from parsimon.analysis.comparison import compare as compare
     from parsimon.analysis.dropping import drop_test as drop_test
@@ -76,12 +77,12 @@ _MODULES = {
     "tuning": ["Tuning"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = ["plot", *_HOMES]
+__all__ = ["families", "plot", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plot":
-        return import_module("parsimon.plot")
+    if name in ("families", "plot"):
+        return import_module(f"parsimon.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'parsimon' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"parsimon.{_HOMES[name]}"), name)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import PredefinedSplit
 
 import parsimon as ps
@@ -154,15 +155,16 @@ def test_a_column_that_is_not_numbers_is_named(frame, what):
 
 
 @pytest.mark.parametrize("kind", [pd.Categorical, pd.Series, pl.Series])
-def test_the_later_level_of_an_ordered_target_is_positive(kind):
+def test_an_ordered_target_keeps_the_sorted_classes_that_scorers_assume(kind):
     levels = ["none", "low", "high"]
     target = pd.Categorical(np.where(Y > 0, "high", "low"), levels, ordered=True)
     if kind is pl.Series:
         target = pl.Series(list(target), dtype=pl.Enum(levels))
     model = ps.LogisticLasso(0.02).fit(X, target if kind is pl.Series else kind(target))
     plain = ps.LogisticLasso(0.02).fit(X, Y > 0)
-    assert model.classes_.tolist() == ["low", "high"]
-    assert_allclose(model.predict_proba(X), plain.predict_proba(X))
+    assert model.classes_.tolist() == ["high", "low"]
+    assert_allclose(model.predict_proba(X), plain.predict_proba(X)[:, ::-1])
+    assert get_scorer("roc_auc")(model, X, list(target)) == get_scorer("roc_auc")(plain, X, Y > 0)
     assert_array_equal(model.predict(X) == "high", plain.predict(X))
 
 

@@ -2,7 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,30 +12,27 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 
 from parsimon.analysis.learners import predicted_mean
-from parsimon.designs import Design, Family, Scaling
+from parsimon.designs import MemoryDesign
 from parsimon.estimators import columns, parameters
 from parsimon.estimators.base import PathModel
 from parsimon.estimators.linear import Ridge
 from parsimon.estimators.registry import METHODS
+from parsimon.families.base import Family
+from parsimon.matrices import Scaling
 from parsimon.runtime import containers, inputs, progress, threads
 from parsimon.runtime.alignment import check_order
-from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix
+from parsimon.runtime.arrays import AnyMatrix, Bools, Floats, Ints
 from parsimon.tables import encode, frame_of
 from parsimon.tables.gaps import Gaps, imputed_from
 from parsimon.tuning import Folds
-from parsimon.tuning.tuner import mean_and_se
+from parsimon.tuning.cross_validation import Scores, Trial, cross_validate
 
 EMPTY, FULL = "empty", "all-columns"
 _USUAL = ("lasso", "relaxed-lasso", "elastic-net", "ridge", "mcp", "stepwise")
-# The range in which a predicted mean has a finite link
-_MEANS = {
-    Family.GAUSSIAN: (-np.inf, np.inf),
-    Family.BINOMIAL: (1e-15, 1 - 1e-15),
-    Family.POISSON: (1e-15, np.inf),
-}
+_LEAST_MEAN = 1e-15  # Another library's prediction is kept so far inside the range of the link.
 
 
-class Trial(NamedTuple):
+class Fitted(NamedTuple):
     """One model on one fold."""
 
     eta: Floats  # the linear predictor of the held-out rows
@@ -47,7 +45,7 @@ def compare(
     y: ArrayLike,
     methods: Any = None,
     *,
-    family: str | None = None,
+    family: str | Family | None = None,
     cv: Any = 10,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
@@ -84,42 +82,37 @@ def compare(
         data = encode(table, None)
         X = data.X
     family = family or ("binomial" if pd.unique(np.ravel(y)).size == 2 else "gaussian")
-    design = parameters.design(X, y, sample_weight, True, True, family, groups=groups)
+    design = parameters.design(X, y, sample_weight, family=family, groups=groups).in_memory()
     gaps = data.gaps if data else {}
     label = data.label if data else np.arange(design.n_features)
     column_of = data.owner[label] if data else label
     folds = Folds.make(design, cv, random_state)
-    models = _models(methods, family, label)
+    models = _models(methods, design.family, label)
     if data and labels is not None:
-        design.names = np.array(data.terms, object)
+        design = replace(design, names=np.array(data.terms, object))
         sources = table.columns.get_indexer(pd.Index(data.sources))
         models = {name: columns.matched(model, labels, sources) for name, model in models.items()}
     if design.n_features + 2 <= min(np.unique(folds[k][0]).size for k in range(len(folds))):
         # The trace of a penalty keeps separated classes finite.
-        models[FULL] = Ridge(0.0 if family == "gaussian" else 1e-8, family=family)
+        models[FULL] = Ridge(0.0 if design.family.has_dispersion else 1e-8, family=family)
     models[EMPTY] = None
 
-    weights, errors, supports, seconds = [], [], [], []
     with threads.limit(parameters.n_jobs(n_jobs)), progress.shown():
-        for test, found in trials(list(models.values()), design, gaps, folds):
-            share = np.ones(test.size) if design.weights is None else design.weights[test]
-            weights.append(share.sum())
-            errors.append([share @ design.family.deviance(design.y[test], t.eta) for t in found])
-            supports.append([t.support for t in found])
-            seconds.append([t.seconds for t in found])
-    means = np.array(errors) / np.array(weights)[:, None]
+        scores = trials(list(models.values()), design, gaps, folds)
+    by_model = list(zip(*scores.notes, strict=True))
     kept = [
-        None if column[0] is None else [np.unique(column_of[mask]) for mask in column]
-        for column in zip(*supports, strict=True)
+        None if fits[0].support is None else [np.unique(column_of[fit.support]) for fit in fits]
+        for fits in by_model
     ]
-    return tabulate(list(models), means, np.array(weights), kept, np.mean(seconds, axis=0))
+    seconds = [np.mean([fit.seconds for fit in fits]) for fits in by_model]
+    return tabulate(list(models), scores, kept, seconds)
 
 
 def tabulate(
-    names: list[str], errors: Floats, weights: Floats, kept: Sequence[Any], seconds: ArrayLike
+    names: list[str], scores: Scores, kept: Sequence[Any], seconds: ArrayLike
 ) -> pd.DataFrame:
-    """``errors`` has a row for each fold; ``kept`` has for each method its columns in each."""
-    error, se = mean_and_se(errors, weights)
+    """``kept`` has for each method its columns in each fold."""
+    error, se = scores.mean, scores.se
     sizes = [np.nan if sets is None else np.mean([len(s) for s in sets]) for sets in kept]
     stability = [np.nan if sets is None else _agreement(sets) for sets in kept]
     table = {"error": error, "se": se, "size": sizes, "stability": stability, "seconds": seconds}
@@ -136,9 +129,9 @@ def _agreement(sets: Sequence[Ints]) -> float:
     return float(shares.mean()) if shares.size else np.nan
 
 
-def _models(methods: Any, family: str, label: Ints) -> dict[str, Any]:
+def _models(methods: Any, family: Family, label: Ints) -> dict[str, Any]:
     if methods is None:
-        methods = [name for name in _USUAL if family == "gaussian" or name != "stepwise"]
+        methods = [name for name in _USUAL if family.is_quadratic or name != "stepwise"]
     if isinstance(methods, str) or hasattr(methods, "fit"):
         methods = [methods]
     pairs = methods.items() if isinstance(methods, Mapping) else ((m, m) for m in methods)
@@ -150,26 +143,30 @@ def _models(methods: Any, family: str, label: Ints) -> dict[str, Any]:
             wanted = {"family": family, "feature_groups": label if entry.selects else None}
             method.set_params(**{k: v for k, v in wanted.items() if k in method.get_params()})
         own = method._family() if isinstance(method, PathModel) else None
-        if own not in (None, family) or (is_classifier(method) != (family == "binomial")):
-            raise ValueError(f"{name} does not fit the {family} family; see the parameter family.")
+        if own not in (None, family) or is_classifier(method) != family.is_classification:
+            raise ValueError(
+                f"{name} does not fit the {family.name} family; see the parameter family."
+            )
         if (title := name if isinstance(name, str) else repr(name)) in (*models, EMPTY, FULL):
             raise ValueError(f"Two methods are called {title}; name them in a mapping.")
         models[title] = method
     return models
 
 
-def trials(
-    models: Sequence[Any], design: Design, gaps: Gaps, folds: Folds
-) -> Iterator[tuple[Ints, list[Trial]]]:
-    """For each fold, its held-out rows and a trial of each model; None stands for the mean."""
-    for k in range(len(folds)):
+def trials(models: Sequence[Any], design: MemoryDesign, gaps: Gaps, folds: Folds) -> Scores:
+    """Each fold's notes are how each model was `Fitted`; a model of None stands for the mean."""
+
+    def trial(k: int) -> Trial:
         train, test = folds[k]
         inner = design.drawn(train, imputed_from(design.X, gaps, train))
-        rows = inner.X[test]
+        if design.family.needs_pilot:  # All models are fitted and scored with one parameter.
+            inner = replace(inner, family=inner.problem.family)
+        rows, y = inner.X[test], design.y[test]
+        weights = np.ones(test.size) if design.weights is None else design.weights[test]
         found = []
         for model in models:
             start = time.perf_counter()
-            with progress.part(1 / len(folds) / len(models)), warnings.catch_warnings():
+            with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The best alpha is at an end")
                 if model is None:
                     eta, support = _mean_alone(inner, test.size)
@@ -177,26 +174,32 @@ def trials(
                     eta, support = _ours(clone(model), inner, rows)
                 else:
                     eta, support = _foreign(clone(model), inner, train, rows, design.weights)
-            found.append(Trial(eta, support, time.perf_counter() - start))
-        yield test, found
+            found.append(Fitted(eta, support, time.perf_counter() - start))
+        errors = [np.average(inner.family.deviance(y, fit.eta), weights=weights) for fit in found]
+        return Trial(float(weights.sum()), np.array(errors), found)
+
+    return cross_validate(trial, len(folds))
 
 
 def _link(family: Family, mean: Floats) -> Floats:
-    return family.link(mean.astype(float).clip(*_MEANS[family]))
+    low, high = family.mean_range
+    return family.link(mean.astype(float).clip(low + _LEAST_MEAN, high - _LEAST_MEAN))
 
 
-def _mean_alone(design: Design, n_rows: int) -> tuple[Floats, Bools | None]:
-    mean = np.full(n_rows, np.average(design.y, weights=design.weights))
-    return _link(design.family, mean), np.zeros(design.n_features, bool)
+def _mean_alone(design: MemoryDesign, n_rows: int) -> tuple[Floats, Bools | None]:
+    eta = _link(design.family, np.array(design.y_moments[0]))
+    if not design.family.null_predicts_mean:
+        eta = np.array(design.problem.intercept)
+    return np.full(n_rows, eta), np.zeros(design.n_features, bool)
 
 
-def _ours(model: PathModel, design: Design, rows: Matrix) -> tuple[Floats, Bools | None]:
+def _ours(model: PathModel, design: MemoryDesign, rows: AnyMatrix) -> tuple[Floats, Bools | None]:
     model._fit(design.twin(Scaling(model.standardize, model.fit_intercept)))
     return model._linear(rows), model._support
 
 
 def _foreign(
-    model: Any, design: Design, train: Ints, rows: Matrix, weights: Floats | None
+    model: Any, design: MemoryDesign, train: Ints, rows: AnyMatrix, weights: Floats | None
 ) -> tuple[Floats, Bools | None]:
     options = {} if weights is None else {"sample_weight": weights[train]}
     model.fit(design.X[train], design.y[train], **options)

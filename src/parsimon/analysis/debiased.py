@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from parsimon.designs import RowProblem
+from parsimon.matrices import RowMatrix
 from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
 from parsimon.solvers.least_squares.collinear import tiles, unexplained
 from parsimon.tuning.resamples import repeat
@@ -24,18 +24,18 @@ class Estimates(NamedTuple):
     df: Floats | int  # spent on the slopes
 
 
-def debiased(problem: RowProblem, support: Ints) -> Estimates:
-    columns = problem.dense_columns(support)
-    others = np.setdiff1d(problem.norm.nonzero()[0], support)
-    jobs = [*support[:, None], *(tiles(problem, others) if others.size else [])]
+def debiased(matrix: RowMatrix, y: Floats, support: Ints) -> Estimates:
+    columns = matrix.dense_columns(support)
+    others = np.setdiff1d(matrix.norm.nonzero()[0], support)
+    jobs = [*support[:, None], *(tiles(matrix, others) if others.size else [])]
     # A column that y itself picked fits more noise than a given one; count it three times.
-    search = min(2 * support.size, (problem.n_rows - support.size) // 3)
-    coef, spread, mse, df = np.full((4, problem.n_columns), np.nan)
+    search = min(2 * support.size, (matrix.n_rows - support.size) // 3)
+    coef, spread, mse, df = np.full((4, matrix.n_columns), np.nan)
 
     def solve(k: int) -> None:
         index = jobs[k]
         basis = linalg.orth(columns[:, support != index[0]]).T
-        score, residual, taken = unexplained(problem, index, basis, problem.y)
+        score, residual, taken = unexplained(matrix, index, basis, y)
         square = np.vecdot(score, score)
         square[square <= DEPENDENT] = np.nan
         estimate = np.vecdot(score, residual) / square
@@ -44,5 +44,5 @@ def debiased(problem: RowProblem, support: Ints) -> Estimates:
         mse[index] = np.vecdot(residual, residual)
         df[index] = taken + len(basis) + 1 + search
 
-    repeat(solve, len(jobs), problem.n_columns**2, lambda _: None)
+    repeat(solve, len(jobs), matrix.n_columns**2, lambda _: None)
     return Estimates(coef, spread, mse, df)

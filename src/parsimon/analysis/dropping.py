@@ -1,6 +1,7 @@
 """Does held-out error get worse without a column? A paired out-of-bag bootstrap."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.base import is_classifier
 
 from parsimon.analysis import learners
 from parsimon.analysis.out_of_bag import Bags
-from parsimon.designs import Design
+from parsimon.designs import MemoryDesign
 from parsimon.estimators import columns as column_parameters
 from parsimon.estimators import parameters
 from parsimon.estimators.base import PathModel
@@ -98,7 +99,7 @@ def drop_test(
         warnings.filterwarnings("ignore", "The best alpha is at an end")
         while left:
             found = bags.test(learner, gone, [members[g] for g in left]).set_axis(left)
-            _add_verdicts(found, level, margin, design.y_sd)
+            _add_verdicts(found, level, margin, design.y_moments[1])
             is_droppable = found["verdict"] == "droppable"
             if not (eliminate and is_droppable.any()):
                 rows.append(found)
@@ -125,17 +126,18 @@ def _add_verdicts(table: pd.DataFrame, level: float, margin: float, y_sd: float)
 
 def _prepare(
     X: Any, y: Any, estimator: Any, weights: Any, groups: Any
-) -> tuple[Design, learners.Learner]:
+) -> tuple[MemoryDesign, learners.Learner]:
     inputs.refuse_lazy(X)
     if estimator is None:
-        design = parameters.design(X, y, weights, True, True, groups=groups)
+        design = parameters.design(X, y, weights, groups=groups).in_memory()
         if design.rows.size >= 2 * design.n_features + 4:
             return design, learners.least_squares(design)
         rule = SqrtLasso()  # Its alpha depends on the shape alone.
         rule._fit(design)
         return design, learners.path_estimator(design, SqrtLasso(rule.alpha_))
     if isinstance(estimator, PathModel):
-        design = parameters.design(X, y, weights, True, True, estimator._family(), groups=groups)
+        family = estimator._family()
+        design = parameters.design(X, y, weights, family=family, groups=groups).in_memory()
         return design, learners.path_estimator(design, estimator)
     if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):
         raise ValueError(f"estimator must be a scikit-learn regressor, not {estimator!r}.")
@@ -148,8 +150,8 @@ def _prepare(
     if len(X.shape) != 2:
         raise ValueError(f"X must have rows and columns, but has shape {X.shape}.")
     # What X may hold is for the estimator to say, so the design gets only its shape.
-    family = "binomial" if is_classifier(estimator) else "gaussian"
+    name = "binomial" if is_classifier(estimator) else "gaussian"
     blank = sparse.csc_array(X.shape)
-    design = parameters.design(blank, y, weights, True, True, family, groups=groups)
-    design.names = inputs.column_names(X)
+    design = parameters.design(blank, y, weights, family=name, groups=groups).in_memory()
+    design = replace(design, names=inputs.column_names(X))
     return design, learners.any_estimator(design, X, estimator)

@@ -12,8 +12,8 @@ from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.utils import check_random_state
 
-from parsimon.designs import Design, RowProblem, Scaling
 from parsimon.estimators import columns, parameters
+from parsimon.matrices import RowMatrix
 from parsimon.runtime import containers, inputs, progress, threads
 from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
 from parsimon.runtime.jit import kernel
@@ -67,7 +67,7 @@ def forest_importance(
     X = containers.collected(X)
     feature_groups = columns.in_order(feature_groups, "feature_groups", getattr(X, "columns", None))
     has_labels = y is not None and np.asarray(y).dtype.kind in "OSU"
-    design = parameters.design(X, y, None, True, True, "binomial" if has_labels else "gaussian")
+    design = parameters.design(X, y, family="binomial" if has_labels else "gaussian").in_memory()
     parameters.choice(method, "method", METHODS)
     least = parameters.positive(cluster_correlation, "cluster_correlation", high=1)
     count = parameters.count(n_estimators, "n_estimators", 1, 100_000)
@@ -85,17 +85,17 @@ def forest_importance(
     seed = check_random_state(random_state).randint(2**31)
 
     with threads.limit(parameters.n_jobs(n_jobs)), progress.shown():
-        problem = design.on_rows()
+        matrix, response = design.standardized()
         # Trees work in float32, which would lose a column whose mean dwarfs its spread.
-        Z = problem.dense_columns(np.arange(p))
+        Z = matrix.dense_columns(np.arange(p))
         moving = None
         if method == "conditional":
-            moving = np.ascontiguousarray(_own_part(problem, Z, label), np.float32)
+            moving = np.ascontiguousarray(_own_part(matrix, Z, label), np.float32)
         if method == "grouped":
             label, names = _joined(label, names, _collinear(Z, design.y, least))
         Z = np.asfortranarray(Z, np.float32)
-        scale = design.y_sd or 1.0
-        y = (design.y - problem.y_center) / scale
+        scale = design.y_moments[1] or 1.0
+        y = (design.y - response.center) / scale
         rise, r2 = _grow_and_shuffle(forest, count, seed, Z, moving, y, label)
     table = pd.DataFrame(
         {"importance": rise * scale**2, "share": rise, "columns": np.bincount(label)},
@@ -107,8 +107,8 @@ def forest_importance(
 
 def _collinear(Z: Floats, y: Floats, least: float) -> Ints:
     """Clusters by rank correlation, each led by the column of its own that is closest to y."""
-    ranks = Design(np.ascontiguousarray(rankdata(Z, axis=0)), rankdata(y), None, Scaling()).problem
-    return clusters(ranks, np.argsort(-np.abs(ranks.Xty), kind="stable"), least)
+    ranks = parameters.plain_design(np.ascontiguousarray(rankdata(Z, axis=0)), rankdata(y)).problem
+    return clusters(ranks.matrix, np.argsort(-np.abs(ranks.Xty), kind="stable"), least)
 
 
 def _joined(label: Ints, names: list[str], cluster: Ints) -> tuple[Ints, list[str]]:
@@ -118,14 +118,14 @@ def _joined(label: Ints, names: list[str], cluster: Ints) -> tuple[Ints, list[st
     return joined[label].astype(np.int64), titles
 
 
-def _own_part(problem: RowProblem, Z: Floats, label: Ints) -> Floats:
+def _own_part(matrix: RowMatrix, Z: Floats, label: Ints) -> Floats:
     """Each column less its regression on the other groups: on all, if the rows allow that."""
     n, p = Z.shape
     if n < 5 * p:
         basis = np.empty((0, n))
         parts = [
-            unexplained(problem, tile, basis, problem.y, label)
-            for tile in tiles(problem, np.arange(p))
+            unexplained(matrix, tile, basis, np.zeros(n), label)
+            for tile in tiles(matrix, np.arange(p))
         ]
         return np.vstack([part[0] for part in parts]).T
     # The ridge is above rounding, so a column that others determine is left with nearly nothing.

@@ -33,17 +33,17 @@ def key_regressors(
     """
     X = containers.collected(X)
     feature_groups = columns.in_order(feature_groups, "feature_groups", getattr(X, "columns", None))
-    design = parameters.design(X, y, sample_weight, standardize=True, fit_intercept=True)
+    design = parameters.design(X, y, sample_weight)
     label, group_names = columns.groups(feature_groups, design)
     problem = design.problem
-    live = problem.norm.nonzero()[0]
+    live = problem.matrix.norm.nonzero()[0]
     if design.n_distinct <= live.size + 1:
         raise ValueError(
             f"key_regressors fits all {live.size:,} columns at once, which needs at least "
             f"{live.size + 2:,} distinct rows, not {design.n_distinct:,}. Select columns first."
         )
     coef, mse, chol = refined(design, live)
-    gram, inverse = problem.gram(live), chol.solve(np.eye(live.size))
+    gram, inverse = problem.matrix.gram(live), chol.solve(np.eye(live.size))
     null = null_space(gram, chol)
     y_sd = problem.y_norm or 1.0
 
@@ -63,7 +63,7 @@ def key_regressors(
             vif = np.exp(np.linalg.slogdet(spread @ contrasts.T @ own @ contrasts)[1] / lost.size)
             effect = float(part @ own @ part) ** 0.5 / y_sd
             if members.size == 1:
-                slope, effect = part[0] * problem.inverse_scale[members[0]], part[0] / y_sd
+                slope, effect = part[0] * problem.matrix.inverse_scale[members[0]], part[0] / y_sd
         rows.append((name, slope, effect, vif))
 
     table = pd.DataFrame(rows, columns=["term", "coefficient", "standardized", "vif"])

@@ -12,13 +12,13 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from parsimon.designs import Design, Scaling
+from parsimon.designs import MemoryDesign
 from parsimon.estimators import columns, parameters
 from parsimon.estimators.base import PathModel, estimator, summary_table
 from parsimon.estimators.registry import METHODS
 from parsimon.runtime import containers, inputs
 from parsimon.runtime.alignment import check_order
-from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints
 from parsimon.solvers.least_squares.ols import refined
 from parsimon.solvers.subsets.orders import best_orders
 from parsimon.tables.time import even_order
@@ -85,7 +85,7 @@ class ADL(BaseEstimator):
         self._names = [str(getattr(y, "name", None) or "y")]
         shortest = np.array([max(horizon, 1)] + [horizon] * (width - 1))
         if X is not None:
-            given = Design(series[:, 1:], series[:, 0], None, Scaling(), inputs.column_names(X))
+            given = parameters.plain_design(series[:, 1:], series[:, 0], inputs.column_names(X))
             self._names += given.column_names
             if self.known is not None:
                 known = columns.in_order(self.known, "known", getattr(X, "columns", None))
@@ -124,12 +124,12 @@ class ADL(BaseEstimator):
         """The slopes, the intercept, and the attributes that only this kind of selector has."""
         selector = self.selector
         if isinstance(selector, str) and selector in _CRITERIA:
-            return self._by_orders(Design(lagged, y, None, Scaling()))
+            return self._by_orders(parameters.plain_design(lagged, y))
         if not isinstance(selector, PathModel):
             name = parameters.choice(selector, "selector", [*_CRITERIA, *METHODS])
             selector = METHODS[name].make()
         model = clone(selector)
-        if model._family() != "gaussian" or getattr(model, "interactions", None):
+        if not model._family().is_quadratic or getattr(model, "interactions", None):
             raise ValueError("selector must be a least-squares method without interactions.")
         if not (model._is_fixed() or model._has_own_rule()):
             model.set_params(cv=self._splitter(y.size))
@@ -143,7 +143,7 @@ class ADL(BaseEstimator):
             raise ValueError(f"{n} rows are too few to validate in time order; lower max_lag.")
         return TimeSeriesSplit(_SPLITS, test_size=size, gap=gap)
 
-    def _by_orders(self, design: Design) -> tuple[Floats, float, dict[str, Any]]:
+    def _by_orders(self, design: MemoryDesign) -> tuple[Floats, float, dict[str, Any]]:
         if self._lag.size > _MOST_ORDERED:
             raise ValueError(
                 f"Orders are searched among at most {_MOST_ORDERED:,} lags, not "
@@ -157,7 +157,7 @@ class ADL(BaseEstimator):
 
         orders, is_proved = best_orders(design.problem, lengths.tolist(), score)
         place = np.arange(self._lag.size) - (lengths.cumsum() - lengths)[self._series]
-        kept = np.flatnonzero((place < orders[self._series]) & (design.problem.norm > 0))
+        kept = np.flatnonzero((place < orders[self._series]) & (design.problem.matrix.norm > 0))
         fit = refined(design, kept)[0] if kept.size else np.empty(0)
         coef = np.zeros(place.size)
         _, coef[kept], intercept = design.problem.to_user_units(kept, fit)
@@ -249,7 +249,7 @@ class ADL(BaseEstimator):
         return tags
 
 
-def _in_order(X: Any, matrix: Matrix, y: Any, time: Any) -> tuple[Floats, Ints]:
+def _in_order(X: Any, matrix: AnyMatrix, y: Any, time: Any) -> tuple[Floats, Ints]:
     """y and then the ``matrix`` that was made of X, in time order; and those rows' places."""
     check_order(X=X, y=y, time=time)
     time = containers.readable(time, "time")

@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing
 
-from parsimon.designs import Design, Scaling
+from parsimon.designs import MemoryDesign
 from parsimon.estimators.base import PathModel
+from parsimon.matrices import Scaling
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.subsets.subset import fine_factor
 
@@ -21,23 +22,23 @@ predictions without the columns that are gone, and then without each candidate a
 _INNER_FOLDS = 5
 
 
-def least_squares(design: Design) -> Learner:
+def least_squares(design: MemoryDesign) -> Learner:
     """One inverse gives the fit without each candidate."""
 
     def predict(sample: Ints, test: Ints, gone: Ints, drops: Sequence[Ints]) -> Iterator[Floats]:
         problem = design.on(sample)
-        live = np.setdiff1d(problem.norm.nonzero()[0], gone, assume_unique=True)
-        place = np.full(problem.n_columns, -1)
+        live = np.setdiff1d(problem.matrix.norm.nonzero()[0], gone, assume_unique=True)
+        place = np.full(problem.matrix.n_columns, -1)
         place[live] = np.arange(live.size)
-        gram, Xty = problem.gram(live), problem.Xty[live]
-        chol = fine_factor(gram, problem.norm[live])
+        gram, Xty = problem.matrix.gram(live), problem.Xty[live]
+        chol = fine_factor(gram, problem.matrix.norm[live])
         inverse = chol.solve(np.eye(live.size))
         coef = np.tile(chol.solve(Xty), (len(drops) + 1, 1))
         for row, drop in zip(coef[1:], drops, strict=True):
             at = place[drop][place[drop] >= 0]
             if chol.rest.size:  # A column that was redundant may take over.
                 rest = np.delete(np.arange(live.size), at)
-                others = fine_factor(gram[np.ix_(rest, rest)], problem.norm[live[rest]])
+                others = fine_factor(gram[np.ix_(rest, rest)], problem.matrix.norm[live[rest]])
                 row[rest] = others.solve(Xty[rest])
             elif at.size == 1:
                 row -= row[at[0]] / inverse[at[0], at[0]] * inverse[at[0]]
@@ -50,7 +51,7 @@ def least_squares(design: Design) -> Learner:
     return predict
 
 
-def path_estimator(design: Design, estimator: PathModel) -> Learner:
+def path_estimator(design: MemoryDesign, estimator: PathModel) -> Learner:
     """A sample is weights, and its fits share their sums. X is never copied."""
     scaling = Scaling(estimator.standardize, estimator.fit_intercept)
 
@@ -74,7 +75,7 @@ def path_estimator(design: Design, estimator: PathModel) -> Learner:
     return predict
 
 
-def any_estimator(design: Design, X: Any, estimator: Any) -> Learner:
+def any_estimator(design: MemoryDesign, X: Any, estimator: Any) -> Learner:
     """It gets the user's own X, with a row for each time that one was drawn."""
     y, weights = design.y, design.weights
     given, splitters = estimator.get_params(), []
@@ -107,7 +108,7 @@ def predicted_mean(model: Any, X: Any) -> Floats:
     return model.predict_proba(X)[:, 1] if is_classifier(model) else np.ravel(model.predict(X))
 
 
-def _splits(design: Design, sample: Ints, cv: Any) -> list[tuple[Ints, Ints]]:
+def _splits(design: MemoryDesign, sample: Ints, cv: Any) -> list[tuple[Ints, Ints]]:
     """Folds for the learner's own tuning, which must not test a row on a copy of itself."""
     labels = sample if design.row_groups is None else design.row_groups[sample]
     clusters, cluster = np.unique(labels, return_inverse=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from parsimon.analysis.learners import Learner
-from parsimon.designs import Design
+from parsimon.designs import MemoryDesign
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.tuning.resamples import Resamples, repeat
 
@@ -18,7 +18,7 @@ _SAMPLES_AT_ONCE = 32
 class Bags:
     """Bootstrap samples of units, which are rows or groups of rows."""
 
-    def __init__(self, design: Design, count: int, random_state: Any) -> None:
+    def __init__(self, design: MemoryDesign, count: int, random_state: Any) -> None:
         self._design, self._count = design, count
         # The standard error counts on a plain bootstrap, so classes do not keep their sizes.
         self._draws = draws = Resamples(design, random_state, by_class=False)

@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.utils import check_random_state
 
-from parsimon.designs import Design, RowProblem
+from parsimon.designs import Design
+from parsimon.matrices import RowMatrix
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Floats
 from parsimon.runtime.products import thin_product
@@ -20,7 +21,7 @@ _TILE_ENTRIES = 100_000
 
 def times(design: Design, weights: Floats) -> Floats:
     """The columns of X with mean 0 and variance 1, times a matrix with a row for each."""
-    X, center, scale = design.X, design.problem.center, design.problem.inverse_scale
+    X, center, scale = design.X, design.problem.matrix.center, design.problem.matrix.inverse_scale
     slopes = weights * scale[:, None]
     far = np.flatnonzero(np.abs(center * scale) > _FAR)
     far_slopes, slopes[far] = slopes[far], 0.0
@@ -45,18 +46,18 @@ class Principal:
 
     def __init__(self, design: Design, count: int | None, random_state: Any) -> None:
         self._design, problem = design, design.problem
-        self._live = problem.norm.nonzero()[0]
-        self._is_tall = problem.n_rows >= self._live.size
-        size = min(problem.n_rows, self._live.size)
+        self._live = problem.matrix.norm.nonzero()[0]
+        self._is_tall = problem.matrix.n_rows >= self._live.size
+        size = min(problem.matrix.n_rows, self._live.size)
         if size > _LARGEST_SPECTRUM and (count or 0) < size // 2:
             gram = LinearOperator((size, size), self._gram_times, dtype=float)
             start = check_random_state(random_state).uniform(-1, 1, size)
             values, vectors = eigsh(gram, count or _N_LEADING, v0=start)
         elif self._is_tall:
-            values, vectors = np.linalg.eigh(problem.gram(self._live))
+            values, vectors = np.linalg.eigh(problem.matrix.gram(self._live))
         else:
-            assert isinstance(problem, RowProblem)
-            values, vectors = np.linalg.eigh(problem.centred_row_gram(self._live))
+            assert isinstance(problem.matrix, RowMatrix)
+            values, vectors = np.linalg.eigh(problem.matrix.centred_row_gram(self._live))
         self.values = np.maximum(values[::-1], 0.0)
         self._vectors = vectors[:, ::-1]
 
@@ -72,7 +73,7 @@ class Principal:
         vectors = self._vectors[:, :count]
         if self._is_tall:
             return self._on_all_columns(vectors * np.sqrt(self.values[:count])).T
-        return self._design.problem.transpose_times(vectors.T)
+        return self._design.problem.matrix.transpose_times(vectors.T)
 
     def _on_all_columns(self, weights: Floats) -> Floats:
         full = np.zeros((self._design.n_features, weights.shape[1]))
@@ -83,7 +84,7 @@ class Principal:
         design, column = self._design, vector.reshape(-1, 1)
         if self._is_tall:
             scores = times(design, self._on_all_columns(column))
-            product = design.problem.transpose_times(scores.T)[0, self._live]
+            product = design.problem.matrix.transpose_times(scores.T)[0, self._live]
         else:
-            product = times(design, design.problem.transpose_times(column.T).T)[:, 0]
+            product = times(design, design.problem.matrix.transpose_times(column.T).T)[:, 0]
         return product / design.n_rows**0.5

@@ -1,6 +1,6 @@
 """A few new columns in place of many, by any of six methods behind one call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +10,11 @@ from sklearn.decomposition import FactorAnalysis, FastICA
 from sklearn.manifold import TSNE
 
 from parsimon.analysis.principal import Principal, prefers_moments, times
-from parsimon.designs import Design, RowProblem, Scaling
+from parsimon.designs import MemoryDesign
 from parsimon.estimators import parameters
 from parsimon.estimators.components import PLS
 from parsimon.estimators.locality import LPP
+from parsimon.matrices import RowMatrix
 from parsimon.runtime import containers, inputs
 from parsimon.runtime.alignment import check_order
 from parsimon.runtime.arrays import Floats, Ints, signs
@@ -96,8 +97,8 @@ def reduce(
     n, p = matrix.shape
     if n < 3 or (sparse.issparse(matrix) and n * p > _MOST_ENTRIES):
         raise ValueError(f"reduce needs 3 rows, and room for a dense X; this one is {n:,} x {p:,}.")
-    design = Design(matrix, np.zeros(n), None, Scaling(), inputs.column_names(X))
-    design.is_reduced = method in _SPECTRAL and prefers_moments(n, p)
+    design = parameters.plain_design(matrix, names=inputs.column_names(X))
+    design = replace(design, prefers_moments=method in _SPECTRAL and prefers_moments(n, p))
     n_live = _live(design).size
     most = 3 if method == "tsne" and n_live else min(n - 1, n_live)
     if (count or 1) > most:
@@ -133,7 +134,7 @@ def noise_edge(n: int, p: int) -> float:
     return float((1 + (p / (n - 1)) ** 0.5) ** 2)
 
 
-def _spectral(design: Design, method: str, count: int | None, random_state: Any) -> _Found:
+def _spectral(design: MemoryDesign, method: str, count: int | None, random_state: Any) -> _Found:
     principal = Principal(design, count, random_state)
     values = principal.values
     chosen, rule = _enough(values, method, design.n_rows, _live(design).size)
@@ -165,7 +166,7 @@ def _enough(values: Floats, method: str, n: int, p: int) -> tuple[int, str]:
     )
 
 
-def _factors(design: Design, principal: Principal, count: int) -> tuple[Floats, Floats]:
+def _factors(design: MemoryDesign, principal: Principal, count: int) -> tuple[Floats, Floats]:
     """The scores and the loadings of factor analysis."""
     live = _live(design)
     n, p = design.n_rows, live.size
@@ -189,7 +190,7 @@ def _factors(design: Design, principal: Principal, count: int) -> tuple[Floats, 
     return times(design, weights), loadings
 
 
-def _pls(design: Design, X: Any, y: Any, count: int | None, random_state: Any) -> _Found:
+def _pls(design: MemoryDesign, X: Any, y: Any, count: int | None, random_state: Any) -> _Found:
     model, rule = PLS(count, random_state=random_state).fit(X, y), "by cross-validation"
     if model.n_components_ == 0:
         model, rule = PLS(1).fit(X, y), "the least, as cross-validation finds no signal"
@@ -198,7 +199,9 @@ def _pls(design: Design, X: Any, y: Any, count: int | None, random_state: Any) -
     return _with_loadings(design, times(design, model.x_rotations_), rule)
 
 
-def _by_neighbours(design: Design, method: str, count: int | None, random_state: Any) -> _Found:
+def _by_neighbours(
+    design: MemoryDesign, method: str, count: int | None, random_state: Any
+) -> _Found:
     usual, rule = _FOR_A_PICTURE
     Z, count = _standardized(design), count or usual
     if method == "lpp":
@@ -214,20 +217,23 @@ def _by_neighbours(design: Design, method: str, count: int | None, random_state:
     return _with_loadings(design, scores.astype(float), rule)
 
 
-def _live(design: Design) -> Ints:
+def _live(design: MemoryDesign) -> Ints:
     """The columns that vary."""
-    return design.problem.norm.nonzero()[0]
+    return design.problem.matrix.norm.nonzero()[0]
 
 
-def _standardized(design: Design) -> Floats:
+def _standardized(design: MemoryDesign) -> Floats:
     """A copy of the columns that vary, with mean 0 and variance 1."""
-    problem = design.problem if isinstance(design.problem, RowProblem) else design.on_rows()
-    Z = problem.dense_columns(_live(design))
+    matrix = design.problem.matrix
+    rows = matrix if isinstance(matrix, RowMatrix) else design.standardized()[0]
+    Z = rows.dense_columns(_live(design))
     Z *= len(Z) ** 0.5
     return Z
 
 
-def _with_loadings(design: Design, scores: Floats, rule: str) -> _Found:
+def _with_loadings(design: MemoryDesign, scores: Floats, rule: str) -> _Found:
     spread = linalg.norm(scores - scores.mean(axis=0), axis=0)
-    loadings = design.problem.transpose_times(scores.T) / np.where(spread, spread, 1.0)[:, None]
+    loadings = (
+        design.problem.matrix.transpose_times(scores.T) / np.where(spread, spread, 1.0)[:, None]
+    )
     return _Found(scores, loadings, rule)

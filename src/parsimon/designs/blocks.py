@@ -1,16 +1,15 @@
 """Rows in blocks, from which any number of training sets, test sets and resamples are made."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
-from parsimon.designs.design import Design
-from parsimon.matrices.base import Problem, Scaling
-from parsimon.matrices.moments import MomentProblem, Moments
-from parsimon.runtime.arrays import Floats, Ints
-
-Loss = Callable[[Ints, Floats, Floats], Floats]
+from parsimon.designs.design import Loss
+from parsimon.designs.memory import MemoryDesign
+from parsimon.designs.problem import Problem
+from parsimon.matrices import MomentMatrix, Moments, Scaling
+from parsimon.runtime.arrays import Ints
 
 
 class Blocks(Protocol):
@@ -23,7 +22,7 @@ class Blocks(Protocol):
 
 
 class RowBlocks:
-    def __init__(self, design: Design, block: Ints) -> None:
+    def __init__(self, design: MemoryDesign, block: Ints) -> None:
         """``block`` numbers each of the design's rows."""
         self.design, self._block = design, block
 
@@ -50,7 +49,7 @@ class MomentBlocks:
         )
 
     def problem_of(self, counts: Ints) -> Problem:
-        return MomentProblem(self.merged(counts), Scaling())
+        return Problem.least_squares(*MomentMatrix.prepare(self.merged(counts), Scaling()))
 
     def test(self, counts: Ints) -> tuple[float, Loss]:
         moments = self.merged(counts)

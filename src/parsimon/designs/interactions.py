@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Interactions:
     pairs: Ints
     center: Floats
 
-    def terms(self, X: Matrix, index: Ints) -> Matrix:
+    def terms(self, X: AnyMatrix, index: Ints) -> AnyMatrix:
         """The terms at the increasing positions ``index``, for these rows."""
         p = X.shape[1]
         plain, (a, b) = index[index < p], self.pairs[index[index >= p] - p].T

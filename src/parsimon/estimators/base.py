@@ -15,14 +15,16 @@ from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from parsimon.designs import Design, Family
+from parsimon import families
+from parsimon.designs import Design
 from parsimon.estimators import columns, frames, parameters, warnings
+from parsimon.families.base import Family
 from parsimon.penalties.groups import whole
 from parsimon.runtime import containers, progress, threads
 from parsimon.runtime.alignment import aligned, check_order, computed
-from parsimon.runtime.arrays import Bools, Floats, Matrix
+from parsimon.runtime.arrays import AnyMatrix, Bools, Floats
 from parsimon.runtime.chunks import is_lazy, map_rows, not_in_memory
-from parsimon.runtime.products import times
+from parsimon.runtime.predictor import linear_predictor
 from parsimon.solvers.methods import Method
 from parsimon.tuning import CRITERIA, Choice, Folds, Tuning, tune
 
@@ -76,11 +78,11 @@ class PathModel(RegressorMixin, BaseEstimator):
         """Whether the fit could change if a column that it does not use were taken away."""
         return True
 
-    def _family(self) -> str:
-        return "gaussian"
+    def _family(self) -> Family:
+        return families.named("gaussian")
 
     def _is_classifier(self) -> bool:
-        return self._family() == "binomial"
+        return self._family().is_classification
 
     def _pose(self, design: Design) -> Design:
         """The design to fit, from that of the user's columns."""
@@ -123,24 +125,24 @@ class PathModel(RegressorMixin, BaseEstimator):
         groups : array of shape (n_rows,), optional
             Rows with the same label share a fold.
         offset : array of shape (n_rows,), optional
-            For a Poisson or binomial fit, a fixed part of the linear predictor.
+            A fixed part of the linear predictor.
         """
         X = self._receive(X, y)
+        scaling = parameters.scaling(self.standardize, self.fit_intercept)
         design = parameters.design(
             X,
             y,
             sample_weight,
-            self.standardize,
-            self.fit_intercept,
-            self._family(),
-            offset,
-            groups,
+            scaling=scaling,
+            family=self._family(),
+            offset=offset,
+            groups=groups,
         )
         self._fit(design)
         frames.note_columns(self, X, design.n_features)
         self.path_.note_columns(X)
         if self._is_classifier():
-            self.classes_ = design.classes
+            self.classes_ = np.asarray(design.classes)
         return self
 
     def _fit(self, design: Design) -> None:
@@ -220,7 +222,8 @@ class PathModel(RegressorMixin, BaseEstimator):
     @available_if(_is_classifier)
     def predict_proba(self, X: Any, offset: ArrayLike | None = None) -> Floats:
         """The chance of each class."""
-        return self._mapped(lambda eta: Family.BINOMIAL.mean(eta[:, None] * [-1, 1]), X, offset)
+        family = self._family()
+        return self._mapped(lambda eta: family.mean(eta[:, None] * [-1, 1]), X, offset)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: Any = None, offset: Any = None) -> float:
         """R², or for classes the accuracy."""
@@ -228,6 +231,10 @@ class PathModel(RegressorMixin, BaseEstimator):
         X, given = self._new_rows(X, y=y, sample_weight=sample_weight, offset=offset)
         predicted = self._linked(self._outcome(), X, given.pop("offset"))
         y, sample_weight, predicted = computed(given | {"X": predicted}).values()
+        if self._is_classifier() and self.classes_.tolist() == [0, 1] and np.mod(y, 1).any():
+            return float(
+                np.average(np.where(predicted, y, 1 - np.asarray(y)), weights=sample_weight)
+            )
         return float(metric(y, predicted, sample_weight=sample_weight))
 
     def linear_predictor(self, X: Any, offset: ArrayLike | None = None) -> Floats:
@@ -250,30 +257,27 @@ class PathModel(RegressorMixin, BaseEstimator):
 
     def _linked(self, link: Callable[[Floats], Any], X: Any, offset: Any) -> Any:
         if not is_lazy(X):
-            return link((self._linear(X).T + self.path_.offsets(offset, X.shape[0])).T)
+            return link(self._linear(X, self.path_.offsets(offset, X.shape[0])))
         if offset is None:
             self.path_.offsets(None, 1)  # This raises if the fit had one.
         if self.path_.interactions:
             raise not_in_memory("A model with interactions")
         is_used = np.count_nonzero(np.atleast_2d(self.coef_), axis=0) > 0
         is_used[0] = True  # Even the empty model reads a column, to count the rows.
-        slopes = self.coef_.T[is_used]
-        intercept = self.intercept_
+        slopes, intercept = self.coef_[..., is_used], self.intercept_
+        every = np.arange(slopes.shape[-1])
 
         def predict(rows: Floats, offset: Any) -> Any:
-            return link(((rows @ slopes + intercept).T + (0.0 if offset is None else offset)).T)
+            return link(linear_predictor(rows, every, slopes, intercept, offset))
 
-        like = predict(np.empty((0, len(slopes))), None)
+        like = predict(np.empty((0, every.size)), None)
         return map_rows(predict, X, is_used.nonzero()[0], like, offset)
 
-    def _linear(self, X: Matrix) -> Floats:
-        kept = self._terms.nonzero()[0]
-        intercept = self.intercept_
-        if products := self.path_.interactions:
-            return np.asarray(products.terms(X, kept) @ self._terms[kept]) + intercept
-        if 20 * kept.size < self.coef_.size:
-            return np.asarray(X[:, kept] @ self.coef_[kept]) + intercept
-        return times(X, self.coef_) + intercept
+    def _linear(self, X: AnyMatrix, offset: Floats | None = None) -> Floats:
+        if self.path_.interactions:
+            return self.path_.linear_predictor(X, self.point_, offset)
+        columns = np.atleast_2d(self.coef_).any(axis=0).nonzero()[0]
+        return linear_predictor(X, columns, self.coef_[..., columns], self.intercept_, offset)
 
     def summary(self) -> pd.DataFrame:
         """The intercept and the kept columns, strongest first.
@@ -290,7 +294,7 @@ class PathModel(RegressorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.target_tags.positive_only = self._family() == "poisson"
+        tags.target_tags.positive_only = self._family().mean_range == (0, np.inf)
         if self._is_classifier():
             tags.estimator_type = "classifier"
             tags.regressor_tags = None

@@ -11,7 +11,7 @@ from parsimon.designs import Design
 from parsimon.estimators import parameters, warnings
 from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.runtime import inputs
-from parsimon.solvers.bayes.posterior import Bayesian
+from parsimon.solvers.bayes.posterior import Bayesian, Posterior
 from parsimon.solvers.methods import Method
 from parsimon.tuning.criteria import check_frequencies
 
@@ -96,7 +96,7 @@ class BayesianLasso(PathEstimator):
         return [method]
 
     def _record(self, method: Method, design: Design) -> None:
-        self.lam_, self.sigma_, columns = self.path_.details
+        self.lam_, self.sigma_, columns = self.path_.details_as(Posterior)
         if columns is None:
             self._forget("lower_", "upper_", "ess_", "r_hat_")
             return

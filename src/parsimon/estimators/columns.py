@@ -10,16 +10,23 @@ from sklearn.base import clone
 
 from parsimon.designs import Design
 from parsimon.estimators import parameters
+from parsimon.penalties.limits import Limits
 from parsimon.penalties.penalty import Penalty
-from parsimon.runtime import inputs
-from parsimon.runtime.arrays import Ints
+from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.chunks import refuse_masked
 from parsimon.solvers.subsets.terms import Terms
 
 MOST_PRODUCTS = 200_000
 WIDEST_GROUP = 5_000
 _MASKS = ("keep", "known", "columns")  # parameters that name columns, or mark them
-_BY_COLUMN = ("penalty_factor", "feature_groups", "pilot", "keep")  # among an estimator's
+_BY_COLUMN = (
+    "penalty_factor",
+    "lower",
+    "upper",
+    "feature_groups",
+    "pilot",
+    "keep",
+)  # among an estimator's
 
 
 def _is_list(value: Any) -> bool:
@@ -136,33 +143,89 @@ def titles(label: Ints, given: dict[int, str], design: Design) -> list[str]:
     return [given.get(k) or ", ".join(names[j] for j in at) for k, at in enumerate(members(label))]
 
 
-def penalized_groups(feature_groups: Any, design: Design) -> Ints | None:
-    """`groups` for a penalty; None if each is a single column."""
-    if feature_groups is None:
-        return None
-    label, _ = groups(feature_groups, design)
-    if (widest := np.bincount(label).max()) > WIDEST_GROUP:
-        raise ValueError(f"A group has {widest:,} columns, and the limit is {WIDEST_GROUP:,}.")
-    return label if widest > 1 else None
+def penalized(design: Design, feature_groups: Any, penalty_factor: Any) -> Design:
+    """The design with its groups, and without the columns whose penalty factor is infinite."""
+    label, scaling = None, design.scaling
+    if feature_groups is not None:
+        label, _ = groups(feature_groups, design)
+        if (widest := np.bincount(label).max()) > WIDEST_GROUP:
+            raise ValueError(f"A group has {widest:,} columns, and the limit is {WIDEST_GROUP:,}.")
+        label = label if widest > 1 else None
+    if penalty_factor is not None:
+        excluded = np.flatnonzero(_factors(penalty_factor, design, label) == np.inf).tolist()
+        scaling = scaling._replace(dropped=tuple(sorted({*scaling.dropped, *excluded})))
+    return design.twin(scaling, label)
 
 
-def penalty(l1_ratio: Any, penalty_factor: Any, positive: Any, design: Design) -> Penalty:
+def penalty(
+    l1_ratio: Any, penalty_factor: Any, design: Design, box: Limits | None = None
+) -> Penalty:
+    """On a design that is `penalized`."""
     l1 = parameters.number(l1_ratio, "l1_ratio", high=1)
-    n_columns = design.X.shape[1]
     if penalty_factor is None:
-        factor = np.ones(n_columns)
-    else:
-        factor = inputs.non_negative(penalty_factor, "penalty_factor", n_columns, "columns of X")
-        factor = factor.copy()  # Kernels are compiled for contiguous, writable arrays.
-    positive = parameters.flag(positive, "positive")
-    if (label := design.groups) is not None:
-        if positive:
+        return Penalty(l1, 1 - l1, np.ones(design.X.shape[1]), box)
+    factor = _factors(penalty_factor, design, design.groups)
+    return Penalty(l1, 1 - l1, np.where(factor < np.inf, factor, 1.0), box)
+
+
+def limits(lower: Any, upper: Any, positive: Any, design: Design) -> Limits | None:
+    """In the user's units; None if there are none."""
+    if not parameters.flag(positive, "positive") and lower is None and upper is None:
+        return None
+    lower = _per_column(-np.inf if lower is None else lower, "lower", design)
+    upper = _per_column(np.inf if upper is None else upper, "upper", design)
+    for name, values, is_wrong in (("lower", lower, lower > 0), ("upper", upper, upper < 0)):
+        if is_wrong.any():
+            j = int(is_wrong.argmax())
             raise ValueError(
-                "positive does not apply to feature_groups, whose coding is arbitrary."
+                f"{name} must allow a coefficient of zero, but is {values[j]:g} for the column "
+                f"{design.column_names[j]!r}."
             )
-        if (factor != factor[np.unique(label, return_index=True)[1]][label]).any():
-            raise ValueError("penalty_factor must be the same for all columns of a group.")
-    return Penalty(l1, 1 - l1, factor, positive)
+    if positive:
+        lower = np.zeros(lower.size)
+    if np.isinf(lower).all() and np.isinf(upper).all():
+        return None
+    if design.groups is not None:
+        raise ValueError(
+            "positive, lower and upper do not apply to feature_groups, whose coding is arbitrary."
+        )
+    return Limits(lower, upper)
+
+
+def _factors(penalty_factor: Any, design: Design, label: Ints | None) -> Floats:
+    if np.ndim(penalty_factor) == 0:
+        raise ValueError("penalty_factor must be a sequence, with a number for each column.")
+    factor = _per_column(penalty_factor, "penalty_factor", design)
+    if factor.min() < 0:
+        raise ValueError(
+            f"penalty_factor must not be negative, but is {factor.min():g} for the column "
+            f"{design.column_names[factor.argmin()]!r}."
+        )
+    if (
+        label is not None
+        and (factor != factor[np.unique(label, return_index=True)[1]][label]).any()
+    ):
+        raise ValueError("penalty_factor must be the same for all columns of a group.")
+    return factor
+
+
+def _per_column(values: Any, name: str, design: Design) -> Floats:
+    """A number for each column, or one for all. It may be infinite."""
+    p = design.X.shape[1]
+    try:
+        values = np.array(values, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold a number for each column: {error}.") from None
+    if values.shape not in ((), (p,)):
+        raise ValueError(
+            f"{name} must have one value for each of the {p} columns of X, but has shape "
+            f"{values.shape}."
+        )
+    values = np.full(p, values)
+    if np.isnan(values).any():
+        column = design.column_names[np.isnan(values).argmax()]
+        raise ValueError(f"{name} is NaN for the column {column!r}.")
+    return values
 
 
 def products(interactions: Any, label: Ints, design: Design) -> Ints:

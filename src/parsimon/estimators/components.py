@@ -1,7 +1,7 @@
 """Regression on components: PLS and PCR."""
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -16,10 +16,14 @@ from parsimon.estimators import frames, parameters
 from parsimon.estimators.base import PathModel, estimator
 from parsimon.runtime import containers, inputs, threads
 from parsimon.runtime.alignment import aligned
-from parsimon.runtime.arrays import Floats, Matrix, signs
+from parsimon.runtime.arrays import AnyMatrix, Floats, signs
 from parsimon.runtime.chunks import is_lazy, map_rows
-from parsimon.runtime.products import thin_product, times
-from parsimon.solvers.least_squares.components import PartialLeastSquares, PrincipalComponents
+from parsimon.runtime.products import thin_product
+from parsimon.solvers.least_squares.components import (
+    PartialLeastSquares,
+    PrincipalComponents,
+    Projections,
+)
 from parsimon.solvers.methods import Method
 
 if TYPE_CHECKING:
@@ -74,14 +78,11 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
             both,
             np.zeros(n),
             given["sample_weight"],
-            self.standardize,
-            self.fit_intercept,
+            scaling=parameters.scaling(self.standardize, self.fit_intercept),
             offset=offset,
             groups=given["groups"],
         )
-        design.n_features = p
-        design.names = inputs.column_names(X)
-        self._fit(design)
+        self._fit(replace(design, n_features=p, names=inputs.column_names(X)))
         frames.note_columns(self, X, p)
         for path in (self.path_, *self.paths_):
             path.note_columns(X)
@@ -93,7 +94,7 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
             super()._fit(design)
 
     def _record(self, method: Method, design: Design) -> None:
-        paths, components = self.path_.details
+        paths, _, components = self.path_.details_as(Projections)
         self.path_.details = None  # It refers to the training data.
         problem = design.problem
         p = design.n_features
@@ -105,15 +106,15 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         self.x_weights_ = (weights * sign).T
         self.y_loadings_ = (slopes * sign).T
         self.explained_variance_ = variances
-        squares = problem.norm**2
-        has_several = p < problem.n_columns  # Then the responses are the last columns.
+        squares = problem.matrix.norm**2
+        has_several = p < problem.matrix.n_columns  # Then the responses are the last columns.
         self.explained_variance_ratio_ = (
             variances * (loadings**2).sum(axis=1) / (squares[:p].sum() or 1)
         )
         total = squares[p:].sum() + problem.null_deviance
         self.y_explained_ratio_ = variances * (slopes**2).sum(axis=1) / (total or 1.0)
-        self._projection = self.x_rotations_ * problem.inverse_scale[:p, None]
-        self._center = problem.center[:p]
+        self._projection = self.x_rotations_ * problem.matrix.inverse_scale[:p, None]
+        self._center = problem.matrix.center[:p]
         self._n_features_out = k
         self._forget("paths_", "x_scores_", "_responses")
         if isinstance(design.X, np.ndarray) or sparse.issparse(design.X):
@@ -123,7 +124,7 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
             self.coef_ = np.array([path.point(k) for path in paths])
             self.intercept_ = np.array([path.intercept[k] for path in paths])  # type: ignore[assignment]
 
-    def _project(self, X: Matrix) -> Floats:
+    def _project(self, X: AnyMatrix) -> Floats:
         return thin_product(X, self._projection) - self._center @ self._projection
 
     def transform(self, X: Any) -> Any:
@@ -138,9 +139,6 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
             columns = np.arange(len(matrix))
             return map_rows(lambda rows, _: rows @ matrix - shift, X, columns, like)
         return self._project(frames.new_rows(self, X))
-
-    def _linear(self, X: Matrix) -> Floats:
-        return times(X, self.coef_.T) + self.intercept_
 
     def summary(self) -> pd.DataFrame:
         """As for any estimator; with several responses, a column of coefficients for each."""

@@ -36,4 +36,4 @@ class Dantzig(AlphaEstimator):
             phi = 0.0 if self.refit else 1.0
         else:
             phi = shares[parameters.choice(self.refit, "refit", shares)]
-        return [Selector(self._given_grid(), phi)]
+        return [Selector(self._grid(), phi)]

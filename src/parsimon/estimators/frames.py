@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from parsimon.runtime import containers, inputs
-from parsimon.runtime.arrays import Matrix
+from parsimon.runtime.arrays import AnyMatrix
 from parsimon.runtime.chunks import is_lazy
 
 
@@ -24,7 +24,7 @@ def note_columns(model: BaseEstimator, X: Any, n_columns: int) -> None:
     model._labels = None if hasattr(model, "feature_names_in_") else inputs.column_labels(X)
 
 
-def new_rows(model: BaseEstimator, X: Any) -> Matrix:
+def new_rows(model: BaseEstimator, X: Any) -> AnyMatrix:
     """X as a finite matrix, if it has the fitted columns."""
     X = containers.readable(X)
     check_order(model, X)

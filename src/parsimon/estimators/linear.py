@@ -1,14 +1,16 @@
 """The lasso, the elastic net and ridge."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from parsimon.designs import Design, Family
+from parsimon import families
+from parsimon.designs import Design
 from parsimon.estimators import columns, parameters, warnings
 from parsimon.estimators.alpha import AlphaEstimator
 from parsimon.estimators.base import estimator
+from parsimon.families.base import Family
 from parsimon.solvers.methods import Method
 from parsimon.solvers.penalized.method import Bounded, Penalized
 from parsimon.tuning import Choice
@@ -19,23 +21,29 @@ class Penalizing(AlphaEstimator):
     """The parameters of every method that has a penalty of strength alpha."""
 
     penalty_factor: ArrayLike | None = None
-    family: str = "gaussian"
+    family: str | Family = "gaussian"
+    max_size: int | None = None
     feature_groups: Any = None
     tol: float = 1e-7
     max_iter: int = 100_000
 
-    def _family(self) -> str:
-        return self.family
+    @property
+    def family_(self) -> Family:
+        """The loss, with any parameter as it was estimated on all rows."""
+        return self.path_.family
+
+    def _family(self) -> Family:
+        return families.named(self.family)
 
     def _pose(self, design: Design) -> Design:
-        design.groups = columns.penalized_groups(self._by_column("feature_groups"), design)
-        return design
+        given = self._by_column("feature_groups"), self._by_column("penalty_factor")
+        return columns.penalized(design, *given)
 
     def _lasso(self, design: Design) -> Penalized:
         """The plain lasso at these parameters, which its relatives start from."""
-        penalty = columns.penalty(1, self._by_column("penalty_factor"), False, design)
+        penalty = columns.penalty(1, self._by_column("penalty_factor"), design)
         options = parameters.solver_options(self.tol, self.max_iter, "auto")
-        return Penalized(penalty, options, self._given_grid())
+        return Penalized(penalty, options, self._grid(self.max_size))
 
 
 @estimator
@@ -43,6 +51,8 @@ class _Net(Penalizing):
     """The parameters that the three share; they differ in the L1 share of the penalty."""
 
     bound: float | None = None
+    lower: ArrayLike | None = None
+    upper: ArrayLike | None = None
     positive: bool = False
     solver: str = "auto"
 
@@ -57,29 +67,28 @@ class _Net(Penalizing):
 
     def _methods(self, design: Design) -> Sequence[Method]:
         options = parameters.solver_options(self.tol, self.max_iter, self.solver)
+        lower, upper = self._by_column("lower"), self._by_column("upper")
+        limits = columns.limits(lower, upper, self.positive, design)
         penalties = [
-            columns.penalty(ratio, self._by_column("penalty_factor"), self.positive, design)
+            columns.penalty(ratio, self._by_column("penalty_factor"), design, limits)
             for ratio in self._l1_ratios()
         ]
         if self.bound is not None:
             if self.alpha is not None:
                 raise ValueError("Give alpha or bound, not both: each determines the other.")
-            if design.family is not Family.GAUSSIAN or design.groups is not None:
+            if not design.family.is_quadratic or design.groups is not None:
                 raise ValueError(
                     "bound is for least squares on single columns; give alpha instead."
                 )
             bound = parameters.number(self.bound, "bound")
             return [Bounded.of(penalty, options, bound) for penalty in penalties]
-        alphas = self._given_grid()
-        if (
-            alphas is None
-            and design.family is Family.GAUSSIAN
-            and any(penalty.l1 * penalty.l2 for penalty in penalties)
-        ):
+        grid = self._grid(self.max_size)
+        is_mixed = any(penalty.l1 * penalty.l2 for penalty in penalties)
+        if grid.alphas is None and is_mixed and design.family.predicts_y_itself:
             # Only the L1 term has the units of y, so a fixed mix would depend on those units.
-            y_sd = design.y_sd or 1.0
+            y_sd = design.y_moments[1] or 1.0
             penalties = [penalty.in_units_of(y_sd) for penalty in penalties]
-        return [Penalized(penalty, options, alphas) for penalty in penalties]
+        return [Penalized(penalty, options, grid) for penalty in penalties]
 
 
 @estimator
@@ -177,18 +186,19 @@ class Ridge(_Net):
     """
 
     criterion: str = "loo"
+    max_size: ClassVar[None] = None  # type: ignore[misc]
 
     def _l1_ratios(self) -> Sequence[Any]:
         return [0.0]
 
     def _criterion(self, design: Design) -> str:
         criterion = super()._criterion(design)
-        has_formula = design.family is Family.GAUSSIAN and design.groups is None
+        has_formula = design.family.is_quadratic and design.groups is None
         return "cv" if criterion == "loo" and not has_formula else criterion
 
     def _lower_end(self, choice: Choice, design: Design) -> float | None:
         """The grid follows the largest column, and an alpha that suits it can erase small ones."""
-        norms = design.problem.norm[design.problem.norm > 0]
+        norms = design.problem.matrix.norm[design.problem.matrix.norm > 0]
         if not self.standardize and 0 < norms.size < design.n_obs and design.groups is None:
             least = design.problem.null_variance * norms.min() ** 2
             if choice.path.grid[-1] > 1e-2 * least:
@@ -196,7 +206,7 @@ class Ridge(_Net):
         return super()._lower_end(choice, design)
 
     def _record(self, method: Method, design: Design) -> None:
-        is_automatic = self.alphas is None and not self._is_fixed()
+        is_automatic = self._is_automatic() and not self._is_fixed()
         if is_automatic and self.tuning_.best in (0, len(self.path_) - 1) and self.coef_.any():
             advice = (
                 "the columns may not predict y at all"

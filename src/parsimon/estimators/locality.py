@@ -9,11 +9,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
 
-from parsimon.designs import Design, Scaling
 from parsimon.estimators import frames, parameters
 from parsimon.estimators.base import estimator
 from parsimon.runtime import containers, inputs, threads
-from parsimon.runtime.arrays import EPS, Floats, Ints, Matrix, signs
+from parsimon.runtime.arrays import EPS, AnyMatrix, Floats, Ints, signs
 
 _TILE_ROWS = 512
 _TIED = 1e-8  # between values on a scale of 1
@@ -67,34 +66,34 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if n < 2:
             raise ValueError("1 sample has no neighbours.")
         with threads.limit(parameters.n_jobs(self.n_jobs)):
-            problem = Design(X, np.zeros(n), None, Scaling()).on_rows()
-            Z = problem.dense_columns(np.arange(p))  # the only copy of X, if that is tall
+            matrix, _ = parameters.plain_design(X).standardized()
+            Z = matrix.dense_columns(np.arange(p))  # the only copy of X, if that is tall
             if not standardize:
-                Z *= problem.sd
+                Z *= matrix.sd
             self.affinity_ = W = self._graph(Z)
         if not standardize:
-            Z *= problem.inverse_scale
+            Z *= matrix.inverse_scale
         degree = W.sum(axis=1)
         shift = degree @ Z / degree.sum()
         Z -= shift
 
         # Whitening at the numerical rank turns the generalized problem into a plain one.
         _, singular, axes = linalg.svd(_root(Z, degree), full_matrices=False)
-        rounding = EPS * max(n, p, np.abs(problem.center * problem.inverse_scale).max())
+        rounding = EPS * max(n, p, np.abs(matrix.center * matrix.inverse_scale).max())
         rank = int((singular > rounding * singular[0]).sum())
         basis = axes[:rank].T / singular[:rank]
         closeness = sum((Z[rows] @ basis).T @ (W[rows] @ Z @ basis) for rows in _tiles(Z))
         values, vectors = np.linalg.eigh(np.eye(rank) - closeness)
         _settle_ties(values, vectors, axes[:rank].T * singular[:rank], count)
         directions = (basis @ vectors[:, :count]).T
-        self.components_ = signs(directions)[:, None] * directions * problem.inverse_scale / n**0.5
-        self.mean_ = problem.center + shift * problem.sd * n**0.5
+        self.components_ = signs(directions)[:, None] * directions * matrix.inverse_scale / n**0.5
+        self.mean_ = matrix.center + shift * matrix.sd * n**0.5
         self.eigenvalues_ = np.maximum(values[:count], 0.0)
         self.n_components_ = self._n_features_out = len(directions)
         frames.note_columns(self, given, p)
         return self
 
-    def _graph(self, Z: Floats) -> Matrix:
+    def _graph(self, Z: Floats) -> AnyMatrix:
         n = len(Z)
         k = min(parameters.count(self.n_neighbors, "n_neighbors", 1), n - 1)
         is_heat = parameters.choice(self.weights, "weights", ("heat", "binary")) == "heat"

@@ -8,7 +8,7 @@ from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.base import estimator
 from parsimon.estimators.linear import Penalizing
-from parsimon.penalties import nonconvex
+from parsimon.penalties import shapes
 from parsimon.solvers.methods import Method
 from parsimon.solvers.penalized.nonconvex import Nonconvex
 
@@ -16,14 +16,14 @@ from parsimon.solvers.penalized.nonconvex import Nonconvex
 @estimator
 class _Nonconvex(Penalizing):
     @abstractmethod
-    def _shape(self) -> nonconvex.Shape: ...
+    def _shape(self) -> shapes.Shape: ...
 
     def _methods(self, design: Design) -> Sequence[Method]:
         lasso = self._lasso(design)
         shape = self._shape()
-        if shape.kind == nonconvex.LASSO:
+        if shape.kind == shapes.LASSO:
             return [lasso]
-        return [Nonconvex(lasso.penalty._replace(shape=shape), lasso.options, lasso.alphas)]
+        return [Nonconvex(lasso.penalty._replace(shape=shape), lasso.options, lasso.grid)]
 
 
 def _gamma(value: float, least: int) -> float:
@@ -48,8 +48,8 @@ class SCAD(_Nonconvex):
 
     gamma: float = 3.7
 
-    def _shape(self) -> nonconvex.Shape:
-        return nonconvex.Shape(nonconvex.SCAD, _gamma(self.gamma, least=2))
+    def _shape(self) -> shapes.Shape:
+        return shapes.Shape(shapes.SCAD, _gamma(self.gamma, least=2))
 
 
 @estimator
@@ -64,8 +64,8 @@ class MCP(_Nonconvex):
 
     gamma: float = 3.0
 
-    def _shape(self) -> nonconvex.Shape:
-        return nonconvex.Shape(nonconvex.MCP, _gamma(self.gamma, least=1))
+    def _shape(self) -> shapes.Shape:
+        return shapes.Shape(shapes.MCP, _gamma(self.gamma, least=1))
 
 
 @estimator
@@ -84,6 +84,6 @@ class Bridge(_Nonconvex):
     q: float = 0.5
     family: ClassVar[str] = "gaussian"  # type: ignore[misc]
 
-    def _shape(self) -> nonconvex.Shape:
+    def _shape(self) -> shapes.Shape:
         q = parameters.positive(self.q, "q", high=1)
-        return nonconvex.Shape() if q == 1 else nonconvex.Shape(nonconvex.BRIDGE, q)
+        return shapes.Shape() if q == 1 else shapes.Shape(shapes.BRIDGE, q)

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
 from parsimon.estimators import columns, parameters, warnings
+from parsimon.families.base import Family
 from parsimon.runtime import containers, threads
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.greedy.lars import VARIANTS, LeastAngle
@@ -17,13 +18,17 @@ def lasso_path(
     X: Any,
     y: ArrayLike,
     *,
-    alphas: ArrayLike | None = None,
+    alphas: ArrayLike | int | None = None,
+    alpha_min_ratio: float | None = None,
+    max_size: int | None = None,
     l1_ratio: float = 1.0,
-    family: str = "gaussian",
+    family: str | Family = "gaussian",
     offset: ArrayLike | None = None,
     feature_groups: Any = None,
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
+    lower: ArrayLike | None = None,
+    upper: ArrayLike | None = None,
     positive: bool = False,
     standardize: bool = True,
     fit_intercept: bool = True,
@@ -55,14 +60,21 @@ def lasso_path(
     CoefPath
     """
     X = containers.collected(X)
-    design = parameters.design(X, y, sample_weight, standardize, fit_intercept, family, offset)
+    scaling = parameters.scaling(standardize, fit_intercept)
+    design = parameters.design(X, y, sample_weight, scaling=scaling, family=family, offset=offset)
     labels = getattr(X, "columns", None)
     feature_groups = columns.in_order(feature_groups, "feature_groups", labels)
     penalty_factor = columns.in_order(penalty_factor, "penalty_factor", labels)
-    design.groups = columns.penalized_groups(feature_groups, design)
-    penalty = columns.penalty(l1_ratio, penalty_factor, positive, design)
+    lower, upper = (
+        columns.in_order(lower, "lower", labels),
+        columns.in_order(upper, "upper", labels),
+    )
+    design = columns.penalized(design, feature_groups, penalty_factor)
+    limits = columns.limits(lower, upper, positive, design)
     method = Penalized(
-        penalty, parameters.solver_options(tol, max_iter, solver), parameters.alphas(alphas)
+        columns.penalty(l1_ratio, penalty_factor, design, limits),
+        parameters.solver_options(tol, max_iter, solver),
+        parameters.grid(alphas, alpha_min_ratio, max_size),
     )
     return _run(method, design, X, n_jobs)
 
@@ -96,7 +108,8 @@ def lars_path(
         correlation with the residual is ``alphas[k]``.
     """
     X = containers.collected(X)
-    design = parameters.design(X, y, sample_weight, standardize, fit_intercept)
+    scaling = parameters.scaling(standardize, fit_intercept)
+    design = parameters.design(X, y, sample_weight, scaling=scaling)
     variant = parameters.choice(method, "method", VARIANTS)
     limit = MOST_STEPS if n_steps is None else parameters.count(n_steps, "n_steps")
     return _run(LeastAngle(variant=variant, limit=limit), design, X, n_jobs)

@@ -12,12 +12,13 @@ from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.base import estimator
 from parsimon.estimators.linear import Penalizing
+from parsimon.matrices import Scaling
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.least_squares.collinear import clusters
 from parsimon.solvers.methods import Method
 from parsimon.tuning.ebic_support import ebic_support
 from parsimon.tuning.resamples import Resamples
-from parsimon.tuning.votes import Bootstrapped, Halved, Voting, reaches
+from parsimon.tuning.votes import Bootstrapped, Halved, Votes, Voting, reaches
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,21 +32,22 @@ class _Voted(Penalizing):
     n_resamples: int
     threshold: float
     cluster_correlation: float = 0.9
+    max_size: ClassVar[None] = None  # type: ignore[misc]
 
     def _voting(self, design: Design, fits_each: int) -> dict[str, Any]:
         parameters.positive(self.cluster_correlation, "cluster_correlation", high=1)
         count = parameters.count(self.n_resamples, "n_resamples", 1, MOST_RESAMPLES)
         return {
-            "design": design,
+            "design": design.in_memory(),
             "lasso": self._lasso(design),
-            "resamples": Resamples(design, self.random_state),
+            "resamples": Resamples(design.in_memory(), self.random_state),
             "n_fits": fits_each * count,
             "threshold": parameters.positive(self.threshold, "threshold", high=1),
         }
 
     def _record(self, method: Method, design: Design) -> None:
         assert isinstance(method, Voting)
-        picks = [support.at(self.point_) for support in self.path_.details]
+        picks = [support.at(self.point_) for support in self.path_.details_as(Votes).supports]
         columns = np.concatenate(picks)
         starts = np.cumsum([0, *map(len, picks)])
         self.path_.details = None
@@ -58,7 +60,9 @@ class _Voted(Penalizing):
 
         count = min(np.count_nonzero(self.frequency_), self._support.sum() + _LEADERS)
         leaders = np.argsort(-self.frequency_, kind="stable")[:count]
-        self.cluster_ = clusters(design.standardized, leaders, self.cluster_correlation - 1e-12)
+        is_standard = design.scaling == Scaling() and design.groups is None
+        matrix = design.problem.matrix if is_standard else method.design.standardized()[0]
+        self.cluster_ = clusters(matrix, leaders, self.cluster_correlation - 1e-12)
         fit = np.arange(len(picks)).repeat(np.diff(starts))
         hits = np.unique(fit * p + self.cluster_[columns]) % p  # A cluster counts once in a fit.
         self.cluster_frequency_ = np.bincount(hits, minlength=p)[self.cluster_] / len(picks)
@@ -129,7 +133,7 @@ class Bolasso(_Voted):
         return [Bootstrapped(**self._voting(design, 1))]
 
     def _on_grid(self, winner: Bootstrapped, alphas: Floats) -> Sequence[Method]:
-        return [replace(winner, lasso=replace(winner.lasso, alphas=alphas))]
+        return [replace(winner, lasso=winner.lasso.on_grid(alphas))]
 
 
 @estimator
@@ -166,6 +170,7 @@ class StabilitySelection(_Voted):
     unimodal: bool = False
     alpha: ClassVar[None] = None  # type: ignore[misc]
     alphas: ClassVar[None] = None  # type: ignore[misc]
+    alpha_min_ratio: ClassVar[None] = None  # type: ignore[misc]
     criterion: ClassVar[str] = "cv"  # type: ignore[misc]
     cv: ClassVar[None] = None  # type: ignore[misc]
 
@@ -177,7 +182,7 @@ class StabilitySelection(_Voted):
         if self.threshold <= 0.5:
             raise ValueError(f"threshold must be above 0.5, not {self.threshold!r}.")
         label = np.arange(design.n_features) if design.groups is None else design.groups
-        is_open = (voting["lasso"].penalty.factor > 0) & (design.problem.norm > 0)
+        is_open = (voting["lasso"].penalty.factor > 0) & (design.problem.matrix.norm > 0)
         p = max(np.unique(label[is_open]).size, 1)
         if self.q is not None and self.bound is not None:
             raise ValueError("Give q or bound, not both: each determines the other.")
@@ -190,8 +195,8 @@ class StabilitySelection(_Voted):
                 raise ValueError(
                     f"With {p:,} columns, bound must be {self._factor() / p:.3g} or more."
                 )
-            if self.bound is None and 4 * q < design.rows.size:  # A half supports no more.
-                path, point = ebic_support(design, voting["lasso"])
+            if self.bound is None and 4 * q < design.n_rows:  # A half supports no more.
+                path, point = ebic_support(design.in_memory(), voting["lasso"])
                 q = max(q, np.unique(label[is_open & (path.point(point) != 0)]).size)
         self.q_ = q
         self.bound_ = self._factor(q / p) * q**2 / p

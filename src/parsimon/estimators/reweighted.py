@@ -17,7 +17,7 @@ from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
 from parsimon.solvers.penalized.method import Penalized
 from parsimon.solvers.penalized.pilot import PILOTS
-from parsimon.solvers.penalized.reweighted import Adaptive, FirstStage, Relaxed
+from parsimon.solvers.penalized.reweighted import Adaptive, FirstStage, PenaltyFactors, Relaxed
 
 
 @estimator
@@ -61,11 +61,11 @@ class AdaptiveLasso(Penalizing):
         return [Adaptive(lasso, parameters.number(g, "gamma", high=4), pilot) for g in gammas]
 
     def _on_grid(self, winner: Adaptive, alphas: Floats) -> Sequence[Method]:
-        return [replace(winner, lasso=replace(winner.lasso, alphas=alphas))]
+        return [replace(winner, lasso=winner.lasso.on_grid(alphas))]
 
     def _record(self, method: Method, design: Design) -> None:
         assert isinstance(method, Adaptive)
-        factor = self.path_.details
+        factor = self.path_.details_as(PenaltyFactors).values
         self.gamma_ = method.gamma
         self.penalty_factor_ = np.where(factor < EXCLUDED, factor, np.inf)
 
@@ -104,7 +104,7 @@ class RelaxedLasso(Penalizing):
         return self._stages(self._lasso(design))
 
     def _on_grid(self, winner: Relaxed, alphas: Floats) -> Sequence[Method]:
-        return self._stages(replace(winner.first.lasso, alphas=alphas))
+        return self._stages(winner.first.lasso.on_grid(alphas))
 
     def _stages(self, lasso: Penalized) -> Sequence[Method]:
         first = FirstStage(lasso)

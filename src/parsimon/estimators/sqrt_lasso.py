@@ -14,8 +14,9 @@ from parsimon.estimators.alpha import AlphaEstimator
 from parsimon.estimators.base import estimator
 from parsimon.runtime import inputs
 from parsimon.runtime.alignment import check_order
-from parsimon.runtime.arrays import Matrix
+from parsimon.runtime.arrays import AnyMatrix
 from parsimon.solvers.methods import Method
+from parsimon.solvers.options import Grid
 from parsimon.solvers.penalized.sqrt_lasso import SquareRoot
 from parsimon.tuning import CRITERIA
 from parsimon.tuning.criteria import check_frequencies
@@ -49,7 +50,8 @@ class SqrtLasso(AlphaEstimator):
         return self.alpha is not None or self._has_own_rule()
 
     def _has_own_rule(self) -> bool:
-        return self.criterion == "auto" and self.alphas is None and self.cv is None
+        is_unset = self.alphas is None and self.alpha_min_ratio is None
+        return self.criterion == "auto" and is_unset and self.cv is None
 
     def _depends_on_unused(self) -> bool:
         return self.alpha is None
@@ -59,18 +61,20 @@ class SqrtLasso(AlphaEstimator):
         return "cv" if criterion == "auto" else criterion
 
     def _methods(self, design: Design) -> Sequence[Method]:
-        alphas = self._given_grid()
-        if alphas is None and self._is_fixed():
+        grid = self._grid()
+        if grid.alphas is None and self._is_fixed():
             problem = design.problem
             check_frequencies(problem, "SqrtLasso's own alpha", "give alpha")
-            quantile = -ndtri(0.025 / (int(np.count_nonzero(problem.norm)) or 1))
-            alphas = np.array([1.1 * quantile * problem.norm.max() / problem.n_obs**0.5])
-        return [SquareRoot(alphas)]
+            quantile = -ndtri(0.025 / (int(np.count_nonzero(problem.matrix.norm)) or 1))
+            grid = Grid(
+                np.array([1.1 * quantile * problem.matrix.norm.max() / problem.matrix.n_obs**0.5])
+            )
+        return [SquareRoot(grid)]
 
     def _record(self, method: Method, design: Design) -> None:
         self.sigma_ = float(self.path_.mse[self.point_]) ** 0.5
 
-    def worst_case(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Matrix:
+    def worst_case(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> AnyMatrix:
         """The allowed disturbance of X, in its units, under which this model predicts y worst.
 
         The root mean squared error on ``X + worst_case(X, y)`` is the objective on these rows.

@@ -14,7 +14,7 @@ from parsimon.estimators import columns, parameters, warnings
 from parsimon.estimators.base import PathEstimator, estimator
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
-from parsimon.solvers.subsets.best import DEFAULT_SECONDS, Exhaustive
+from parsimon.solvers.subsets.best import DEFAULT_SECONDS, Exhaustive, Findings
 from parsimon.solvers.subsets.near_copies import hidden_columns
 from parsimon.solvers.subsets.search import MOST_BOUNDED
 from parsimon.solvers.subsets.stepwise import Rule, Stepping, SubsetMethod
@@ -42,7 +42,7 @@ class _Subsets(PathEstimator):
     def _pose(self, design: Design) -> Design:
         label, _ = columns.groups(self._by_column("feature_groups"), design)
         pairs = columns.products(self.interactions, label, design)
-        return design.with_products(pairs) if len(pairs) else design
+        return design.in_memory("interactions").with_products(pairs) if len(pairs) else design
 
     def _criterion(self, design: Design) -> str:
         criterion = parameters.choice(self.criterion, "criterion", ("auto", *CRITERIA))
@@ -158,7 +158,7 @@ class BestSubset(_Subsets):
     def _record(self, method: Method, design: Design) -> None:
         super()._record(method, design)
         assert isinstance(method, Exhaustive)
-        models, is_optimal, gave_up = self.path_.details
+        models, is_optimal, gave_up = self.path_.details_as(Findings)
         size, rank, units, mse, is_proved = zip(*models, strict=True)
         winner = size.index(self.size_)
         self.proved_optimal_ = is_optimal or (

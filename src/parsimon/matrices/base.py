@@ -1,4 +1,4 @@
-"""The least-squares problem that a solver sees, whatever holds the data."""
+"""The prepared columns that a solver sees, whatever holds the data."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from parsimon.matrices.packed import Packed
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints
 
 
 class Scaling(NamedTuple):
@@ -19,20 +19,63 @@ class Scaling(NamedTuple):
     dropped: tuple[int, ...] = ()
 
     def within(self, index: Ints) -> Scaling:
-        """For a problem on only these columns."""
+        """For a matrix of only these columns."""
         places = np.isin(index, self.dropped).nonzero()[0].tolist() if self.dropped else ()
         return self._replace(dropped=tuple(places))
 
 
-class Thresholds(NamedTuple):
-    """At point k, column j stays out while its correlation is within ``level[k] * factor[j]``."""
+class Scales(NamedTuple):
+    """For each column, the attributes of a `Matrix` that have these names."""
 
-    level: Floats
-    factor: Floats
+    center: Floats
+    sd: Floats
+    inverse_scale: Floats
+    norm: Floats
+
+    def within(self, index: Ints) -> Scales:
+        return Scales._make(field[index] for field in self)
+
+
+class Response(NamedTuple):
+    """A vector v that least squares is to fit, as a matrix sees it.
+
+    The pass that finds the `Scales` makes one on the way, which saves a second pass over X.
+    """
+
+    center: float  # what was taken off v
+    square: float  # v'Wv
+    Xty: Floats  # Z'Wv
+    values: Floats  # v times the root of W; empty if the rows are not at hand
+
+
+def standardize(
+    mean: Floats, variance: Floats, covariance: Floats, values: Floats, scaling: Scaling
+) -> tuple[Scales, Response]:
+    """From the moments of the columns of X and then v, and their covariances with v."""
+    p = mean.size - 1
+    if scaling.fit_intercept:
+        center, square = mean, variance
+    else:
+        center, square = np.zeros(p + 1), variance + mean**2
+        covariance = covariance + mean * mean[p]
+    sd = np.sqrt(variance[:p])
+    inverse_scale = 1 / np.where(sd, sd, np.inf) if scaling.standardize else np.sign(square[:p])
+    if scaling.dropped:
+        inverse_scale[list(scaling.dropped)] = 0.0
+    scales = Scales(center[:p], sd, inverse_scale, np.sqrt(square[:p]) * inverse_scale)
+    Xty = covariance[:p] * inverse_scale
+    return scales, Response(float(center[p]), float(square[p]), Xty, values)
+
+
+class Thresholds(NamedTuple):
+    """At point k, column j stays out up to the correlation ``l1[k] * penalty_factor[j]``."""
+
+    l1: Floats
+    penalty_factor: Floats
 
 
 class Scan(NamedTuple):
-    """Correlations at some points, for a working set and every column that may pass its bound.
+    """Correlations at some points, for a working set and each column that may pass its threshold.
 
     ``places`` says where the working set is among those ``columns``. ``trend`` has all columns at
     the last two points, but perhaps only roughly.
@@ -66,22 +109,21 @@ class Block(ABC):
     @classmethod
     @abstractmethod
     def total(cls, blocks: Sequence[Self], coef: Floats) -> Floats:
-        """For each row of ``coef``, whose columns are those of the blocks, what it takes from y."""
+        """The fit of each row of ``coef``, whose columns are those of the blocks side by side."""
 
     def times(self, coef: Floats) -> Floats:
         return self.total([self], coef)
 
     def transpose_times(self, vectors: Floats) -> Floats:
-        """``vectors @ Z`` on these columns, for a problem whose `screen` asks for it."""
+        """``vectors @ Z`` on these columns, for a matrix whose `screen` asks for it."""
         raise NotImplementedError
 
 
-class Problem(ABC):
-    """Least squares under one weighting of the rows, on prepared columns Z.
+class Matrix(ABC):
+    """The prepared columns ``Z = (X - center) * inverse_scale``, under one weighting of the rows.
 
-    ``Z = (X - center) * inverse_scale``, and y is less ``y_center``. With weights W that sum
-    to one, G is Z'WZ. A constant column of X is a zero column of Z. An ``index`` of columns
-    must be increasing.
+    With weights W that sum to one, G is Z'WZ. A constant column of X is a zero column of Z. An
+    ``index`` of columns must be increasing.
 
     Attributes
     ----------
@@ -89,47 +131,19 @@ class Problem(ABC):
     n_obs : the sum of the weights as given, which is n in every formula.
     norm : the root of the diagonal of G.
     sd : the standard deviations of the columns of X.
-    Xty : Z'Wy.
-    null_deviance, y_norm : y'Wy, and its root.
     groups : each column's group, if a penalty takes some together.
-    null_variance : the curvature of the loss at the empty model.
     has_gram : whether all of G is at hand.
     """
 
     groups: Ints | None = None
-    null_variance = 1.0
     has_gram = False
 
-    def __init__(
-        self, mean: Floats, variance: Floats, n_rows: int, n_obs: float, scaling: Scaling
-    ) -> None:
-        """``mean`` and ``variance`` describe the columns of X and then y."""
-        self.n_columns = p = mean.size - 1
-        self.n_rows, self.n_obs, self.scaling = n_rows, n_obs, scaling
-        square = variance if scaling.fit_intercept else variance + mean**2
-        center = mean if scaling.fit_intercept else np.zeros(p + 1)
-        self.center, self.y_center = center[:p], float(center[p])
-        self.sd, self.y_mean = np.sqrt(variance[:p]), float(mean[p])
-        if scaling.standardize:
-            self.inverse_scale = 1 / np.where(self.sd, self.sd, np.inf)
-        else:
-            self.inverse_scale = np.sign(square[:p])
-        if scaling.dropped:
-            self.inverse_scale[list(scaling.dropped)] = 0.0
-        self.norm = np.sqrt(square[:p]) * self.inverse_scale
-        self.null_deviance, self.y_norm = float(square[p]), float(square[p]) ** 0.5
-
-    def _adopt(self, other: Problem) -> None:
-        """Start as the same problem as one that this one wraps."""
-        names = "n_columns n_rows n_obs scaling center y_center sd inverse_scale norm Xty"
-        for name in (*names.split(), "null_deviance", "y_norm", "groups", "has_gram"):
-            setattr(self, name, getattr(other, name))
-
-    def _set_target(self, covariance: Floats, mean: Floats) -> None:
-        """From the covariances with y, and the means, of the columns of X and then y."""
-        if not self.scaling.fit_intercept:
-            covariance = covariance + mean * mean[-1]
-        self.Xty = covariance[:-1] * self.inverse_scale
+    def __init__(self, scales: Scales, n_rows: int, n_obs: float, scaling: Scaling) -> None:
+        self.scales = scales
+        self.center, self.sd, self.inverse_scale, self.norm = scales
+        self.n_rows, self.n_columns = n_rows, self.norm.size
+        self.n_obs = n_obs
+        self.scaling = scaling
 
     @property
     @abstractmethod
@@ -147,17 +161,16 @@ class Problem(ABC):
         return self.take(index)
 
     @abstractmethod
-    def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
-        """Z'Wr over all columns, and r'Wr, for the residual r of each row of ``coef``.
-
-        The columns of ``coef`` are those of ``blocks``, side by side.
-        """
+    def correlate(
+        self, response: Response, blocks: Sequence[Block], coef: Floats
+    ) -> tuple[Floats, Floats]:
+        """Z'Wr over all columns, and r'Wr, for the residual r of each row of ``coef``."""
 
     def scan(
-        self, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
+        self, response: Response, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
     ) -> tuple[Scan, Floats]:
-        """`correlate`, which may leave out columns that are sure to be within the bounds."""
-        corr, mse = self.correlate(blocks, coef)
+        """`correlate`, which may leave out columns that are sure to be within the thresholds."""
+        corr, mse = self.correlate(response, blocks, coef)
         return Scan.whole(index_of(blocks), corr), mse
 
     def screen(
@@ -171,8 +184,8 @@ class Problem(ABC):
         """The rows ``index`` of G."""
 
     @abstractmethod
-    def restricted(self, index: Ints) -> Problem:
-        """The same problem on only these columns."""
+    def restricted(self, index: Ints) -> Matrix:
+        """Only these columns."""
 
     def transpose_times(self, vectors: Floats) -> Floats:
         """``vectors @ Z``, where the rows are still at hand."""
@@ -183,10 +196,15 @@ class Problem(ABC):
         block = self.take(index)
         return block.gram(block)
 
+    def sources(self, index: Ints) -> tuple[Ints, AnyMatrix | None]:
+        """The centred, scaled columns of X that these are made of, and how they are mixed."""
+        return index, None
+
     def to_user_units(self, index: Ints, coef: Floats) -> tuple[Ints, Floats, Floats]:
-        """Columns of X, slopes and intercepts, from rows of coefficients on ``index`` of Z."""
-        slopes = coef * self.inverse_scale[index]
-        return index, slopes, self.y_center - slopes @ self.center[index]
+        """For rows of coefficients on Z: the columns of X, the slopes, and the fits at X = 0."""
+        columns, mix = self.sources(index)
+        slopes = (coef if mix is None else coef @ mix.T) * self.inverse_scale[columns]
+        return columns, slopes, -(slopes @ self.center[columns])
 
 
 def index_of(blocks: Sequence[Block]) -> Ints:
@@ -203,12 +221,12 @@ class NotFiniteError(ValueError):
     """X holds a NaN or an infinity, or values whose squares leave the range of float64."""
 
 
-def check_moments(offset: Floats, variance: Floats) -> None:
+def check_moments(shift: Floats, variance: Floats) -> None:
     """Validate X from sums that are needed anyway, which saves a pass over it.
 
-    ``offset`` is each mean less one value of its column, so it is zero for a constant.
+    ``shift`` is each mean less one value of its column, so it is zero for a constant.
     """
-    if not variance.max() < 1e280 or (variance.min() < 1e-280 and offset[variance < 1e-280].any()):
+    if not variance.max() < 1e280 or (variance.min() < 1e-280 and shift[variance < 1e-280].any()):
         raise NotFiniteError(
             "X or y has a column whose spread is above 1e140 or below 1e-140; rescale it."
         )

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from parsimon.matrices.base import Block, Scan, Thresholds, split
+from parsimon.matrices.base import Block, Scales, Scaling, Scan, Thresholds, split
 from parsimon.matrices.gather import gather, gather_by_column, is_by_row
 from parsimon.matrices.packed import Packed
 from parsimon.matrices.quantized import Quantized
-from parsimon.matrices.rows import RowProblem
+from parsimon.matrices.rows import RowMatrix, Weighting
 from parsimon.runtime import lanes, threads
 from parsimon.runtime.arrays import Floats, Ints, aligned, read_only
 from parsimon.runtime.jit import kernel
@@ -19,23 +19,33 @@ _STRIP = 2048  # columns of X whose results stay in cache together
 _SCATTERED = 10  # Gathering a column costs as much as reading so many in order.
 
 
-class DenseProblem(RowProblem):
-    quantized: Quantized | None = None
+class DenseMatrix(RowMatrix):
+    def __init__(
+        self,
+        X: Floats,
+        weighting: Weighting,
+        scaling: Scaling,
+        scales: Scales,
+        quantized: Quantized | None = None,
+    ) -> None:
+        super().__init__(X, weighting, scaling, scales)
+        self.quantized = quantized
 
     @property
     def column_cost(self) -> float:
         return self.n_rows
 
-    def _column_sums(self, share: Floats, y: Floats, sums: Floats) -> None:
-        X, rows = self.X, self.rows
+    @staticmethod
+    def _column_sums(X: Floats, weighting: Weighting, vector: Floats, sums: Floats) -> None:
+        rows, share, _ = weighting
         sums[0, :-1] = X[rows[share.argmax()]]
         add_up, stored = (_sums_by_row, X) if is_by_row(X) else (_sums_by_column, X.T)
 
         def reduce(span: slice) -> None:
-            add_up(read_only(stored), rows, share, share * y, span.start, span.stop, sums)
+            add_up(read_only(stored), rows, share, share * vector, span.start, span.stop, sums)
 
         threads.share(reduce, X.shape[1], X.size)
-        sums[2] -= sums[1] ** 2
+        sums[2, :-1] -= sums[1, :-1] ** 2
 
     def _raw_product(self, spread: Floats, count: int) -> Floats:
         X, vectors = self.X, lanes.as_rows(spread, count)
@@ -101,7 +111,7 @@ class DenseProblem(RowProblem):
             gather_by_column(self.X, self.rows, index, *scales, self.root, span, out)
 
         threads.share(fill, self.n_rows, 4 * out.size, 8)
-        return Packed.dense(out, self.y, is_gram=False)
+        return Packed.dense(out, is_gram=False)
 
     def _gather(self, index: Ints, out: Floats) -> Floats:
         center, inverse_scale = self.center[index], self.inverse_scale[index]

@@ -93,8 +93,8 @@ def _gather_by_column(
 ) -> None:
     for top in range(start, stop, 64):  # So many rows stay in cache while their columns are read.
         for j in range(columns.size):
-            column, centre, factor = np.uint64(columns[j]), shift[j], scale[j]
+            column, centre, multiplier = np.uint64(columns[j]), shift[j], scale[j]
             for i in range(np.uint64(top), np.uint64(min(top + 64, stop))):
                 row = np.uint64(rows[i])
                 value = stored[row, column] if by_row else stored[column, row]
-                out[j, i] = (value - centre) * factor * root[i]
+                out[j, i] = (value - centre) * multiplier * root[i]

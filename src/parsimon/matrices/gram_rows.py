@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parsimon.matrices.base import Problem
+from parsimon.matrices.base import Matrix
 from parsimon.runtime.arrays import Floats, Ints
 
 _BATCH = 12  # One pass over X gives this many rows for nearly the price of one.
@@ -12,11 +12,11 @@ _MOST_ENTRIES = 30_000_000
 class GramRows:
     """Row j of G is ``rows[slot[j]]``, once `fetch` has made ``slot[j]`` other than -1."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem, p = problem, problem.n_columns
-        self.is_whole = problem.has_gram and p <= 1_000
+    def __init__(self, matrix: Matrix) -> None:
+        self._matrix, p = matrix, matrix.n_columns
+        self.is_whole = matrix.has_gram and p <= 1_000
         self.slot: Ints = np.arange(p) if self.is_whole else np.full(p, -1)
-        self.rows = problem.gram_rows(self.slot) if self.is_whole else np.empty((0, p))
+        self.rows = matrix.gram_rows(self.slot) if self.is_whole else np.empty((0, p))
         self._count = len(self.rows)
 
     def fetch(self, needed: Ints, promise: Floats) -> None:
@@ -29,7 +29,7 @@ class GramRows:
             self._make_room(batch.size, needed, promise)
         for start in range(0, batch.size, 8 * _BATCH):
             part = batch[start : start + 8 * _BATCH]
-            self.rows[self._count : self._count + part.size] = self._problem.gram_rows(part)
+            self.rows[self._count : self._count + part.size] = self._matrix.gram_rows(part)
             self.slot[part] = np.arange(self._count, self._count + part.size)
             self._count += part.size
 

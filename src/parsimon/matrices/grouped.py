@@ -9,66 +9,77 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from parsimon.matrices.base import Block, Problem, Scan, Thresholds, index_of, split
+from parsimon.matrices.base import Block, Matrix, Response, Scan, Thresholds, index_of, split
+from parsimon.matrices.moments import correlate_by_gram
 from parsimon.matrices.packed import Packed, add, dot
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import DEPENDENT, Bools, Floats, Ints, Matrix
+from parsimon.runtime.arrays import DEPENDENT, AnyMatrix, Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
 
 _CHUNK_ENTRIES = 100_000  # of the columns that are gathered together
 
 
-class GroupedProblem(Problem):
+class GroupedMatrix(Matrix):
     """Its columns are those of ``base`` times a block matrix; a dependent one becomes zero.
 
     A column that is alone in its group stays as it is.
     """
 
-    def __init__(self, base: Problem, label: Ints) -> None:
-        self._adopt(base)
-        self._base, self.groups = base, label
-        self._mix, is_kept = _whitener(base, label)
-        self.norm = np.where(np.bincount(label)[label] > 1, is_kept, base.norm)
-        self.Xty = self._mixed(base.Xty[None])[0]
+    def __init__(self, base: Matrix, label: Ints, mix: AnyMatrix, norm: Floats) -> None:
+        super().__init__(base.scales._replace(norm=norm), base.n_rows, base.n_obs, base.scaling)
+        self.base = base
+        self.groups = label
+        self.has_gram = base.has_gram
+        self._mix = mix
+
+    @classmethod
+    def prepare(cls, base: Matrix, response: Response, label: Ints) -> tuple[Self, Response]:
+        mix, is_kept = _whitener(base, label)
+        matrix = cls(base, label, mix, np.where(np.bincount(label)[label] > 1, is_kept, base.norm))
+        return matrix, response._replace(Xty=matrix._mixed(response.Xty[None])[0])
 
     @property
     def column_cost(self) -> float:
         """Mixing fills sparse columns in, up to the rows."""
-        cost = self._base.column_cost
+        cost = self.base.column_cost
         return max(
             cost, min(cost * self._mix.nnz / self.n_columns, self.n_rows * (not self.has_gram))
         )
 
     def take(self, index: Ints) -> Block:
-        sources, mix = self._sources(index)
-        return _MixedBlock(index, self._base.take(sources), mix)
+        sources, mix = self.sources(index)
+        return _MixedBlock(index, self.base.take(sources), mix)
 
     def pack(self, index: Ints) -> Packed:
         if self.has_gram:
-            return Packed.dense(self.gram(index), self.Xty[index], is_gram=True)
-        sources, mix = self._sources(index)
-        packed = self._base.pack(sources)
+            return Packed.dense(self.gram(index), is_gram=True)
+        sources, mix = self.sources(index)
+        packed = self.base.pack(sources)
         if packed.is_dense:
-            return Packed.dense(mix.T @ packed.columns(), packed.state, is_gram=False)
-        return Packed.of_sparse(
-            (packed.columns().T @ mix).tocsc(), packed.offset @ mix, packed.state
-        )
+            return Packed.dense(mix.T @ packed.columns(), is_gram=False)
+        return Packed.of_sparse((packed.columns().T @ mix).tocsc(), packed.mean @ mix)
 
     def gram_rows(self, index: Ints) -> Floats:
-        sources, mix = self._sources(index)
-        return self._mixed(mix.T @ self._base.gram_rows(sources))
+        sources, mix = self.sources(index)
+        return self._mixed(mix.T @ self.base.gram_rows(sources))
 
-    def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
-        corr, mse = self._base.correlate(*_unmixed(blocks, coef))
-        return self._mixed(corr), mse
+    def correlate(
+        self, response: Response, blocks: Sequence[Block], coef: Floats
+    ) -> tuple[Floats, Floats]:
+        bases, unmixed = _unmixed(blocks, coef)
+        if not self.has_gram:
+            corr, mse = self.base.correlate(response, bases, unmixed)
+            return self._mixed(corr), mse
+        fits = self._mixed(bases[0].total(bases, unmixed))
+        return correlate_by_gram(response, index_of(blocks), coef, fits)
 
     def transpose_times(self, vectors: Floats) -> Floats:
-        return self._mixed(self._base.transpose_times(vectors))
+        return self._mixed(self.base.transpose_times(vectors))
 
     def scan(
-        self, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
+        self, response: Response, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
     ) -> tuple[Scan, Floats]:
-        corr, mse = self.correlate(blocks, coef)
+        corr, mse = self.correlate(response, blocks, coef)
         return self._passing(corr, index_of(blocks), thresholds), mse
 
     def screen(
@@ -77,22 +88,20 @@ class GroupedProblem(Problem):
         return self._passing(self.transpose_times(vectors), index, thresholds)
 
     def _passing(self, corr: Floats, index: Ints, thresholds: Thresholds) -> Scan:
-        """Bounds and trends are those of whole groups: the lengths of their correlations."""
+        """Thresholds and trends are those of whole groups: the lengths of their correlations."""
         assert self.groups is not None
         is_kept, trend = _long_groups(self.groups, corr, *thresholds)
         is_kept[index] = True
         columns = is_kept.nonzero()[0]
         return Scan(columns, columns.searchsorted(index), corr.take(columns, axis=1), trend)
 
-    def to_user_units(self, index: Ints, coef: Floats) -> tuple[Ints, Floats, Floats]:
-        sources, mix = self._sources(index)
-        return self._base.to_user_units(sources, coef @ mix.T)
-
-    def restricted(self, index: Ints) -> Problem:
+    def restricted(self, index: Ints) -> Matrix:
+        """``index`` has, of each group that it touches, all columns that are not zero."""
         assert self.groups is not None
-        return GroupedProblem(self._base.restricted(index), self.groups[index])
+        mix = self._mix[:, index][index]
+        return GroupedMatrix(self.base.restricted(index), self.groups[index], mix, self.norm[index])
 
-    def _sources(self, index: Ints) -> tuple[Ints, Matrix]:
+    def sources(self, index: Ints) -> tuple[Ints, AnyMatrix]:
         """The base's columns that these are made of, and how."""
         if index.size == self.n_columns == np.count_nonzero(self.norm):
             return index, self._mix
@@ -111,7 +120,7 @@ class GroupedProblem(Problem):
 
 
 class _MixedBlock(Block):
-    def __init__(self, index: Ints, base: Block, mix: Matrix) -> None:
+    def __init__(self, index: Ints, base: Block, mix: AnyMatrix) -> None:
         is_filled = 10 * mix.nnz > mix.shape[0] * mix.shape[1]  # as with one wide group
         self.index, self.base, self.mix = index, base, mix.toarray() if is_filled else mix
 
@@ -131,7 +140,7 @@ def _unmixed(blocks: Sequence[Block], coef: Floats) -> tuple[list[Block], Floats
     return [part.base for part in parts], np.hstack([piece @ part.mix.T for part, piece in pieces])
 
 
-def _whitener(base: Problem, label: Ints) -> tuple[Matrix, Floats]:
+def _whitener(base: Matrix, label: Ints) -> tuple[AnyMatrix, Floats]:
     """The block matrix, upper triangular within each group, and which columns it keeps."""
     members, widths = label.argsort(kind="stable"), np.bincount(label)
     widths = widths[widths > 0]
@@ -170,7 +179,7 @@ def _orthonormalize(
     rows: Ints,
 ) -> None:
     """Gram-Schmidt on each group, whose members are among the ``columns`` of ``packed``."""
-    n = packed.state.size
+    n = packed.length
     column, products = np.zeros(n), np.empty(columns.size)
     for group in groups:
         first, width = starts[group], starts[group + 1] - starts[group]
@@ -181,7 +190,7 @@ def _orthonormalize(
             for b in range(a + 1):
                 k = place[b]
                 products[b] = column[k] if packed.is_gram else dot(packed, k, 0, n, column)
-                products[b] -= packed.offset[j] * packed.offset[k]
+                products[b] -= packed.mean[j] * packed.mean[k]
                 data[own + b], rows[own + b] = b == a, members[first + b]
             add(packed, j, -1.0, 0, n, column)
             left = square = products[a]
@@ -216,9 +225,9 @@ def _mix_rows(rows: Floats, data: Floats, indices: Ints, indptr: Ints, out: Floa
 
 @kernel
 def _long_groups(
-    label: Ints, corr: Floats, threshold: Floats, factor: Floats
+    label: Ints, corr: Floats, l1s: Floats, penalty_factor: Floats
 ) -> tuple[Bools, Floats]:
-    """The columns of groups whose length passes its bound, and the lengths in the last two rows."""
+    """The columns of groups whose length passes its threshold, and the last two rows' lengths."""
     squares, most = np.empty(label.max() + 1), np.zeros(label.max() + 1)
     trend, is_long = np.empty((min(len(corr), 2), label.size)), np.empty(label.size, np.bool_)
     for i in range(len(corr)):
@@ -228,9 +237,10 @@ def _long_groups(
             squares[np.uint64(label[j])] += corr[i, j] ** 2
         for group in range(squares.size):
             squares[group] = np.sqrt(squares[group])
-            most[group] = max(most[group], squares[group] / max(threshold[i], 1e-300))
-        for j in range(label.size if i >= len(corr) - 2 else 0):
-            trend[i - len(corr), j] = squares[label[j]]
+            most[group] = max(most[group], squares[group] / max(l1s[i], 1e-300))
+        if i >= len(corr) - 2:
+            for j in range(label.size):
+                trend[i - len(corr), j] = squares[label[j]]
     for j in range(label.size):
-        is_long[j] = most[label[j]] > factor[j]
+        is_long[j] = most[label[j]] > penalty_factor[j]
     return is_long, trend

@@ -9,52 +9,55 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints, read_only
 from parsimon.runtime.jit import inlined
 from parsimon.runtime.lanes import are_lanes
 
-_SET = 6
+_SET = 6  # dense columns that share one read of a vector
+_NO_MEANS = np.empty(0)
 
 
 class Packed(NamedTuple):
     """Column j is ``data[indptr[j]:indptr[j + 1]]``, at the places ``indices`` or, if there are
     none, its first entries at all places.
 
-    Coordinate descent keeps ``state - sum(b_j * column_j)``. For columns of Z that is the residual,
-    and ``offset`` is the mean that a sparse column still carries. For columns of a Gram matrix it
-    is the correlations.
+    Coordinate descent keeps a state of ``length`` entries, from which it takes ``b_j * column_j``.
+    For columns of Z that is the residual, and ``mean`` is what a sparse column still carries. For
+    columns of a Gram matrix it is the correlations.
     """
 
     data: Floats
     indices: np.ndarray
     indptr: Ints
-    offset: Floats
-    state: Floats
+    mean: Floats
+    length: int
     is_gram: bool
 
     @classmethod
-    def dense(cls, columns: Floats, state: Floats, is_gram: bool) -> Packed:
-        count, length = columns.shape
+    def dense(cls, columns: Floats, is_gram: bool) -> Packed:
+        """From a row for each column. Those of a Gram matrix may be padded."""
+        count, width = columns.shape
         data, indices = read_only(columns.ravel()), read_only(np.empty(0, np.uint32))
-        return cls(data, indices, np.arange(count + 1) * length, np.zeros(count), state, is_gram)
+        indptr = np.arange(count + 1) * width
+        return cls(data, indices, indptr, np.zeros(count), count if is_gram else width, is_gram)
 
     @classmethod
-    def of_sparse(cls, columns: Matrix, offset: Floats, state: Floats) -> Packed:
+    def of_sparse(cls, columns: AnyMatrix, mean: Floats = _NO_MEANS) -> Packed:
         # Unsigned indices spare kernels a test for negative ones, and 32 bits halve the traffic.
         indices = read_only(columns.indices.astype(np.int32, copy=False).view(np.uint32))
         indptr = columns.indptr.astype(np.int64, copy=False)
-        return cls(read_only(columns.data), indices, indptr, offset, state, is_gram=False)
+        return cls(read_only(columns.data), indices, indptr, mean, columns.shape[0], is_gram=False)
 
     @property
     def is_dense(self) -> bool:
         return self.data.size > self.indices.size
 
-    def columns(self) -> Matrix:
-        """A view with a row for each column, without the offsets."""
+    def columns(self) -> AnyMatrix:
+        """A view with a row for each column, without the means."""
         if self.is_dense:
-            return self.data.reshape(self.offset.size, -1)
+            return self.data.reshape(self.mean.size, -1)
         stored = self.data, self.indices.view(np.int32), self.indptr
-        return sparse.csr_array(stored, (self.offset.size, self.state.size))
+        return sparse.csr_array(stored, (self.mean.size, self.length))
 
 
 @inlined

@@ -50,14 +50,14 @@ class Quantized:
     def suspects(
         self, vectors: Floats, center: Floats, scale: Floats, thresholds: Thresholds
     ) -> tuple[Bools, Floats]:
-        """The columns where ``(X - center).T @ vectors * scale`` may pass the bounds.
+        """The columns where ``(X - center).T @ vectors * scale`` may pass the thresholds.
 
         Also returns that product roughly, for the last two vectors.
         """
         rounded, p = self._rounded, center.size
-        shorts, terms = _round_vectors(vectors, thresholds.level)
+        shorts, terms = _round_vectors(vectors, thresholds.l1)
         is_suspect, trend = np.empty(p, bool), np.empty((min(len(shorts), 2), p))
-        columns = center, scale, thresholds.factor
+        columns = center, scale, thresholds.penalty_factor
 
         def scan(span: slice) -> None:
             _scan(rounded, shorts, terms, *columns, span.start, span.stop, is_suspect, trend)
@@ -124,7 +124,7 @@ def _round_strip(
 
 @kernel
 def _round_vectors(vectors: Floats, threshold: Floats) -> tuple[np.ndarray, Floats]:
-    """Each column as pairs of 16-bit integers; and its unit, sum, length, blur and level.
+    """Each column as pairs of 16-bit integers; and its unit, sum, length, blur and threshold.
 
     The blur is the most that this rounding adds to a product with bytes.
     """
@@ -153,7 +153,7 @@ def _scan(
     terms: Floats,
     center: Floats,
     scale: Floats,
-    factor: Floats,
+    penalty_factor: Floats,
     start: int,
     stop: int,
     is_suspect: Bools,
@@ -161,7 +161,7 @@ def _scan(
 ) -> None:
     count, n_pairs = shorts.shape
     sums, columns = np.empty((count, _PANEL), np.int32), np.zeros((6, _PANEL))
-    step, shift, error, bound = columns[0], columns[1], columns[2], columns[3]
+    step, shift, error, factors = columns[0], columns[1], columns[2], columns[3]
     passes, corr = columns[4], columns[5]
     for left in range(start, stop, _PANEL):
         for k in range(count):
@@ -173,14 +173,18 @@ def _scan(
         for j in range(width):
             step[j] = rounded.step[first + j] * scale[first + j]
             shift[j] = (rounded.middle[first + j] - center[first + j]) * scale[first + j]
-            error[j], bound[j], passes[j] = rounded.error[first + j], factor[first + j], 0.0
+            error[j], factors[j], passes[j] = (
+                rounded.error[first + j],
+                penalty_factor[first + j],
+                0.0,
+            )
         for k in range(count):
             unit, total, length = terms[k, 0], terms[k, 1], terms[k, 2]
             blur, threshold = terms[k, 3], terms[k, 4]
             for j in range(_PANEL):
                 corr[j] = step[j] * unit * sums[k, j] + shift[j] * total
                 most = abs(corr[j]) + step[j] * (error[j] * length + blur)
-                passes[j] += 0.0 if most <= threshold * bound[j] else 1.0
+                passes[j] += 0.0 if most <= threshold * factors[j] else 1.0
             if k >= count - len(trend):
                 for j in range(width):
                     trend[k - count + len(trend), first + j] = corr[j]

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from parsimon.matrices.gather import as_stored, gather_stored
-from parsimon.runtime.arrays import Floats, Ints, Matrix, read_only
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints, read_only
 from parsimon.runtime.jit import kernel
 from parsimon.runtime.products import add_gram, padded
 
@@ -17,7 +17,7 @@ _TILE_ENTRIES = 50_000  # A tile of rows should stay in cache from its shift to 
 _MIN_TILE_ROWS = 256
 
 
-def row_sums(X: Matrix, y: Floats, pieces: Sequence[Piece]) -> tuple[Floats, Floats]:
+def row_sums(X: AnyMatrix, y: Floats, pieces: Sequence[Piece]) -> tuple[Floats, Floats]:
     """For each piece its heaviest row of X and y, and the weighted cross products about that row.
 
     Those fill a lower triangle, with a column of ones last, whose products are the plain sums.

@@ -1,21 +1,25 @@
-"""A problem that reads the rows of X whenever it needs them: for wide or sparse data."""
+"""A matrix that reads the rows of X whenever it needs them: for wide or sparse data."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from parsimon.matrices.base import (
     Block,
-    Problem,
+    Matrix,
+    Response,
+    Scales,
     Scaling,
     Scan,
     Thresholds,
     check_moments,
     index_of,
+    standardize,
 )
 from parsimon.runtime import lanes, threads
-from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints
 from parsimon.runtime.jit import kernel
 
 # Centring after a product loses about log10(mean / sd) digits. Past this ratio a column is
@@ -24,42 +28,62 @@ _FRAGILE = 1e3
 _CHUNK_ENTRIES = 250_000
 
 
-class RowProblem(Problem):
-    """Z and y on the rows of positive weight, each times the root of its share of the weight.
+class Weighting(NamedTuple):
+    """Increasing rows, with weights whose ``share`` sums to one and which were ``n_obs`` in all."""
+
+    rows: Ints
+    share: Floats
+    n_obs: float
+
+    @classmethod
+    def of(cls, rows: Ints, weights: Floats | None) -> Weighting:
+        n_obs = float(rows.size if weights is None else weights.sum())
+        return cls(
+            rows, np.full(rows.size, 1 / n_obs) if weights is None else weights / n_obs, n_obs
+        )
+
+
+class RowMatrix(Matrix):
+    """Z on the rows of positive weight, each times the ``root`` of its share of the weight.
 
     So weights vanish from every product: G is the plain Z'Z of these rows.
     """
 
     def __init__(
-        self, X: Matrix, y: Floats, rows: Ints, weights: Floats | None, scaling: Scaling
+        self, X: AnyMatrix, weighting: Weighting, scaling: Scaling, scales: Scales
     ) -> None:
-        """``weights`` belong to the increasing ``rows``."""
-        self.X, self.rows, self._given = X, rows, (y, rows, weights)
-        n_obs = float(rows.size if weights is None else weights.sum())
-        share = np.full(rows.size, 1 / n_obs) if weights is None else weights / n_obs
-        self.root = np.sqrt(share)
-        origin, offset, variance, covariance = sums = np.zeros((4, X.shape[1] + 1))
-        y = y[rows]
-        origin[-1] = y[share.argmax()]
-        shifted = y - origin[-1]
-        y_offset = np.einsum("i,i", share, shifted)
-        centred = shifted - y_offset
-        self._column_sums(share, centred, sums)
-        offset[-1], variance[-1] = y_offset, np.einsum("i,i,i", share, centred, centred)
-        check_moments(offset, variance)
-        mean = origin + offset
-        super().__init__(mean, variance, rows.size, n_obs, scaling)
-        self._set_target(covariance, mean)
-        self.y = self.root * (centred if scaling.fit_intercept else y)
-        self._fragile = np.flatnonzero(
-            (self.center**2 > _FRAGILE**2 * variance[:-1]) & (self.norm > 0)
-        )
+        super().__init__(scales, weighting.rows.size, weighting.n_obs, scaling)
+        self.X = X
+        self.weighting = weighting
+        self.rows = weighting.rows
+        self.root = np.sqrt(weighting.share)
+        self._fragile = np.flatnonzero((np.abs(self.center) > _FRAGILE * self.sd) & (self.norm > 0))
 
-    @abstractmethod
-    def _column_sums(self, share: Floats, y: Floats, sums: Floats) -> None:
+    @classmethod
+    @np.errstate(all="ignore")
+    def prepare(
+        cls, X: AnyMatrix, weighting: Weighting, scaling: Scaling, vector: Floats, **more: Any
+    ) -> tuple[Self, Response]:
+        """The matrix, and the response of a ``vector`` on its rows, in one pass."""
+        share = weighting.share
+        origin, shift, variance, covariance = sums = np.zeros((4, X.shape[1] + 1))
+        origin[-1] = vector[share.argmax()]
+        centred = vector - origin[-1]
+        shift[-1] = np.einsum("i,i", share, centred)
+        centred -= shift[-1]
+        variance[-1] = np.einsum("i,i,i", share, centred, centred)
+        cls._column_sums(X, weighting, centred, sums)
+        check_moments(shift, variance)
+        values = np.sqrt(share) * (centred if scaling.fit_intercept else vector)
+        scales, response = standardize(origin + shift, variance, covariance, values, scaling)
+        return cls(X, weighting, scaling, scales, **more), response
+
+    @staticmethod
+    def _column_sums(X: AnyMatrix, weighting: Weighting, vector: Floats, sums: Floats) -> None:
         """Fill the rows of ``sums``: for each column of X, a value near its mean, the mean less
-        that value, the variance, and the covariance with the centred ``y``.
+        that value, the variance, and the covariance with the centred ``vector``.
         """
+        raise NotImplementedError
 
     def _raw_product(self, spread: Floats, count: int) -> Floats:
         """``spread.T @ X * inverse_scale``, for ``count`` vectors from `_spread`."""
@@ -116,30 +140,35 @@ class RowProblem(Problem):
                 product[:, chunk] = vectors @ self.dense_columns(chunk)
         return product
 
-    def restricted(self, index: Ints) -> Problem:
-        return type(self)(self.X[:, index], *self._given, self.scaling.within(index))
+    def restricted(self, index: Ints) -> RowMatrix:
+        scaling, scales = self.scaling.within(index), self.scales.within(index)
+        return type(self)(self.X[:, index], self.weighting, scaling, scales)
 
     def gram_rows(self, index: Ints) -> Floats:
         return self.transpose_times(self.dense_columns(index).T)
 
-    def residuals(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
+    def _residuals(
+        self, response: Response, blocks: Sequence[Block], coef: Floats
+    ) -> tuple[Floats, Floats]:
         """Those of each row of ``coef``, and their squared lengths."""
         fits = blocks[0].total(blocks, coef)
-        residuals, squares = _subtract(self.y, fits.T)
+        residuals, squares = _subtract(response.values, fits.T)
         return residuals.T, squares
 
-    def correlate(self, blocks: Sequence[Block], coef: Floats) -> tuple[Floats, Floats]:
-        residuals, mse = self.residuals(blocks, coef)
+    def correlate(
+        self, response: Response, blocks: Sequence[Block], coef: Floats
+    ) -> tuple[Floats, Floats]:
+        residuals, mse = self._residuals(response, blocks, coef)
         return self.transpose_times(residuals), mse
 
     def scan(
-        self, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
+        self, response: Response, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
     ) -> tuple[Scan, Floats]:
         def own(vectors: Floats) -> Floats:
             work = coef.shape[1] * self.column_cost
             return np.hstack(threads.run(lambda b: b.transpose_times(vectors), blocks, work))
 
-        residuals, mse = self.residuals(blocks, coef)
+        residuals, mse = self._residuals(response, blocks, coef)
         return self.screen(residuals, index_of(blocks), own, thresholds), mse
 
 
@@ -156,9 +185,10 @@ def _subtract(y: Floats, fits: Floats) -> tuple[Floats, Floats]:
 @kernel
 def _weigh(vectors: Floats, rows: Ints, root: Floats, centre: bool, out: Floats) -> Floats:
     means = np.zeros(vectors.shape[1])
-    for i in range(rows.size if centre else 0):
-        for k in range(means.size):
-            means[k] += vectors[i, k] * root[i]
+    if centre:
+        for i in range(rows.size):
+            for k in range(means.size):
+                means[k] += vectors[i, k] * root[i]
     for i in range(len(out)):
         for k in range(out.shape[1]):
             out[i, k] = 0.0

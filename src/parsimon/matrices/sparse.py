@@ -7,11 +7,11 @@ from typing import Self, cast
 import numpy as np
 from scipy import sparse
 
-from parsimon.matrices.base import Block, Scan, Thresholds, index_of, split
+from parsimon.matrices.base import Block, Response, Scan, Thresholds, index_of, split
 from parsimon.matrices.packed import Packed, add, dot
-from parsimon.matrices.rows import RowProblem
+from parsimon.matrices.rows import RowMatrix, Weighting
 from parsimon.runtime import lanes, threads
-from parsimon.runtime.arrays import Bools, Floats, Ints, Matrix, read_only
+from parsimon.runtime.arrays import AnyMatrix, Bools, Floats, Ints, read_only
 from parsimon.runtime.jit import kernel, lean
 from parsimon.runtime.lanes import LANES
 
@@ -22,41 +22,43 @@ _STRIP = 12_000  # columns whose products are held at once
 _CROWDED = 0.2  # From this density on, they also beat a visit to each pair of entries in a row.
 
 
-class SparseProblem(RowProblem):
+class SparseMatrix(RowMatrix):
     @property
     def column_cost(self) -> float:
         return self.X.nnz / self.n_columns
 
     @cached_property
     def _stored(self) -> Packed:
-        return Packed.of_sparse(self.X, np.empty(0), np.empty(0))
+        return Packed.of_sparse(self.X)
 
-    def _column_sums(self, share: Floats, y: Floats, sums: Floats) -> None:
-        stored, weights = self._stored, np.zeros((self.X.shape[0], 2))
-        weights[self.rows, 0], weights[self.rows, 1] = share, share * y
+    @staticmethod
+    def _column_sums(X: AnyMatrix, weighting: Weighting, vector: Floats, sums: Floats) -> None:
+        rows, share, _ = weighting
+        stored, weights = Packed.of_sparse(X), np.zeros((X.shape[0], 2))
+        weights[rows, 0], weights[rows, 1] = share, share * vector
 
         def reduce(span: slice) -> None:
-            _sums(stored, weights, self.rows.size, span.start, span.stop, sums)
+            _sums(stored, weights, rows.size, span.start, span.stop, sums)
 
-        threads.share(reduce, self.X.shape[1], 4 * self.X.nnz)
+        threads.share(reduce, X.shape[1], 4 * X.nnz)
 
     def _raw_product(self, spread: Floats, count: int) -> Floats:
         unused = Thresholds(np.zeros(count), self.norm)
         return self._passing(spread, np.ones(self.n_columns, bool), unused)[1]
 
     def scan(
-        self, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
+        self, response: Response, blocks: Sequence[Block], coef: Floats, thresholds: Thresholds
     ) -> tuple[Scan, Floats]:
         """With many rows the residuals outweigh X, so they stay in one array of lanes."""
         if self._fragile.size:
-            return super().scan(blocks, coef, thresholds)
+            return super().scan(response, blocks, coef, thresholds)
         n, count = self.X.shape[0], len(coef)
         spread = fits = _in_lanes(cast(Sequence[_SparseBlock], blocks), coef)
         if self.n_rows < n:
             spread = lanes.empty(n, count)
             spread.fill(0.0)
         mse = lanes.empty(1, count)
-        _weigh_residuals(fits, self.y, self.root, self.rows, count, spread, mse)
+        _weigh_residuals(fits, response.values, self.root, self.rows, count, spread, mse)
         return self._scan(spread, index_of(blocks), thresholds), mse.ravel()[:count]
 
     def screen(
@@ -75,14 +77,10 @@ class SparseProblem(RowProblem):
     def _passing(
         self, spread: Floats, in_working_set: Bools, thresholds: Thresholds
     ) -> tuple[Ints, Floats, Floats]:
-        """The columns that are held or pass a bound, their products, and the last two of all."""
-        stored, scale, p, count = (
-            self._stored,
-            self.inverse_scale,
-            self.n_columns,
-            len(thresholds.level),
-        )
-        levels, trend = lanes.across(thresholds.level[:, None]), np.empty((min(count, 2), p))
+        """Columns in the working set or past a threshold, their products, and all trends."""
+        stored, scale = self._stored, self.inverse_scale
+        count, p = len(thresholds.l1), self.n_columns
+        l1s, trend = lanes.across(thresholds.l1[:, None]), np.empty((min(count, 2), p))
 
         def multiply(span: slice) -> tuple[Ints, Floats]:
             columns = np.arange(span.start, span.stop)
@@ -92,8 +90,8 @@ class SparseProblem(RowProblem):
                 spread,
                 count,
                 scale,
-                levels,
-                thresholds.factor,
+                l1s,
+                thresholds.penalty_factor,
                 in_working_set,
                 columns,
                 out,
@@ -129,8 +127,8 @@ class SparseProblem(RowProblem):
         data, indices, indptr = _take(
             self._stored, index, self._places, self.root, center * is_full, scale
         )
-        offset = np.where(is_full, 0.0, center * scale)
-        return Packed(read_only(data), read_only(indices), indptr, offset, self.y, is_gram=False)
+        mean = np.where(is_full, 0.0, center * scale)
+        return Packed(read_only(data), read_only(indices), indptr, mean, self.n_rows, is_gram=False)
 
     @cached_property
     def _places(self) -> Ints:
@@ -141,24 +139,24 @@ class SparseProblem(RowProblem):
 
 
 class _SparseBlock(Block):
-    """Column j of Z is that of ``packed`` less ``offset[j] * root``."""
+    """Column j of Z is that of ``packed`` less ``mean[j] * root``."""
 
     def __init__(self, index: Ints, packed: Packed, root: Floats) -> None:
         self.index, self._packed, self._root = index, packed, root
 
     @cached_property
     def _rows(self) -> Packed:
-        by_row: Matrix = self._packed.columns().tocsc()
-        return Packed.of_sparse(by_row, np.empty(0), np.empty(0))
+        by_row: AnyMatrix = self._packed.columns().tocsc()
+        return Packed.of_sparse(by_row)
 
     def dense(self, span: slice) -> Floats:
         packed = self._packed
-        return packed.columns()[span].toarray() - packed.offset[span, None] * self._root
+        return packed.columns()[span].toarray() - packed.mean[span, None] * self._root
 
     def gram(self, other: Self) -> Floats:
         packed, n_rows, width = self._packed, self._root.size, self.index.size
         if packed.data.size < _CROWDED * n_rows * width:
-            return _gram(packed, other._rows, other._packed.offset)
+            return _gram(packed, other._rows, other._packed.mean)
         spans = threads.spans(width, -(-width // max(32, 80_000 // n_rows)))
         return np.hstack([other._packed.columns() @ self.dense(span).T for span in spans]).T
 
@@ -171,10 +169,10 @@ def _in_lanes(blocks: Sequence[_SparseBlock], coef: Floats) -> Floats:
     """`Block.total`, in the form of `lanes.empty`."""
     root, columns = blocks[0]._root, [block._packed for block in blocks]
     out, values = lanes.empty(root.size, len(coef)), list(map(lanes.across, split(blocks, coef)))
-    shifts = lanes.across(coef @ np.concatenate([packed.offset for packed in columns])[:, None])
+    shifts = lanes.across(coef @ np.concatenate([packed.mean for packed in columns])[:, None])
 
     def add_up(part: int) -> None:
-        _offsets(root, shifts, part, out)
+        _fill_with_means(root, shifts, part, out)
         for packed, own in zip(columns, values, strict=True):
             _add_times(packed, own, part, out)
 
@@ -213,20 +211,20 @@ def _take(
 
 
 @kernel
-def _gram(columns: Packed, rows: Packed, offset: Floats) -> Floats:
+def _gram(columns: Packed, rows: Packed, mean: Floats) -> Floats:
     """The products of one block's columns with another's, which is given by its rows."""
-    out = np.empty((columns.offset.size, offset.size))
+    out = np.empty((columns.mean.size, mean.size))
     for j in range(len(out)):
         products = out[j]
-        for k in range(offset.size):
-            products[k] = -columns.offset[j] * offset[k]
+        for k in range(mean.size):
+            products[k] = -columns.mean[j] * mean[k]
         for at in range(np.uint64(columns.indptr[j]), np.uint64(columns.indptr[j + 1])):
             add(rows, columns.indices[at], columns.data[at], 0, 0, products)
     return out
 
 
 @lean
-def _offsets(root: Floats, shifts: Floats, part: int, out: Floats) -> None:
+def _fill_with_means(root: Floats, shifts: Floats, part: int, out: Floats) -> None:
     fit, shift = lanes.part(out, part), lanes.part(shifts, part)[0]
     for i in range(root.size):
         fit[i] = -shift * root[i]
@@ -259,8 +257,8 @@ def _multiply(
     vectors: Floats,
     count: int,
     scale: Floats,
-    levels: Floats,
-    factor: Floats,
+    l1s: Floats,
+    penalty_factor: Floats,
     in_working_set: Bools,
     columns: Ints,
     out: Floats,
@@ -275,7 +273,7 @@ def _multiply(
             corr = lanes.part(out, part)[size] = (
                 dot(X, j, 0, 0, lanes.part(vectors, part)) * scale[j]
             )
-            is_kept |= bool(abs(corr) > lanes.part(levels, part)[0] * factor[j])
+            is_kept |= bool(abs(corr) > lanes.part(l1s, part)[0] * penalty_factor[j])
         trend[0, j] = lanes.lane(lanes.part(out, earlier // LANES)[size], earlier % LANES)
         trend[-1, j] = lanes.lane(lanes.part(out, latest // LANES)[size], latest % LANES)
         size += is_kept
@@ -298,22 +296,22 @@ def _sums(
     data, indices, indptr = X.data, X.indices, X.indptr
     for j in range(start, stop):
         entries = range(np.uint64(indptr[j]), np.uint64(indptr[j + 1]))
-        filled, uncovered, offset, heaviest, origin = 0, 1.0, 0.0, 0.0, 0.0
+        filled, uncovered, mean, heaviest, origin = 0, 1.0, 0.0, 0.0, 0.0
         for at in entries:
             weight = weights[indices[at], 0]
             filled += weight > 0
             uncovered -= weight
-            offset += weight * data[at]
+            mean += weight * data[at]
         if filled == n_rows:
-            uncovered = offset = 0.0
+            uncovered = mean = 0.0
             for at in entries:
                 if weights[indices[at], 0] > heaviest:
                     heaviest, origin = weights[indices[at], 0], data[at]
             for at in entries:
-                offset += weights[indices[at], 0] * (data[at] - origin)
-        square, cross = max(uncovered, 0.0) * offset**2, 0.0
+                mean += weights[indices[at], 0] * (data[at] - origin)
+        square, cross = max(uncovered, 0.0) * mean**2, 0.0
         for at in entries:
             shifted = data[at] - origin
-            square += weights[indices[at], 0] * (shifted - offset) ** 2
+            square += weights[indices[at], 0] * (shifted - mean) ** 2
             cross += weights[indices[at], 1] * shifted
-        sums[0, j], sums[1, j], sums[2, j], sums[3, j] = origin, offset, square, cross
+        sums[0, j], sums[1, j], sums[2, j], sums[3, j] = origin, mean, square, cross

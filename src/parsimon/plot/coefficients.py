@@ -13,7 +13,10 @@ from parsimon.plot import canvas
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.coef_path import CoefPath
 
-_PER_SD = [f"change in {y} for one sd of the column" for y in ("y", "log odds", "log mean")]
+
+def _per_sd(fits: CoefPath) -> str:
+    changed = "y" if fits.family.predicts_y_itself else fits.family.effect
+    return f"change in {changed} for one sd of the column"
 
 
 def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | None = None) -> Axes:
@@ -41,7 +44,7 @@ def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | Non
         order = order[: min(np.count_nonzero(effects), canvas.MOST_ROWS)]
         ax.barh(range(order.size), effects[0, order], color=canvas.COLOURS[0])
         canvas.name_rows(ax, fits.names(fits.columns[order]))
-        ax.set_xlabel(_PER_SD[fits.family])
+        ax.set_xlabel(_per_sd(fits))
         return ax
 
     place = _horizontal(ax, fits, effects, x)
@@ -54,7 +57,7 @@ def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | Non
         ax.plot(place, effects[:, j], color=colour, linewidth=1.5)
     if not is_path:
         ax.axvline(place[chosen], **canvas.DASHED)
-    ax.set_ylabel(_PER_SD[fits.family])
+    ax.set_ylabel(_per_sd(fits))
     ax.margins(x=0.01)
     ax.autoscale_view()
 

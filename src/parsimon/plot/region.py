@@ -38,10 +38,10 @@ def geometry(
         By default one that gives both terms equal weight at that size.
     q : float, default=0.5
     """
-    design = parameters.design(X, y, None, standardize=True, fit_intercept=True)
+    design = parameters.design(X, y)
     if design.n_features != 2:
         raise ValueError(f"geometry draws two columns, but X has {design.n_features}.")
-    gram, target = design.problem.gram(np.arange(2)), design.problem.Xty
+    gram, target = design.problem.matrix.gram(np.arange(2)), design.problem.Xty
     if not gram.diagonal().all() or PivotedCholesky.of(gram).rest.size or not target.any():
         raise ValueError("geometry needs two columns that vary, differ, and say something about y.")
     centre = PivotedCholesky.of(gram).solve(target)

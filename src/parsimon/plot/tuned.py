@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 
 from parsimon.estimators import parameters
 from parsimon.plot import canvas
-from parsimon.runtime.families import Family
 
 _TITLES = {
     "aic": "AIC",
@@ -38,9 +37,8 @@ def tuning(model: Any, *, ax: Axes | None = None) -> Axes:
         ax.axvline(grid[point], color=colour, linestyle="--", linewidth=0.8)
         ax.plot(grid[point], score[point], marker, color=colour, label=text)
     canvas.parameter_axis(ax, scores.parameter, grid)
-    loss = "mean squared error" if model.path_.family is Family.GAUSSIAN else "deviance"
     titles = _TITLES | {"auc": "1 - held-out AUC"}
-    ax.set_ylabel(titles.get(scores.criterion, f"held-out {loss}"))
+    ax.set_ylabel(titles.get(scores.criterion, f"held-out {model.path_.family.measure}"))
     ax.legend(loc="lower right" if scores.criterion == "adjr2" else "upper center")
     return ax
 

@@ -9,9 +9,13 @@ type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
 type Bools = NDArray[np.bool_]
 type Matrix = Any
+type AnyMatrix = Any
 """A NumPy array or a SciPy sparse matrix; the two share no base class."""
 
 EPS = float(np.finfo(np.float64).eps)
+
+ROUNDING = 1e-12
+"""The error of a computed correlation, relative to the terms that are summed to make it."""
 
 DEPENDENT = 1e-10
 """A column whose squared pivot is below this share of its square is in the span of the rest."""

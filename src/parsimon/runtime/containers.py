@@ -49,27 +49,6 @@ def row_labels(data: Any) -> Any:
     return data.index if hasattr(data, "iloc") and not is_lazy(data) else None
 
 
-def ordered_levels(y: Any) -> list[Any] | None:
-    """The levels of an ordered Categorical or of a polars Enum, in their order."""
-    if type(y) is np.ndarray:
-        return None
-    if getattr(y, "ndim", 2) == 2 and len(getattr(y, "columns", ())) == 1:
-        y = y[y.columns[0]]
-    kind = getattr(y, "dtype", None)
-    if getattr(kind, "ordered", False):
-        if is_lazy(y) and not y.cat.known:
-            return list(max(y.map_partitions(_levels, meta=(None, object)).compute(), key=len))
-        return list(y.dtype.categories)
-    if dependencies.is_polars_series(y):
-        kind = nw.from_native(y, series_only=True).dtype
-    return list(kind.categories) if isinstance(kind, nw.Enum) else None
-
-
-def _levels(part: Any) -> Any:
-    """A Series whose one entry is the levels of this partition."""
-    return type(part)([list(part.dtype.categories)])
-
-
 def check_numeric(X: Any) -> None:
     """Refuse a frame with text, categories or times, which a cast might turn into numbers."""
     if dependencies.is_polars_dataframe(X):

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 
 from parsimon.runtime import containers
-from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints
 from parsimon.runtime.chunks import is_lazy, not_in_memory, refuse_masked
 
 
@@ -44,7 +44,7 @@ def unframed(X: Any) -> Any:
     return X
 
 
-def matrix(X: Any) -> Matrix:
+def matrix(X: Any) -> AnyMatrix:
     """A contiguous float64 array, a memory map as it is, or a canonical CSC array.
 
     It is not yet checked for NaN.
@@ -69,7 +69,7 @@ def matrix(X: Any) -> Matrix:
     return X
 
 
-def new_matrix(X: Any, n_columns: int, fitted: Iterable[str] | None, model: object) -> Matrix:
+def new_matrix(X: Any, n_columns: int, fitted: Iterable[str] | None, model: object) -> AnyMatrix:
     """`matrix` for rows to predict, which must have the columns that ``model`` was fitted to."""
     X = containers.readable(X)
     check_labels(X, fitted)
@@ -180,16 +180,3 @@ def labels(y: Any, name: str = "y") -> np.ndarray:
         return np.unique(y)
     except TypeError:
         raise ValueError(f"{name} has missing labels, or mixes text with numbers.") from None
-
-
-def classes(y: Any, levels: list[Any] | None = None) -> np.ndarray:
-    """The two labels of y, in the order of ``levels`` if there are any, and else sorted."""
-    found = labels(y)
-    if found.size == 1:
-        raise ValueError(f"y has only one class, {found.tolist()[0]!r}, and two are needed.")
-    if found.size != 2:
-        is_continuous = found.dtype.kind == "f" and (found % 1).any()
-        what = "is continuous" if is_continuous else f"has {found.size:,} classes"
-        raise ValueError(f"Only binary classification is supported, but y {what}.")
-    is_reversed = levels is not None and levels.index(found[0]) > levels.index(found[1])
-    return found[::-1] if is_reversed else found

@@ -17,6 +17,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, event, serialize
+from numba.core.ccallback import CFunc
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -24,7 +25,7 @@ from parsimon.runtime import fingerprints
 from parsimon.runtime.kernel_files import KernelFile
 
 # Full fastmath would assume away NaN, which the input checks rely on seeing.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
 _COMPILER = (
     numba.__version__,
@@ -48,7 +49,7 @@ def kernel[Function: Callable[..., Any]](
     function: Function, signature: Any = None, **options: Any
 ) -> Function:
     """Compile on first call, or now for a signature, and cache on disk if a folder is writable."""
-    compiled = numba.njit(**_OPTIONS | options)(function)
+    compiled = numba.njit(**OPTIONS | options)(function)
     if numba.config.DISABLE_JIT:
         return function
     with suppress(OSError):  # The source may be in no file.
@@ -67,6 +68,16 @@ def lean[Function: Callable[..., Any]](function: Function) -> Function:
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """`lean` for the inside of a hot loop, where a call would cost more than its work."""
     return kernel(function, _nrt=False, forceinline=True)
+
+
+def callback(function: Callable[..., Any], signature: Any) -> Any:
+    """A `kernel` that others call by its ``address``."""
+    options = {name: value for name, value in OPTIONS.items() if name != "nogil"}
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, options)
+    with suppress(OSError):  # The source may be in no file.
+        compiled._cache = _Cache(function)
+    compiled.compile()
+    return compiled
 
 
 @contextmanager

@@ -14,9 +14,10 @@ from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from parsimon.runtime import threads
-from parsimon.runtime.arrays import Floats, Ints, Matrix, aligned
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints, aligned
 from parsimon.runtime.jit import kernel, lean
 from parsimon.runtime.lanes import broadcast
+from parsimon.runtime.predictor import times
 
 # A tile of the result should nearly fill the vector registers.
 _HAS_WIDE_VECTORS = "+avx512f" in (
@@ -57,14 +58,7 @@ def add_product(a: Floats, b: Floats, out: Floats, lower: bool = False, rows: In
         out += a @ (b[rows] if rows.size else b)
 
 
-def times(a: Matrix, b: Floats) -> Floats:
-    """``a @ b`` for any matrix. One of another type is converted a tile at a time, not whole."""
-    if not isinstance(a, np.ndarray) or a.dtype == float:
-        return np.asarray(a @ b)
-    return np.concatenate([a[span] @ b for span in threads.spans(len(a), a.size // 200_000)])
-
-
-def thin_product(a: Matrix, b: Floats) -> Floats:
+def thin_product(a: AnyMatrix, b: Floats) -> Floats:
     """`times` on threads, for a ``b`` of few columns."""
     if not isinstance(a, np.ndarray) or a.dtype != float:
         return times(a, b)

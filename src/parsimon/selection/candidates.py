@@ -1,20 +1,20 @@
 """The kinds of model that `select` weighs, each as a path from few columns to many."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
 
 from parsimon.analysis.comparison import FULL
-from parsimon.designs import Family, GlmProblem, Problem
-from parsimon.designs.glm import linear_part
-from parsimon.penalties.penalty import Penalty, SolverOptions
+from parsimon.designs import Problem
+from parsimon.penalties.penalty import Penalty
 from parsimon.runtime.arrays import Bools, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.least_squares.ols import error_floor
-from parsimon.solvers.null_fit import NullFit
+from parsimon.solvers.null_fit import alpha_max
+from parsimon.solvers.options import Grid, SolverOptions
 from parsimon.solvers.penalized.elastic_net import net_path
 from parsimon.solvers.penalized.method import Penalized
 from parsimon.solvers.penalized.reweighted import refitted, second_stage
@@ -74,8 +74,8 @@ class Candidates:
 
     def kinds(self, problem: Problem) -> list[str]:
         """Those that this problem can afford."""
-        kinds, p = [SUBSET, RELAXED, LASSO], problem.n_columns
-        is_slow = isinstance(problem, GlmProblem) and p > _WIDEST_GLM_RIDGE
+        kinds, p = [SUBSET, RELAXED, LASSO], problem.matrix.n_columns
+        is_slow = not problem.family.is_quadratic and p > _WIDEST_GLM_RIDGE
         if min(p, self.n_rows) <= _LARGEST_RIDGE and not is_slow:
             kinds.append(RIDGE)
         if p <= min(0.7 * self.n_rows - 2, _WIDEST_FULL):  # Inner folds have fewer rows.
@@ -108,25 +108,27 @@ class Candidates:
         return Fits(paths, strict, seconds)
 
     def _lasso(self, problem: Problem, penalty: Penalty, stop: int | None) -> CoefPath:
-        depth = 1e-2 if 2 * problem.n_columns > self.n_rows else 1e-3
+        depth = 1e-2 if 2 * problem.matrix.n_columns > self.n_rows else 1e-3
         grid = np.geomspace(1, depth, _N_ALPHAS)[: None if stop is None else stop + 1]
-        return net_path(problem, penalty, (NullFit(problem, penalty).alpha or 1.0) * grid, _OPTIONS)
+        return net_path(
+            problem, penalty, Grid((alpha_max(problem, penalty) or 1.0) * grid), _OPTIONS
+        )
 
     def _ridge(self, problem: Problem, penalty: Penalty) -> CoefPath:
         # No eigenvalue is above the number of columns, so the first fit is all but empty.
-        grid = np.geomspace(30 * problem.n_columns, 1 / self.n_rows, _N_ALPHAS // 2)
+        grid = np.geomspace(30 * problem.matrix.n_columns, 1 / self.n_rows, _N_ALPHAS // 2)
         ridge = penalty._replace(l1=0.0, l2=1.0)
-        return Penalized(ridge, _OPTIONS, problem.null_variance * grid).path(problem)
+        return Penalized(ridge, _OPTIONS, Grid(problem.null_variance * grid)).path(problem)
 
     def _subsets(self, problem: Problem, penalty: Penalty) -> tuple[CoefPath, int]:
         """Floating forward search. Other families search by least squares, and then refit."""
-        linear = linear_part(problem)
-        n = self.evidence * problem.n_obs
+        linear = problem.linear_part
+        n = self.evidence * problem.matrix.n_obs
         subset = Subset(linear, self.terms)
         best: dict[int, tuple[Fit, float]] = {}
         floor = error_floor(linear)
         lowest, peak = np.inf, 0  # the best score so far, and its number of columns
-        for _ in by_size(subset, True, True, subset.size + problem.n_rows // 3):
+        for _ in by_size(subset, True, True, subset.size + problem.matrix.n_rows // 3):
             chosen = subset.widths[subset.is_in[:-1] & ~self.is_kept]
             best[subset.size] = subset.fit(), _hurdle(chosen, int((~self.is_kept).sum()), n)
             score = n * np.log(max(subset.mse, floor)) + best[subset.size][1]
@@ -138,27 +140,39 @@ class Candidates:
         path = path_through(linear, fits)
         if linear is problem:
             return path, int((n * np.log(np.maximum(path.mse, floor)) + hurdles).argmin())
-        alphas = _slight(problem) * (1 - 1e-6 * np.arange(len(path)))
-        path = refitted(problem, alphas, path.columns, path.values != 0, penalty, _OPTIONS, 1.0)
+        alphas = slight_alpha(problem) * (1 - 1e-6 * np.arange(len(path)))
+        searched = path.columns
+        path = refitted(problem, alphas, searched, path.values != 0, penalty, _OPTIONS, 1.0)
+        path = _on_columns(path, searched, problem)
         deviance = path.mse
-        if isinstance(problem, GlmProblem) and problem.family is Family.POISSON:
-            # Counts that vary more than Poisson's are judged against their own spread.
+        if problem.family.has_dispersion:
+            deviance = np.log(np.maximum(deviance, error_floor(problem)))
+        elif not problem.family.is_classification:
+            # Counts that vary more than their family says are judged against their own spread.
             deviance = np.where(deviance > 1, 1 + np.log(np.maximum(deviance, 1)), deviance)
         return path, int((n * deviance + hurdles).argmin())
 
 
+def _on_columns(path: CoefPath, columns: Ints, problem: Problem) -> CoefPath:
+    """With room for all of these columns, though a slight penalty left some at zero."""
+    values = np.zeros((len(path), columns.size))
+    values[:, columns.searchsorted(path.columns)] = path.values
+    return replace(path, columns=columns, values=values, sd=problem.matrix.sd[columns])
+
+
 def _unpenalized(problem: Problem) -> CoefPath:
-    factor = np.ones(problem.n_columns)
-    if isinstance(problem, GlmProblem):
-        penalty, alpha = Penalty(1.0, 0.0, factor), _slight(problem)
+    factor = np.ones(problem.matrix.n_columns)
+    if not problem.family.has_dispersion:
+        penalty, alpha = Penalty(1.0, 0.0, factor), slight_alpha(problem)
     else:
         penalty, alpha = Penalty(0.0, 1.0, factor), 0.0
-    return Penalized(penalty, _OPTIONS, np.array([alpha])).path(problem)
+    return Penalized(penalty, _OPTIONS, Grid(np.array([alpha]))).path(problem)
 
 
-def _slight(problem: Problem) -> float:
+def slight_alpha(problem: Problem) -> float:
     """An alpha too small to matter, except that it keeps separated classes finite."""
-    return 0.5 / problem.n_obs
+    scale = problem.null_variance if problem.family.has_dispersion else 1.0
+    return 0.5 * scale / problem.matrix.n_obs
 
 
 def _hurdle(widths: Ints, count: int, n: float) -> float:

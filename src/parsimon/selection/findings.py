@@ -6,8 +6,7 @@ import numpy as np
 
 from parsimon.analysis import comparison
 from parsimon.analysis.held_out import described
-from parsimon.designs import FAMILIES, Family
-from parsimon.designs.streamed_glm import StreamedGlm
+from parsimon.designs.problem import Tiles
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.records import records
@@ -18,7 +17,7 @@ from parsimon.selection.sample import TableSample
 from parsimon.selection.saved import model_record
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.tables import Encoded
-from parsimon.tuning.tuner import mean_and_se
+from parsimon.tuning.cross_validation import Scores
 
 _WHOLE = "select"  # the name of the whole procedure, beside the kinds that it chooses among
 _FORCED = "forced"  # the name of the model that has only the columns that the user keeps
@@ -32,7 +31,7 @@ class _Contest:
     """Each outer fold's test of the whole choice and of each kind, all made without its rows."""
 
     def __init__(self, procedure: Procedure, data: Encoded) -> None:
-        self._family = FAMILIES[data.family]
+        self._family = procedure.problem.family
         outer = procedure.outer
         self.picks = {_WHOLE: [procedure.choose(train) for train, _ in outer]}
         for kind in procedure.kinds:
@@ -60,7 +59,8 @@ class _Contest:
             seconds.append(np.float64(np.nan))
         self._weights = procedure.weights(outer)
         errors = np.column_stack(list(self._errors.values()))
-        self.table = comparison.tabulate(list(self._errors), errors, self._weights, kept, seconds)
+        self._scores = Scores(self._weights, errors, ())
+        self.table = comparison.tabulate(list(self._errors), self._scores, kept, seconds)
 
     def held_out(self, name: str) -> dict[str, float]:
         error, se = self.table["error"], self.table["se"]
@@ -71,10 +71,11 @@ class _Contest:
         """Ridge or the lasso, if it clearly beats the whole procedure and the baselines."""
         error = self.table["error"]
         rival = min((kind for kind in (RIDGE, LASSO) if kind in self.picks), key=error.__getitem__)
-        gain, se = mean_and_se(self._errors[_WHOLE] - self._errors[rival], self._weights)
+        gain = self._scores._replace(errors=self._errors[rival]).gain_over(self._errors[_WHOLE])
         baseline = min(error[self._start], error[comparison.EMPTY])
         has_skill = error[rival] < (1 - _CLEARLY) * baseline
-        return rival if has_skill and gain > max(2 * se, _CLEARLY * error[_WHOLE]) else None
+        is_clear = gain.mean > max(2 * float(gain.se), _CLEARLY * error[_WHOLE])
+        return rival if has_skill and is_clear else None
 
 
 def _errors_of_the_mean(procedure: Procedure) -> Floats:
@@ -82,7 +83,7 @@ def _errors_of_the_mean(procedure: Procedure) -> Floats:
     blocks = procedure.sample.blocks
     errors = []
     for train, test in procedure.outer:
-        intercept = blocks.problem_of(procedure.counts(train)).y_center
+        intercept = blocks.problem_of(procedure.counts(train)).intercept
         _, loss = blocks.test(procedure.counts(frozenset([test])))
         errors.append(loss(np.empty(0, np.int64), np.empty((1, 0)), np.array([intercept]))[0])
     return np.array(errors)
@@ -93,7 +94,7 @@ def findings(procedure: Procedure, data: Encoded, seed: int) -> dict[str, Any]:
         procedure.train()
     pick = procedure.choose(procedure.everything)
     with progress.part(0.3):
-        is_slow = isinstance(procedure.problem, StreamedGlm)
+        is_slow = isinstance(procedure.problem.rows, Tiles)
         shares = procedure.frequency(pick, _N_STREAMED_RESAMPLES if is_slow else _N_RESAMPLES, seed)
     surest = np.zeros(len(data.recipe))  # A column has the share of its part that is kept most.
     np.maximum.at(surest, data.owner, shares)
@@ -129,7 +130,7 @@ def _columns(procedure: Procedure, data: Encoded, path: CoefPath, point: int) ->
 
 
 def _model(procedure: Procedure, pick: Pick, data: Encoded) -> dict[str, Any]:
-    path, point = procedure.trained[procedure.everything].fits.locate(pick)
+    path, point = procedure.final(pick)
     order = path.strongest(point)
     values = path.values[point, order]
     terms = [data.terms[j] for j in path.columns[order]]
@@ -150,10 +151,9 @@ def _curve(procedure: Procedure, data: Encoded, kind: str) -> dict[str, list[flo
     """Held-out error along a path, by the number of columns."""
     everything = procedure.everything
     path = procedure.trained[everything].fits.paths[kind]
-    weights = procedure.weights(procedure.splits(everything))
     return {
         "size": [_columns(procedure, data, path, point).size for point in range(len(path))],
-        "error": mean_and_se(procedure.curve(everything, kind), weights)[0].tolist(),
+        "error": procedure.curve(everything, kind).mean.tolist(),
     }
 
 
@@ -165,11 +165,11 @@ def _from_predictions(
     for (train, test), pick in zip(procedure.outer, picks, strict=True):
         path, point = procedure.trained[train].fits.locate(pick)
         blocks = sample.rows_taught_by(procedure.counts(train))
-        held = blocks.design.held_out(blocks.rows(procedure.counts(frozenset([test]))))
+        held_out = blocks.design.held_out(blocks.rows(procedure.counts(frozenset([test]))))
         used = path.values[point].nonzero()[0]
         model = path.columns[used], path.values[point, None][:, used], path.intercept[point, None]
-        eta = np.concatenate([part[:, 0] for _, part in held.predictions(*model)])
-        parts.append([family.mean(eta), blocks.design.y[held.rows], held.weights])
+        eta = held_out.predictions(*model)[:, 0]
+        parts.append([family.mean(eta), held_out.y, held_out.weights])
     predicted, actual, weights = np.hstack(parts)
     n_bins = np.clip(predicted.size // _ROWS_IN_A_BIN, 1, _MOST_BINS)
     bins = np.array_split(predicted.argsort(kind="stable"), n_bins)
@@ -180,6 +180,6 @@ def _from_predictions(
     found: dict[str, Any] = {
         "calibration": {"predicted": means(predicted), "actual": means(actual)}
     }
-    if family is Family.BINOMIAL:
+    if family.is_classification:
         found["accuracy"] = float(np.average((predicted > 0.5) == actual, weights=weights))
     return found

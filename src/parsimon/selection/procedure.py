@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Family
+from parsimon.runtime import progress
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.selection.candidates import (
     EMPTY,
@@ -21,9 +21,11 @@ from parsimon.selection.candidates import (
     Fits,
     Pick,
 )
+from parsimon.selection.likelihood import maximize_likelihood
 from parsimon.selection.sample import Sample
+from parsimon.solvers.coef_path import CoefPath
+from parsimon.tuning.cross_validation import Scores, Trial, cross_validate
 from parsimon.tuning.resamples import repeat
-from parsimon.tuning.tuner import mean_and_se
 
 FoldSet = frozenset[int]
 
@@ -52,12 +54,12 @@ class Procedure:
         self.everything = frozenset(sample.fold.tolist())
         self.problem = sample.blocks.problem_of(self.counts(self.everything))
         self.kinds = candidates.kinds(self.problem)
-        self.is_binomial = getattr(self.problem, "family", None) is Family.BINOMIAL
-        self.work = 20 * self.problem.n_columns * self.problem.column_cost
+        self.work = 20 * self.problem.matrix.n_columns * self.problem.matrix.column_cost
         # In time, an outer training set needs folds enough to be split again.
         self.outer = self.splits(self.everything, first=len(self.everything) * 2 // 5)
         self.trained: dict[FoldSet, Trained] = {}
         self._weights: dict[int, float] = {}
+        self._separating: dict[FoldSet, Ints] = {}
 
     def counts(self, folds: FoldSet) -> Ints:
         return np.isin(self.sample.fold, list(folds)).astype(np.int64)
@@ -88,6 +90,10 @@ class Procedure:
                 blocks = self.sample.taught_by(self.counts(train))
                 problem = blocks.problem_of(self.counts(train))
             fits = self.candidates.fit(problem, self.kinds)
+            if not problem.family.is_quadratic:
+                self._separating[train] = maximize_likelihood(
+                    problem, self.candidates, *fits.locate(TESTED)
+                )
             errors = {}
             for test in tested_on:
                 self._weights[test], loss = blocks.test(self.counts(frozenset([test])))
@@ -102,19 +108,26 @@ class Procedure:
     def weights(self, splits: list[tuple[FoldSet, int]]) -> Floats:
         return np.array([self._weights[test] for _, test in splits])
 
-    def curve(self, folds: FoldSet, kind: str) -> Floats:
-        """The held-out errors within these folds: a row for each fold, a column for each point."""
-        points = np.arange(len(self.trained[folds].fits.paths[kind]))
-        rows = (self.trained[train].errors[test][kind] for train, test in self.splits(folds))
-        return np.array([row[np.minimum(points, row.size - 1)] for row in rows])
+    def curve(self, folds: FoldSet, *kinds: str) -> Scores:
+        """The held-out errors within these folds, for each point of each kind of path."""
+        splits, paths = self.splits(folds), self.trained[folds].fits.paths
+
+        def trial(k: int) -> Trial:
+            train, test = splits[k]
+            errors = self.trained[train].errors[test]
+            # A fold's path may be shorter, and then its last point stands for the rest.
+            rows = [errors[kind].take(range(len(paths[kind])), mode="clip") for kind in kinds]
+            return Trial(self._weights[test], np.concatenate(rows))
+
+        with progress.reporting_to(None):
+            return cross_validate(trial, len(splits))
 
     def best_of(self, folds: FoldSet, kind: str) -> Pick:
         if kind == SUBSET:
             return TESTED
         if kind == FULL:
             return Pick(FULL, 0)
-        errors = self.weights(self.splits(folds)) @ self.curve(folds, kind)
-        return Pick(kind, int(errors.argmin()))
+        return Pick(kind, int(self.curve(folds, kind).mean.argmin()))
 
     def choose(self, folds: FoldSet) -> Pick:
         """The tested subset, unless held-out rows show that something else predicts better."""
@@ -124,20 +137,20 @@ class Procedure:
         baseline, baseline_loss = self._baseline(folds)
         if len(splits) < 2:  # One fold has no standard error.
             return baseline
-        own, weights = self.trained[folds].fits, self.weights(splits)
+        own = self.trained[folds].fits
         picks = [Pick(kind, point) for kind in _ODDS for point in range(len(own.paths[kind]))]
-        errors = np.hstack([self.curve(folds, kind) for kind in _ODDS])
+        scores = self.curve(folds, *_ODDS)
         sizes = np.concatenate([(own.paths[kind].values != 0).sum(axis=1) for kind in _ODDS])
-        mean, _ = mean_and_se(errors, weights)
-        gain, se = mean_and_se(baseline_loss[:, None] - errors, weights)
+        mean, gain = scores.mean, scores.gain_over(baseline_loss)
 
         # What one useless column takes off the error of the rows that it is fitted to
-        chance = (1.0 if self.is_binomial else mean.min()) / (self.sample.evidence * weights.sum())
+        dispersion = 1.0 if self.problem.family.is_classification else mean.min()
+        chance = dispersion / (self.sample.evidence * scores.weights.sum())
         _, baseline_point = own.locate(baseline)
-        surplus = gain - _PRICE * chance * (sizes - sizes[baseline_point])
+        surplus = gain.mean - _PRICE * chance * (sizes - sizes[baseline_point])
         luck = chance * np.array([_ODDS[pick.kind] for pick in picks])
         rounding = 1e-10 * mean[0]
-        is_better = surplus > np.max([luck, se, _MATERIAL * mean], axis=0) + rounding
+        is_better = surplus > np.max([luck, gain.se, _MATERIAL * mean], axis=0) + rounding
         if not is_better.any():
             return baseline
         return picks[np.where(is_better, surplus - luck, -np.inf).argmax()]
@@ -145,7 +158,7 @@ class Procedure:
     def _baseline(self, folds: FoldSet) -> tuple[Pick, Floats]:
         """What a rival must beat, with its errors: the tested subset, if it beats the empty one."""
         splits = self.splits(folds)
-        weights, by_size = self.weights(splits), self.curve(folds, SUBSET)
+        weights, by_size, _ = self.curve(folds, SUBSET)
         # Folds have fewer rows, so their own tests may miss a column that the whole passes.
         retested = np.array([self.trained[train].error(test, TESTED) for train, test in splits])
         same_size = by_size[:, self.trained[folds].fits.strict]
@@ -153,9 +166,26 @@ class Procedure:
         empty = by_size[:, EMPTY.point]
         return (TESTED, tested) if weights @ tested < weights @ empty else (EMPTY, empty)
 
-    def warnings(self) -> list[str]:
-        """What went wrong in the fit of the chosen model, if anything."""
-        path, point = self.trained[self.everything].fits.locate(self.choose(self.everything))
+    def final(self, pick: Pick) -> tuple[CoefPath, int]:
+        """The model on all rows. A subset has its maximum-likelihood coefficients."""
+        path, point = self.trained[self.everything].fits.locate(pick)
+        if pick.kind == SUBSET and pick != TESTED and not self.problem.family.is_quadratic:
+            found = maximize_likelihood(self.problem, self.candidates, path, point)
+            self._separating[self.everything] = found
+        return path, point
+
+    def warnings(self, terms: list[str]) -> list[str]:
+        """What went wrong in the fit of the `final` model, if anything."""
+        pick = self.choose(self.everything)
+        path, point = self.trained[self.everything].fits.locate(pick)
+        separating = self._separating.get(self.everything, ())
+        if pick.kind == SUBSET and len(separating):
+            names = ", ".join(terms[j] for j in separating[:5]) + ", ..." * (len(separating) > 5)
+            return [
+                f"Some rows are predicted perfectly by {names} (separation), as when a level has "
+                "no events. Maximum likelihood would be infinite there, so a slight lasso penalty "
+                "holds those terms: their signs are right, but their sizes are arbitrary."
+            ]
         if path.unbounded is not None and path.unbounded[point]:
             return [
                 "The columns that you keep separate some rows, so their coefficients are arbitrary."

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from parsimon.designs import Design, Family
-from parsimon.designs.glm import linear_part
-from parsimon.runtime.families import misranked
+from parsimon.designs import MemoryDesign
+from parsimon.designs.held_out import misranked
 from parsimon.selection.procedure import Procedure
 from parsimon.selection.sample import TableSample
 from parsimon.solvers.subsets.subset import Subset
@@ -33,7 +32,7 @@ def stand_ins(
     index = np.array(sorted(place[term] for term in list(model["coefficients"])[:_MOST_EXPLAINED]))
     if index.size == 0:
         return {}
-    correlations = linear_part(procedure.problem).gram_rows(index)
+    correlations = procedure.problem.matrix.gram_rows(index)
     rows, terms = np.nonzero(np.abs(correlations) >= _STAND_IN)
     close = correlations[rows, terms].clip(-1, 1)
     found: dict[str, dict[str, float]] = {}
@@ -56,10 +55,13 @@ def _is_ordered(data: Encoded, term: int) -> bool:
 
 def look_alikes(procedure: Procedure, data: Encoded) -> list[str]:
     """Columns that all but determine the target alone: in value, in rank, or by separating it."""
-    linear, units = linear_part(procedure.problem), procedure.candidates.terms
+    linear, units = procedure.problem.linear_part, procedure.candidates.terms
     mse, size = Subset(linear, units._replace(is_forced=np.zeros_like(units.is_forced))).moves()
     left = (
-        mse / (linear.null_deviance or 1.0) * linear.n_rows / np.maximum(linear.n_rows - size, 1e-9)
+        mse
+        / (linear.null_deviance or 1.0)
+        * linear.matrix.n_rows
+        / np.maximum(linear.matrix.n_rows - size, 1e-9)
     )
 
     def is_alike(unit: int) -> bool:
@@ -75,11 +77,11 @@ def look_alikes(procedure: Procedure, data: Encoded) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _ranks_alike(design: Design, term: int) -> bool:
+def _ranks_alike(design: MemoryDesign, term: int) -> bool:
     rows = design.rows[:: 1 + design.n_rows // _RANKED_ROWS]
     x = design.X[:, [term]][rows] @ np.ones(1)  # The product makes a sparse column dense.
     y = design.y[rows]
-    if design.family is Family.BINOMIAL:
+    if design.family.is_classification:
         if min(y.sum(), (1 - y).sum()) < 10:  # So few may be separated by chance.
             return False
         return bool(abs(misranked(y, x[:, None], np.ones(y.size))[0] - 0.5) > 0.499)

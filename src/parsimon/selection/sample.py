@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from parsimon.designs import Design, Family
+from parsimon.designs import MemoryDesign
 from parsimon.designs.blocks import Blocks, MomentBlocks, RowBlocks
 from parsimon.designs.streamed import StreamedDesign
 from parsimon.runtime.arrays import Ints
@@ -25,7 +25,9 @@ def _plan(n_units: int, n_rows: int, n_terms: int) -> tuple[int, int]:
     return min(n_units, 10 if is_small else 5), min(n_units, n_blocks)
 
 
-def _deal(design: Design, n_terms: int, is_ordered: bool, random_state: Any) -> tuple[Ints, Ints]:
+def _deal(
+    design: MemoryDesign, n_terms: int, is_ordered: bool, random_state: Any
+) -> tuple[Ints, Ints]:
     """Each row's block, and each block's fold."""
     unit = design.clusters
     n_units = int(unit.max()) + 1
@@ -71,7 +73,9 @@ def streamed_sample(design: StreamedDesign, random_state: Any) -> Sample:
 class TableSample(Sample):
     """A design in memory, whose ``row_groups`` are times if it ``is_ordered``."""
 
-    def __init__(self, design: Design, gaps: Gaps, is_ordered: bool, random_state: Any) -> None:
+    def __init__(
+        self, design: MemoryDesign, gaps: Gaps, is_ordered: bool, random_state: Any
+    ) -> None:
         unit, n = design.clusters, design.n_rows
         self._block, fold = _deal(design, design.n_features, is_ordered, random_state)
         self.design, self._gaps = design, gaps
@@ -96,12 +100,12 @@ class TableSample(Sample):
         return self.rows_taught_by(counts) if self._gaps else self.blocks
 
 
-def check_size(design: Design, what: str) -> None:
+def check_size(design: MemoryDesign, what: str) -> None:
     """``what`` names the design's units: rows, groups or times."""
     count, least = int(design.clusters.max()) + 1, 10 if what == "rows" else 5
     if count < least:
         raise ValueError(f"Choosing and testing a model needs {least} {what}; there are {count}.")
-    if design.family is Family.BINOMIAL:
+    if design.family.is_classification:
         share = np.bincount(design.clusters, design.y[design.rows]) / np.bincount(design.clusters)
         if (rare := min((share > 0).sum(), (share < 1).sum())) < 3:
             raise ValueError(f"One class has only {rare} {what}, and testing a model needs 3.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import parsimon
-from parsimon.runtime.families import FAMILIES
+from parsimon import families
 from parsimon.runtime.files import replacing
 from parsimon.tables import Encoded, recipe
 from parsimon.tables.recipe import Step
@@ -129,7 +129,7 @@ def _contradiction(model: dict[str, Any]) -> str | None:
         return "columns"
     if model["coefficients"].keys() != model["per_sd"].keys():
         return "coefficients"
-    if model["family"] not in FAMILIES:
+    if model["family"] not in families.NAMES:
         return "family"
     if model["family"] == "binomial":
         try:

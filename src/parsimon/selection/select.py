@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
+from parsimon import families
 from parsimon.analysis.held_out import streamed_design_of
-from parsimon.designs import FAMILIES
 from parsimon.estimators import parameters
 from parsimon.runtime import progress, threads
 from parsimon.runtime.chunks import is_lazy, not_in_memory
@@ -82,7 +82,7 @@ def select(
     if "groups" in roles and "time" in roles:
         raise ValueError("Give groups or time, not both: folds follow one or the other.")
     if family is not None:
-        parameters.choice(family, "family", FAMILIES)
+        families.named(family)
     hints = Hints(
         factors=listed(factors),
         ignore=[*listed(ignore), *roles.values()],
@@ -133,7 +133,7 @@ def _conclude(sample: Sample, data: Encoded, hints: Hints, seed: int) -> Selecti
     answer = findings(procedure, data, seed)
     answer["forced"] = [data.recipe[k].name for k in np.unique(data.owner[is_kept])]
     answer["description"] = data.description(answer["selected"])
-    return Selection(answer | {"notes": data.notes, "warnings": procedure.warnings()})
+    return Selection(answer | {"notes": data.notes, "warnings": procedure.warnings(data.terms)})
 
 
 def _sample(
@@ -154,7 +154,9 @@ def _sample(
     if (column := given.get("time")) is not None:
         labels, units = pd.factorize(instants(column, hints.date_order), sort=True)[0], "times"
         data.notes.append(f"Models are tested only on rows later in {column.name}.")
-    design = parameters.design(data.X, data.y, weights, True, True, data.family, groups=labels)
+    design = parameters.design(
+        data.X, data.y, weights, family=data.family, groups=labels
+    ).in_memory()
     check_size(design, units)
     return TableSample(design, data.gaps, "time" in roles, seed)
 

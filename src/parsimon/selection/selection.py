@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from parsimon import families
 from parsimon.report import words
-from parsimon.runtime.families import FAMILIES
 from parsimon.runtime.files import replacing
 from parsimon.runtime.text import plain
 from parsimon.selection import saved
@@ -101,7 +101,7 @@ class Selection:
         for term in sorted(products.keys() & set(self.coefficients.index)):
             parts = [X @ (terms == part["term"]) - part["center"] for part in products[term]]
             eta += self.coefficients[term] * np.prod(parts, axis=0)
-        mean = FAMILIES[self.family].mean(eta)
+        mean = families.named(self.family).mean(eta)
         if self.family != "binomial":
             return pd.DataFrame({"prediction": mean}, table.index), notes
         labels = typed(self.answer["classes"], self.answer["class_type"])[(eta > 0).astype(int)]

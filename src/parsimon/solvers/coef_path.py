@@ -7,9 +7,12 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
-from parsimon.designs import Design, Family, Interactions, Problem
+from parsimon.designs import Design, Interactions, Problem
+from parsimon.families.base import Family
 from parsimon.runtime import inputs
-from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.alignment import check_order
+from parsimon.runtime.arrays import AnyMatrix, Bools, Floats, Ints
+from parsimon.runtime.predictor import linear_predictor
 
 
 class Action(TypedDict):
@@ -51,9 +54,11 @@ class CoefPath:
     converged : bool
         Whether every point met the tolerance.
     unbounded : ndarray of bool, or None
-        Binomial and Poisson points at which some coefficient has no finite best value.
+        Unless it is least squares, the points at which some coefficient has no finite best value.
     stop_reason : str or None
-        Why an automatic grid ended early.
+        Why the path ended early.
+    family : Family
+        The loss, with any parameter as it was estimated.
     feature_names : ndarray of str, or None
         The column names, if X was a frame.
     """
@@ -74,12 +79,12 @@ class CoefPath:
     converged: bool = True
     unbounded: Bools | None = None
     stop_reason: str | None = None
-    family: Family = Family.GAUSSIAN
+    family: Family
     has_offset: bool = False
     feature_names: np.ndarray | None = None
     other_labels: list[str] | None = None  # those of a frame's columns, if they are not names
     interactions: Interactions | None = None
-    details: Any = None  # what only this method has to report
+    details: tuple[Any, ...] | None = None  # a record of what only this method has to report
 
     @classmethod
     def of(
@@ -88,16 +93,18 @@ class CoefPath:
         columns: Ints,
         coef: Floats,
         df: Floats | Callable[[], Floats] | None = None,
+        intercept: Floats | None = None,
         **fields: Any,
     ) -> Self:
         """From coefficients on ``columns`` of Z. By default ``df`` counts those that are used."""
-        columns, values, intercept = problem.to_user_units(columns, coef)
+        columns, values, intercept = problem.to_user_units(columns, coef, intercept)
         fields.setdefault("grid", fields.get("alphas"))
         return cls(
-            n_features=problem.n_columns,
+            n_features=problem.matrix.n_columns,
+            family=problem.family,
             columns=columns,
             values=values,
-            sd=problem.sd[columns],
+            sd=problem.matrix.sd[columns],
             intercept=intercept,
             _df=partial(np.add.reduce, coef != 0, axis=1, dtype=float) if df is None else df,
             **fields,
@@ -106,9 +113,13 @@ class CoefPath:
     def label(self, design: Design) -> Self:
         """Note which terms are the user's columns, and their names."""
         self.n_features, self.feature_names = design.n_features, design.names
-        self.interactions, self.family = design.interactions, design.family
+        self.interactions = design.interactions
         self.has_offset = design.has_offset
         return self
+
+    def details_as[Record](self, kind: type[Record]) -> Record:
+        assert isinstance(self.details, kind)
+        return self.details
 
     def note_columns(self, X: Any) -> None:
         """Hold `predict` to the columns of the user's X, also where they have no names."""
@@ -171,15 +182,24 @@ class CoefPath:
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """Means of shape (n_rows, n_points); if binomial, the chances of the second class."""
+        check_order(X=X, offset=offset)
         X = inputs.new_matrix(X, self.n_features, self.other_labels or self.feature_names, self)
-        used = self.interactions.terms(X, self.columns) if self.interactions else X[:, self.columns]
-        eta = np.asarray(used @ self.values.T) + self.intercept
-        return self.family.mean(eta + self.offsets(offset, len(eta))[:, None])
+        return self.family.mean(
+            self.linear_predictor(X, slice(None), self.offsets(offset, X.shape[0]))
+        )
 
-    def offsets(self, offset: Any, n_rows: int) -> Floats:
+    def linear_predictor(self, X: AnyMatrix, points: int | slice, offset: Floats | None) -> Floats:
+        """That of one point, or a column for each of several, for an X that has been checked."""
+        is_used = np.atleast_2d(self.values[points]).any(axis=0)
+        columns, slopes = self.columns[is_used], self.values[points, is_used]
+        if self.interactions:
+            X, columns = self.interactions.terms(X, columns), np.arange(columns.size)
+        return linear_predictor(X, columns, slopes, self.intercept[points], offset)
+
+    def offsets(self, offset: Any, n_rows: int) -> Floats | None:
         if offset is None and self.has_offset:
             raise ValueError("The fit had an offset, so give one here too; 0 is an exposure of 1.")
-        return inputs.offsets(0.0 if offset is None else offset, n_rows)
+        return None if offset is None else inputs.offsets(offset, n_rows)
 
 
 def actions_between(columns: Ints, is_in: Bools) -> list[Action]:

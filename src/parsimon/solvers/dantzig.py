@@ -14,14 +14,13 @@ from scipy.optimize import linprog
 
 from parsimon.designs import Problem
 from parsimon.matrices.gram_rows import GramRows
-from parsimon.penalties.penalty import Penalty, SolverOptions
+from parsimon.penalties.penalty import Penalty
 from parsimon.runtime import progress
-from parsimon.runtime.arrays import Bools, Floats, Ints
+from parsimon.runtime.arrays import ROUNDING, Bools, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.coef_path import CoefPath
-from parsimon.solvers.kkt import ROUNDING
 from parsimon.solvers.methods import Method
-from parsimon.solvers.penalized.elastic_net import automatic_grid
+from parsimon.solvers.options import Grid, SolverOptions, usual_ratio
 from parsimon.solvers.penalized.reweighted import second_stage
 
 _TOL = SolverOptions().tol
@@ -55,13 +54,12 @@ class Checked(NamedTuple):
 class Selector(Method):
     """With ``phi``, each point is fitted again on its own columns at that share of its alpha."""
 
-    alphas: Floats | None
+    grid: Grid
     phi: float = 1.0
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        alphas = self.alphas if like is None else like.alphas
-        if alphas is None:
-            alphas = automatic_grid(problem, np.abs(problem.Xty).max())
+        grid = self.grid if like is None else Grid(like.alphas)
+        alphas = grid.below(np.abs(problem.Xty).max(), usual_ratio(problem.matrix))
         columns, coef, mse, gap, _ = _certified(problem, alphas)
         if 0 < self.phi < 1:
             for point, row in enumerate(coef):
@@ -77,9 +75,7 @@ class Selector(Method):
             problem, columns, coef, mse=mse, alphas=alphas, dual_gap=gap, converged=converged
         )
         if self.phi == 0:
-            return second_stage(
-                problem, path, Penalty(1.0, 0.0, np.ones(path.n_features)), SolverOptions(), 0.0
-            )
+            return second_stage(problem, path, Penalty.lasso(path.n_features), SolverOptions(), 0.0)
         return path
 
 
@@ -107,14 +103,14 @@ def _check(problem: Problem, alphas: Floats, vertices: list[Vertex]) -> Checked:
     for point, vertex in enumerate(vertices):
         coef[point, columns.searchsorted(vertex.columns)] = vertex.coef
         dual[point, columns.searchsorted(vertex.tight)] = vertex.dual
-    blocks = [problem.take(columns)]
+    blocks = [problem.matrix.take(columns)]
     y_norm = problem.y_norm or 1.0
     corr, mse = problem.correlate(blocks, coef)
-    noise = ROUNDING * (y_norm + np.abs(coef) @ problem.norm[columns])
-    breach = np.abs(corr) - alphas[:, None] - noise[:, None] * problem.norm
+    noise = ROUNDING * (y_norm + np.abs(coef) @ problem.matrix.norm[columns])
+    breach = np.abs(corr) - alphas[:, None] - noise[:, None] * problem.matrix.norm
     breach /= np.abs(problem.Xty).max() or 1.0
     # On the scale of y, the products with the dual survive being taken from the target.
-    scale = y_norm / (np.abs(dual) @ problem.norm[columns] + 1e-100 * y_norm)[:, None]
+    scale = y_norm / (np.abs(dual) @ problem.matrix.norm[columns] + 1e-100 * y_norm)[:, None]
     load = np.abs(problem.Xty - problem.correlate(blocks, scale * dual)[0]) / scale
     bound = dual @ problem.Xty[columns] - alphas * np.abs(dual).sum(axis=1)
     size = np.abs(coef).sum(axis=1)
@@ -128,9 +124,9 @@ class _Simplex:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._gram = GramRows(problem)
+        self._gram = GramRows(problem.matrix)
         self._sets: list[list[int]] = [[], []]
-        self._signs = np.zeros((2, problem.n_columns))
+        self._signs = np.zeros((2, problem.matrix.n_columns))
         self._corr = problem.Xty.copy()
         self._q = np.empty((0, 0))
         self._r = np.empty((0, 0))
@@ -141,7 +137,7 @@ class _Simplex:
         columns, tight = self._sets
         alpha = max(alphas[0], np.abs(problem.Xty).max())
         point = idle = 0
-        zeros, load = np.zeros((2, problem.n_columns))
+        zeros, load = np.zeros((2, problem.matrix.n_columns))
         while idle < 100 + 2 * len(columns):
             support, active = np.array(columns, np.int64), np.array(tight, np.int64)
             own, bound = signs[_SUPPORT, support], signs[_TIGHT, active]
@@ -194,7 +190,7 @@ class _Simplex:
         out: Floats,
     ) -> tuple[float, int, float]:
         gram = self._gram
-        norm = self._problem.norm
+        norm = self._problem.matrix.norm
         signs = self._signs
         return _first_event(
             gram.rows,
@@ -299,13 +295,13 @@ def _first_event(
 def _program(problem: Problem, alpha: float) -> Vertex:
     """One alpha by HiGHS, on a set of columns that grows until no other is at fault."""
     unit = np.abs(problem.Xty).max() or 1.0
-    chosen: Bools = np.zeros(problem.n_columns, bool)
+    chosen: Bools = np.zeros(problem.matrix.n_columns, bool)
     faults = np.abs(problem.Xty) / unit
     while True:
         worst = np.argsort(np.where(chosen, np.inf, -faults))[: 50 + chosen.sum() // 2]
         chosen[worst] = True
         index = chosen.nonzero()[0]
-        gram = problem.gram(index)
+        gram = problem.matrix.gram(index)
         Xty = problem.Xty[index] / unit
         result = linprog(
             np.ones(2 * index.size),

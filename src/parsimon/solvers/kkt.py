@@ -1,64 +1,78 @@
-"""The proof that a point is optimal over all columns: its duality gap."""
+"""The KKT check over all columns, and the duality gap that certifies a point.
+
+The primal is ``loss(eta) + sum(l1 * |b| + l2 * b**2 / 2)`` within the limits, where l1 and l2 have
+alpha and the penalty factors in them. The ridge term counts as further rows of least squares, which
+leaves a lasso with the correlations ``c = Z'Wr - l2 * b``. Its dual is feasible at s times that
+residual, for the largest s of at most 1 with ``s * |c| <= l1`` in every column. The gap is then::
+
+    D(s) + (1 - s)**2 * sum(l2 * b**2) / 2 + sum(l1 * |b| - s * c * b)
+
+where D is the family's. A limit takes up whatever part of c presses against it.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Problem, Scan
+from parsimon.designs import Problem
 from parsimon.penalties.groups import lengths
+from parsimon.penalties.limits import Limits, can_fall, can_rise
 from parsimon.penalties.penalty import Penalty
-from parsimon.runtime.arrays import Bools, Floats, Ints
-from parsimon.runtime.jit import kernel
+from parsimon.runtime.arrays import ROUNDING, Bools, Floats, Ints
+from parsimon.runtime.jit import inlined, kernel
+from parsimon.solvers.subsolver import BlockSolution, Residuals
 
-ROUNDING = 1e-12
-"""The error of a computed correlation, relative to the terms that are summed to make it."""
+_STRIP = 256  # columns; most strips have no violator, and are only counted
 
 
-def certify(
-    problem: Problem,
-    penalty: Penalty,
-    alphas: Floats,
-    index: Ints,
-    coef: Floats,
-    scan: Scan,
-    mse: Floats,
-) -> tuple[Floats, int, Ints]:
-    """Each point's gap over the null objective, the number of leading points that need no column
-    beyond ``index``, and the columns that the others need. It overwrites the scan.
-    """
-    columns, places, corr, _ = scan
-    gap, missed = np.empty(alphas.size), np.zeros(corr.shape[1], bool)
+class KKTResult(NamedTuple):
+    gap: Floats  # of each point, over the objective of the null model
+    n_complete: int  # the leading points that need no column beyond the working set
+    violators: Ints  # the columns that the others need
+
+
+def check_kkt(
+    problem: Problem, penalty: Penalty, solution: BlockSolution, residuals: Residuals
+) -> KKTResult:
+    """It overwrites the scan's correlations."""
+    (columns, places, corr, _), deviance, pearson, bias = residuals
+    index, alphas = solution.working_set.index, solution.alphas
+    scales = problem.null_deviance or 1.0, problem.y_norm or 1.0, problem.null_variance
+    gap, is_violator = np.empty(alphas.size), np.zeros(corr.shape[1], bool)
     n_complete = alphas.size
     for span, factor in penalty.stages(alphas):
-        l1, l2, sizes, loss, skew = penalty.l1, penalty.l2, coef[span], mse[span], None
+        sizes, l2 = solution.coef[span], penalty.l2
+        losses, skew = (deviance[span], pearson[span]), None
         if penalty.groups is not None:
             ridge = alphas[span, None] * l2 * factor[index] * sizes
             corr[span, places] -= ridge
-            l2, loss = 0.0, loss + np.vecdot(ridge, sizes)
-            sizes, skew = _as_lengths(
-                penalty.groups[columns], places, factor[index] > 0, sizes, corr[span]
-            )
+            losses = losses[0] + np.vecdot(ridge, sizes), losses[1] + np.vecdot(ridge, sizes)
+            l2 = 0.0
+            label = penalty.groups[columns]
+            sizes, skew = _as_lengths(label, places, factor[index] > 0, sizes, corr[span])
         complete = _gaps(
             corr[span],
-            loss,
-            problem.null_deviance or 1.0,
-            problem.y_norm or 1.0,
-            problem.null_variance,
-            problem.norm[columns],
+            *losses,
+            *scales,
+            problem.matrix.norm[columns],
             factor[columns],
+            penalty.limits_of(columns),
             alphas[span],
-            l1,
+            penalty.l1,
             l2,
-            penalty.positive,
             places,
             sizes,
             gap[span],
-            missed,
+            is_violator,
         )
         if skew is not None:
-            gap[span] += 2 * skew / (problem.null_deviance or 1.0)
+            gap[span] += 2 * skew / scales[0]
         if span.start + complete < span.stop:
             n_complete = min(n_complete, span.start + complete)
-    found = missed.nonzero()[0]
-    return gap, n_complete, found if isinstance(columns, slice) else columns[found]
+    if bias is not None:  # The intercept is one more column without a penalty.
+        gap = np.maximum(gap, np.abs(bias) / (problem.y_norm or problem.null_variance))
+    found = is_violator.nonzero()[0]
+    return KKTResult(gap, n_complete, found if isinstance(columns, slice) else columns[found])
 
 
 def _as_lengths(
@@ -77,64 +91,82 @@ def _as_lengths(
 @kernel
 def _gaps(
     corr: Floats,
-    mse: Floats,
+    deviance: Floats,
+    pearson: Floats,
     null_deviance: float,
     y_norm: float,
-    unit: float,
+    null_variance: float,
     norm: Floats,
     penalty_factor: Floats,
+    limits: Limits | None,
     alphas: Floats,
     l1_share: float,
     l2_share: float,
-    positive: bool,
     index: Ints,
     coef: Floats,
     gap: Floats,
-    missed: Bools,
+    is_violator: Bools,
 ) -> int:
-    """The elastic net is a lasso on stacked rows, whose dual point is the shrunken residual.
+    """Fill in the gaps and the violators, and return the number of complete points.
 
-    No shrinking makes a column without an L1 penalty feasible. Such a column is held to its
-    normal equation instead: the cosine between it and the residual, on the scale of y.
+    No s makes a column without an L1 penalty feasible. Such a column is held to its normal
+    equation instead: the cosine between it and the residual, on the scale of y.
     """
-    flip = 0.0 if positive else -1.0
-    n_complete, is_inside = alphas.size, np.zeros(norm.size, np.bool_)
+    n_complete = alphas.size
+    is_inside = np.zeros(norm.size, np.bool_)
     for j in index:
         is_inside[j] = True
     for point in range(alphas.size):
         l1, l2 = alphas[point] * l1_share, alphas[point] * l2_share
-        loss, penalty, aligned, noise, cosine = mse[point], 0.0, 0.0, y_norm, 0.0
+        ridge = penalty = aligned = 0.0
+        noise = y_norm
         for i in range(index.size):
             j, b = index[i], coef[point, i]
+            threshold = l1 * penalty_factor[j]
             if b != 0:
                 corr[point, j] -= l2 * penalty_factor[j] * b
-                loss += l2 * penalty_factor[j] * b * b
-                noise += unit * abs(b) * norm[j]
-                if l1 * penalty_factor[j] > 0:
-                    penalty += l1 * penalty_factor[j] * abs(b)
-                    aligned += corr[point, j] * b
-                else:
-                    corr[point, j] = abs(corr[point, j])
-        slack, worst = ROUNDING * noise, 0.0
-        for start in range(0, norm.size, 256):
-            span = range(np.uint64(start), np.uint64(min(start + 256, norm.size)))
-            violators = 0
+                ridge += l2 * penalty_factor[j] * b * b
+                noise += null_variance * abs(b) * norm[j]
+            corr[point, j] = _beyond_limits(limits, j, b, corr[point, j], threshold)
+            if b != 0 and threshold > 0:
+                penalty += threshold * abs(b)
+                aligned += corr[point, j] * b
+        if limits is not None:
+            for j in range(norm.size):
+                if not is_inside[j]:
+                    corr[point, j] = _beyond_limits(limits, j, 0.0, corr[point, j], 0.0)
+        slack = ROUNDING * noise
+        worst = cosine = 0.0
+        for start in range(0, norm.size, _STRIP):
+            span = range(np.uint64(start), np.uint64(min(start + _STRIP, norm.size)))
+            count = 0
             for j in span:  # Only counting lets this loop, the hot one, be vectorized.
-                c = corr[point, j]
-                violators += max(c, flip * c) > l1 * penalty_factor[j] + slack * norm[j]
-            if violators == 0:
+                count += abs(corr[point, j]) > l1 * penalty_factor[j] + slack * norm[j]
+            if count == 0:
                 continue
             for j in span:
-                c = corr[point, j]
-                excess = max(c, flip * c) - l1 * penalty_factor[j] - slack * norm[j]
+                excess = abs(corr[point, j]) - l1 * penalty_factor[j] - slack * norm[j]
                 if excess > 0 and norm[j] > 0:
                     if l1 * penalty_factor[j] > 0:
                         worst = max(worst, excess / (l1 * penalty_factor[j]))
                     else:
                         cosine = max(cosine, excess / (norm[j] * y_norm))
                     if not is_inside[j]:
-                        missed[j], n_complete = True, min(n_complete, point)
-        shrink = 1 / (1 + worst)
-        absolute = (1 - shrink) ** 2 * loss / 2 + penalty - shrink * aligned
+                        is_violator[j] = True
+                        n_complete = min(n_complete, point)
+        s, rest = 1 / (1 + worst), worst / (1 + worst)
+        absolute = penalty - s * aligned
+        if rest > 0:
+            absolute += rest * (min(deviance[point], rest * pearson[point]) + rest * ridge) / 2
         gap[point] = max(absolute / (null_deviance / 2), cosine)
     return n_complete
+
+
+@inlined
+def _beyond_limits(limits: Limits | None, j: int, b: float, corr: float, threshold: float) -> float:
+    """The correlation, less what presses against a limit that the coefficient b is on."""
+    if not can_rise(limits, j, b):
+        corr = min(corr, threshold)
+    if not can_fall(limits, j, b):
+        corr = max(corr, -threshold)
+    return corr

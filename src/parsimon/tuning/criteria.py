@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from parsimon.designs import Design, Family, Problem
+from parsimon.designs import Design, Problem
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.least_squares.ols import PivotedCholesky, error_floor
 from parsimon.solvers.least_squares.ridge import LARGEST_SYSTEM
@@ -13,7 +13,7 @@ NAMES = ("aic", "bic", "ebic", "cp", "gcv", "adjr2")
 
 def check_frequencies(problem: Problem, who: str, remedy: str) -> None:
     """Refuse weights that cannot be counts of rows, for a rule that depends on their number."""
-    if problem.n_obs < problem.n_rows * (1 - 1e-9):
+    if problem.matrix.n_obs < problem.matrix.n_rows * (1 - 1e-9):
         raise ValueError(
             f"{who} counts each sample_weight as that many rows, but they average below 1; "
             f"rescale them or {remedy}."
@@ -23,6 +23,7 @@ def check_frequencies(problem: Problem, who: str, remedy: str) -> None:
 class Criterion:
     """Each rises with ``slope * mse + offset``, where both depend on the degrees of freedom.
 
+    The mse is a mean deviance. If the family's dispersion is unknown, it is profiled out.
     That form lets a search turn a score to beat into an error to beat at each size.
     """
 
@@ -30,12 +31,12 @@ class Criterion:
         self.name = name
         self._design = design
         self._problem = design.problem
-        self._n = self._problem.n_obs
-        self._p = np.count_nonzero(self._problem.norm)
+        self._n = self._problem.matrix.n_obs
+        self._p = np.count_nonzero(self._problem.matrix.norm)
         check_frequencies(self._problem, f'criterion="{name}"', 'use criterion="cv"')
         self._floor = error_floor(self._problem)
-        self._is_gaussian = design.family is Family.GAUSSIAN
-        if name == "cp" and not self._is_gaussian:
+        self._has_dispersion = design.family.has_dispersion
+        if name == "cp" and not design.family.is_quadratic:
             raise ValueError(
                 'criterion="cp" is for least squares; "aic" is its match for this family.'
             )
@@ -45,7 +46,7 @@ class Criterion:
         slope, offset = self.terms(df)
         value = slope * np.maximum(mse, self._floor) + offset
         if self.name in ("aic", "bic", "ebic"):
-            return self._n * np.log(value) if self._is_gaussian else value
+            return self._n * np.log(value) if self._has_dispersion else value
         if self.name == "cp":
             return value - self._n
         return value - 1 if self.name == "adjr2" else value
@@ -55,7 +56,7 @@ class Criterion:
         problem = self._problem
         n = self._n
         p = self._p
-        intercept = problem.scaling.fit_intercept
+        intercept = problem.matrix.scaling.fit_intercept
         k = np.minimum(df + intercept, n)
         allowed = k < n
         offset = np.zeros(k.shape)
@@ -73,7 +74,7 @@ class Criterion:
                 used = np.minimum(k - intercept, p)
                 choices = gammaln(p + 1) - gammaln(used + 1) - gammaln(p - used + 1)
                 penalty += (2 if p > n else 1) * choices
-            if self._is_gaussian:
+            if self._has_dispersion:
                 slope = np.exp(penalty / n)
             else:
                 slope = np.full(k.shape, n)
@@ -85,14 +86,15 @@ class Criterion:
     def _noise_variance(self) -> float:
         """The unbiased estimate from least squares on all columns."""
         problem = self._problem
-        intercept = self._problem.scaling.fit_intercept
+        intercept = self._problem.matrix.scaling.fit_intercept
         if not self._p <= min(self._design.n_distinct - intercept - 1, LARGEST_SYSTEM):
             raise ValueError(
                 f'criterion="cp" estimates the noise from least squares on all columns, which '
-                f'{problem.n_rows} rows and {self._p} columns do not allow; use "ebic" or "cv".'
+                f'{self._design.n_rows} rows and {self._p} columns do not allow; use "ebic" '
+                'or "cv".'
             )
-        columns = problem.norm.nonzero()[0]
-        chol = PivotedCholesky.of(problem.gram(columns))
+        columns = problem.matrix.norm.nonzero()[0]
+        chol = PivotedCholesky.of(problem.matrix.gram(columns))
         Xty = problem.Xty[columns]
         mse = problem.null_deviance - float(chol.solve(Xty) @ Xty)
         return self._n * mse / (self._n - chol.kept.size - intercept)

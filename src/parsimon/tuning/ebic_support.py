@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from parsimon.designs import Design
+from parsimon.designs import MemoryDesign
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.penalized.method import Penalized
 from parsimon.solvers.penalized.reweighted import FirstStage, Relaxed
 from parsimon.tuning.criteria import Criterion
 
 
-def ebic_support(design: Design, lasso: Penalized) -> tuple[CoefPath, int]:
+def ebic_support(design: MemoryDesign, lasso: Penalized) -> tuple[CoefPath, int]:
     """The lasso's supports, refitted without a penalty, and the best of them by EBIC.
 
     Each row counts once, whatever its weight.

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from parsimon.designs import Design, Family
+from parsimon.designs import Design, MemoryDesign
 from parsimon.designs.streamed import StreamedDesign
 from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Bools, Ints
@@ -43,6 +43,7 @@ class Folds:
     def make(cls, design: Design, cv: Any, random_state: Any) -> Self:
         if isinstance(design, StreamedDesign):
             return cls._dealt(design, cv, random_state)
+        design = design.in_memory()
         if isinstance(cv, Integral):
             return cls._shuffled(design, int(cv), random_state)
         if hasattr(cv, "split") and not isinstance(cv, str):
@@ -61,7 +62,7 @@ class Folds:
     @classmethod
     def _dealt(cls, design: StreamedDesign, cv: Any, random_state: Any) -> Self:
         """Deal the design into the folds that it would have in memory. These only count them."""
-        if not design.is_part:
+        if design.counts is None:
             is_plain = isinstance(cv, Integral) and design.row_groups is None
             skeleton = design.skeleton(PERIOD if is_plain and design.n_rows > PERIOD else None)
             if (parts := cls.make(skeleton, cv, random_state).parts) is None:
@@ -71,12 +72,13 @@ class Folds:
                 fold[part] = k
             design.deal(fold[skeleton.rows])
         return cls(
-            np.empty(0, np.int64), [(np.empty(0, np.int64),) * 2] * np.count_nonzero(design.counts)
+            np.empty(0, np.int64),
+            [(np.empty(0, np.int64),) * 2] * np.count_nonzero(design.block_counts),
         )
 
     @classmethod
-    def _shuffled(cls, design: Design, n_folds: int, random_state: Any) -> Self:
-        """The folds of a shuffled ``KFold`` or ``GroupKFold``, no more than there are units.
+    def _shuffled(cls, design: MemoryDesign, n_folds: int, random_state: Any) -> Self:
+        """The folds of a shuffled ``KFold`` or ``GroupKFold``, no more than there are clusters.
 
         With classes they are stratified, and no more than the rarer class can reach.
         """
@@ -90,7 +92,7 @@ class Folds:
         fold = np.empty(n_clusters, np.min_scalar_type(n_folds))
         count = min(n_clusters, PERIOD) if codes is None and n_folds < PERIOD else n_clusters
         order = check_random_state(random_state).permutation(count)
-        if design.family is not Family.BINOMIAL or count < n_clusters:
+        if not design.family.is_classification or count < n_clusters:
             sizes = count // n_folds + (np.arange(n_folds) < count % n_folds)
             fold[order] = np.arange(n_folds).repeat(sizes)
             fold = np.resize(fold[:count], n_clusters)
@@ -108,7 +110,7 @@ class Folds:
         return cls(rows, [(None, test) for test in tests])
 
     @classmethod
-    def _given(cls, design: Design, pairs: Iterable[Any]) -> Self:
+    def _given(cls, design: MemoryDesign, pairs: Iterable[Any]) -> Self:
         n, codes = design.y.size, design.row_groups
         present = np.zeros(n, bool)
         present[design.rows] = True

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from parsimon.designs import Design, Family
+from parsimon.designs import Design, MemoryDesign
 from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Ints
 
@@ -38,16 +38,16 @@ def repeat[Result](
 
 def fit_work(design: Design) -> float:
     """Python's own share of a fit holds the GIL, so only large ones gain from threads."""
-    return 20 * design.problem.n_columns * design.problem.column_cost
+    return 20 * design.problem.matrix.n_columns * design.problem.matrix.column_cost
 
 
 class Resamples:
-    """Draws of units, which are rows or groups of rows. ``by_class``, classes keep their sizes.
+    """Draws of clusters, which are rows or groups of rows. ``by_class``, classes keep their sizes.
 
     Draw k is made from the seed whenever it is needed, so none is stored.
     """
 
-    def __init__(self, design: Design, random_state: Any, by_class: bool = True) -> None:
+    def __init__(self, design: MemoryDesign, random_state: Any, by_class: bool = True) -> None:
         self._seed = int(check_random_state(random_state).randint(2**31))
         self.rows, self.cluster = design.rows, design.clusters
         self.n_clusters = int(self.cluster.max()) + 1
@@ -55,7 +55,7 @@ class Resamples:
             what = "sample" if design.row_groups is None else "group"
             raise ValueError(f"Nothing can be resampled from 1 {what}.")
         self._stratum = np.zeros(self.n_clusters, bool)
-        if by_class and design.family is Family.BINOMIAL:
+        if by_class and design.family.is_classification:
             self._stratum = np.bincount(self.cluster, design.y[self.rows] - 0.5) > 0
         self._strata = np.flatnonzero(~self._stratum), np.flatnonzero(self._stratum)
 
@@ -63,7 +63,7 @@ class Resamples:
         return np.random.default_rng([self._seed, k])
 
     def bootstrap(self, k: int) -> Ints:
-        """How often each unit is drawn."""
+        """How often each cluster is drawn."""
         rng = self.generator(k)
         drawn = [
             clusters[rng.integers(clusters.size or 1, size=clusters.size)]
@@ -72,11 +72,11 @@ class Resamples:
         return np.bincount(np.concatenate(drawn), minlength=self.n_clusters)
 
     def half(self, k: int) -> Ints:
-        """Ones for the units of a half; draws 2j and 2j + 1 have none in common."""
+        """Ones for the clusters of a half; draws 2j and 2j + 1 have none in common."""
         order = self.generator(k // 2).permutation(self.n_clusters)
         order = order[self._stratum[order].argsort(kind="stable")]
         return np.bincount(order[k % 2 :: 2][: self.n_clusters // 2], minlength=self.n_clusters)
 
     def named(self, counts: Ints) -> Ints:
-        """The rows of a draw, each as often as its unit was drawn."""
+        """The rows of a draw, each as often as its cluster was drawn."""
         return self.rows.repeat(counts[self.cluster])

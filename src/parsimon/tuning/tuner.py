@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Design, Family, Fold
+from parsimon.designs import Design, Fold
 from parsimon.runtime import progress
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.methods import Method
 from parsimon.tuning.criteria import NAMES, Criterion
+from parsimon.tuning.cross_validation import Trial, cross_validate
 from parsimon.tuning.folds import Folds
-from parsimon.tuning.resamples import fit_work, repeat
+from parsimon.tuning.resamples import fit_work
 
 CRITERIA = ("cv", "cv1se", "loo", "auc", *NAMES)
 
@@ -87,7 +88,7 @@ def tune(
     if design.n_rows < 2:
         raise ValueError("Nothing can be tuned on 1 sample; give the parameter instead.")
 
-    if criterion == "auc" and design.family is not Family.BINOMIAL:
+    if criterion == "auc" and not design.family.is_classification:
         raise ValueError('criterion="auc" ranks two classes, so it needs family="binomial".')
 
     @cache
@@ -139,31 +140,22 @@ def _choose(
 def _cross_validate(
     methods: Sequence[Method], design: Design, n_folds: int, build: Callable[[int], Fold]
 ) -> tuple[list[CoefPath], list[Floats], list[Floats], bool]:
-    def test(k: int) -> tuple[float, list[Floats], bool]:
+    def trial(k: int) -> Trial:
         fold, losses, converged = build(k), [], True
         for method, like in zip(methods, paths, strict=True):
             fit = method.for_folds(n_folds).in_fold(fold).path(fold.problem, like)
             losses.append(method.loss(fold, fit)[_match(fit, like)])
             converged &= fit.converged
-        return fold.weight, losses, converged
+        return Trial(fold.weight, np.concatenate(losses), converged)
 
-    results: list[tuple[float, list[Floats], bool]] = []
     with progress.part(1 / (n_folds + 1)):
         paths = [method.path(design.problem) for method in methods]
     with progress.part(n_folds / (n_folds + 1)):
-        repeat(test, n_folds, fit_work(design), results.append)
-    weights, losses, converged = zip(*results, strict=True)
-    if not any(weights):
+        scores = cross_validate(trial, n_folds, fit_work(design))
+    if not scores.weights.any():
         raise ValueError('criterion="auc" needs a fold whose held-out rows have both classes.')
-    found = [mean_and_se(np.array(loss), np.array(weights)) for loss in zip(*losses, strict=True)]
-    return paths, [score for score, _ in found], [se for _, se in found], all(converged)
-
-
-def mean_and_se(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Over folds, which are the first axis."""
-    share = weights / weights.sum()
-    mean = share @ values
-    return mean, np.sqrt(share @ (values - mean) ** 2 / max(len(values) - 1, 1))
+    ends = np.cumsum([len(path) for path in paths])[:-1]
+    return paths, np.split(scores.mean, ends), np.split(scores.se, ends), all(scores.notes)
 
 
 def _match(fit: CoefPath, like: CoefPath) -> Ints | slice:

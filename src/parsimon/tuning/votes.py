@@ -5,19 +5,22 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from parsimon.designs import Design, Family, Fold, Problem
+from parsimon.designs import Design, Fold, MemoryDesign, Problem
 from parsimon.penalties.groups import whole
 from parsimon.runtime import threads
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.least_squares.ols import refine_point
 from parsimon.solvers.methods import Method
-from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.penalized.elastic_net import automatic_grid, net_path
+from parsimon.solvers.null_fit import alpha_max
+from parsimon.solvers.options import Grid, usual_ratio
+from parsimon.solvers.penalized.elastic_net import net_path
 from parsimon.solvers.penalized.entries import first_to_enter, has_knots
 from parsimon.solvers.penalized.method import Penalized
 from parsimon.solvers.penalized.reweighted import refitted
 from parsimon.tuning.resamples import Resamples, fit_work, repeat
+
+_N_ALPHAS = 34  # Each costs a fit on every resample.
 
 
 def reaches(votes: np.ndarray, threshold: float) -> Bools:
@@ -45,18 +48,22 @@ class Support(NamedTuple):
         return self.columns[np.unpackbits(self.bits[point // 8, :, None], axis=1)[:, point % 8] > 0]
 
 
+class Votes(NamedTuple):
+    supports: list[Support]  # one for each resample
+
+
 @dataclass(frozen=True, kw_only=True)
 class Voting(Method):
-    """The ``details`` of its path are the ballots."""
+    """The ``details`` of its path are the `Votes`."""
 
-    design: Design
+    design: MemoryDesign
     lasso: Penalized
     resamples: Resamples
     n_fits: int
     threshold: float
 
     def _elect(self, problem: Problem, supports: list[Support], alphas: Floats) -> CoefPath:
-        is_named = np.zeros(problem.n_columns, bool)
+        is_named = np.zeros(problem.matrix.n_columns, bool)
         for support in supports:
             is_named[support.columns] = True
         columns = is_named.nonzero()[0]
@@ -71,12 +78,12 @@ class Voting(Method):
         penalty, options = self.lasso.penalty, self.lasso.options
         path = refitted(problem, alphas, columns[ever], is_kept[:, ever], penalty, options)
         path.converged &= all(support.converged for support in supports)
-        path.details = supports
+        path.details = Votes(supports)
         path.dual_gap = None
         return path
 
     def finish(self, design: Design, path: CoefPath, point: int) -> None:
-        if design.family is Family.GAUSSIAN and design.groups is None:
+        if design.problem.is_plain_least_squares:
             refine_point(design, path, point)
 
 
@@ -99,20 +106,19 @@ class Bootstrapped(Voting):
         design = self.design
         penalty = self.lasso.penalty
         options = self.lasso.options
-        alphas = self.lasso.alphas if like is None else like.alphas
-        if alphas is None:
-            alphas = automatic_grid(problem, NullFit(problem, penalty).alpha)[::3].copy()
+        grid = self.lasso.grid_like(like)
+        alphas = grid.below(alpha_max(problem, penalty), usual_ratio(problem.matrix), _N_ALPHAS)
 
         def vote(k: int) -> Support:
             rows = self.resamples.named(self.resamples.bootstrap(k))
             rows = rows if self.is_training is None else rows[self.is_training[rows]]
             if rows.size == 0:
                 return Support.of(rows, np.zeros((alphas.size, 0), bool), None, True)
-            fit = net_path(design.on(rows), penalty, alphas, options)
+            fit = net_path(design.on(rows), penalty, Grid(alphas), options)
             return Support.of(fit.columns, fit.values != 0, design.groups, fit.converged)
 
         supports: list[Support] = []
-        repeat(vote, self.n_fits, max(fit_work(design), design.size), supports.append)
+        repeat(vote, self.n_fits, max(fit_work(design), design.X.size), supports.append)
         return self._elect(problem, supports, alphas)
 
 
@@ -142,7 +148,7 @@ class Halved(Voting):
 
         supports: list[Support] = []
         job = threads.in_turns(vote) if has_knots(problem, penalty) else vote
-        repeat(job, self.n_fits, max(fit_work(design), design.size), supports.append)
+        repeat(job, self.n_fits, max(fit_work(design), design.X.size), supports.append)
         path = self._elect(problem, supports, np.ones(1))
         path.parameter = "size"
         path.grid = path.df.astype(np.int64)

@@ -1,12 +1,12 @@
 """Turning what users pass into what the lower layers take, with errors that name the cause."""
 
-from parsimon.estimators.parameters.data import design
+from parsimon.estimators.parameters.data import design, plain_design, scaling
 from parsimon.estimators.parameters.settings import (
-    alphas,
     candidates,
     choice,
     count,
     flag,
+    grid,
     n_jobs,
     number,
     positive,
@@ -15,15 +15,17 @@ from parsimon.estimators.parameters.settings import (
 )
 
 __all__ = [
-    "alphas",
     "candidates",
     "choice",
     "count",
     "design",
     "flag",
+    "grid",
     "n_jobs",
     "number",
+    "plain_design",
     "positive",
+    "scaling",
     "share",
     "solver_options",
 ]

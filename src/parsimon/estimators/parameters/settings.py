@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from parsimon.penalties.penalty import SolverOptions
 from parsimon.runtime import inputs
-from parsimon.runtime.arrays import Floats
+from parsimon.solvers.options import Grid, SolverOptions
+
+_MOST_ALPHAS = 100_000
 
 
 def number(value: Any, name: str, high: float = np.inf) -> float:
@@ -58,13 +59,20 @@ def n_jobs(value: Any) -> int | None:
     return None if value is None else int(value)
 
 
-def alphas(values: Any) -> Floats | None:
-    """A decreasing copy of the grid, if there is one."""
-    if values is None:
-        return None
-    if np.isscalar(values):
-        raise ValueError(f"alphas must be a sequence of penalty strengths, not {values!r}.")
-    return np.sort(inputs.non_negative(values, "alphas"))[::-1].copy()
+def grid(alphas: Any, alpha_min_ratio: Any = None, max_size: Any = None) -> Grid:
+    """``alphas`` is the grid in any order, the length of an automatic one, or None."""
+    ratio = None if alpha_min_ratio is None else share(alpha_min_ratio, "alpha_min_ratio")
+    max_size = None if max_size is None else count(max_size, "max_size")
+    if alphas is None or isinstance(alphas, Integral):
+        size = None if alphas is None else count(alphas, "alphas", 1, _MOST_ALPHAS)
+        return Grid(None, size, ratio, max_size)
+    if np.isscalar(alphas):
+        raise ValueError(
+            f"alphas must be a sequence of penalty strengths, or their number, not {alphas!r}."
+        )
+    if ratio is not None:
+        raise ValueError("alpha_min_ratio is for an automatic grid, so give it no list of alphas.")
+    return Grid(np.sort(inputs.non_negative(alphas, "alphas"))[::-1].copy(), max_size=max_size)
 
 
 def candidates(value: Any, name: str) -> list[Any]:

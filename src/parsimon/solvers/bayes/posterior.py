@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Problem, RowProblem
+from parsimon.designs import Problem
+from parsimon.matrices import RowMatrix
 from parsimon.runtime import progress, threads
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.bayes.diagnostics import mixing
@@ -47,9 +48,9 @@ class Bayesian(Method):
     seeds: list[np.random.SeedSequence]  # one for each chain
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        live = problem.norm.nonzero()[0]
+        live = problem.matrix.norm.nonzero()[0]
         lam = self.lam
-        table = np.zeros((4, problem.n_columns))
+        table = np.zeros((4, problem.matrix.n_columns))
         table[2:] = np.nan
         if live.size == 0 or problem.null_deviance == 0:
             fit = Posterior(lam or np.inf, problem.y_norm, None if self.wants_mode else table)
@@ -63,7 +64,7 @@ class Bayesian(Method):
         table[2:, live] = mixing(draws[: live.size])
         shares = 0.5 + np.array([-1, 0, 1]) * self.level / 2
         lower, median, upper = _quantiles(draws[: live.size], shares)
-        table[:2, live] = np.array([lower, upper]) * problem.inverse_scale[live]
+        table[:2, live] = np.array([lower, upper]) * problem.matrix.inverse_scale[live]
         return _point(problem, live, median, Posterior(lam, sigma, table))
 
     def _sample(self, problem: Problem, live: Ints) -> Floats:
@@ -138,7 +139,7 @@ def _quantiles(draws: Floats, shares: Floats) -> Floats:
 
 
 def _check_size(problem: Problem, live: Ints) -> None:
-    size = min(problem.n_rows, live.size)
+    size = min(problem.matrix.n_rows, live.size)
     if size > LARGEST_SYSTEM or size * live.size > _MOST_ENTRIES:
         raise ValueError(
             f"Gibbs sampling is limited to {LARGEST_SYSTEM:,} for the smaller of rows and columns, "
@@ -147,37 +148,37 @@ def _check_size(problem: Problem, live: Ints) -> None:
 
 
 def _data(problem: Problem, live: Ints) -> Data:
-    n = problem.n_obs
+    matrix, n = problem.matrix, problem.matrix.n_obs
     total = n * problem.null_deviance
-    freedom = n - problem.scaling.fit_intercept
-    if not (isinstance(problem, RowProblem) and live.size > problem.n_rows):
-        gram = np.ascontiguousarray(n * problem.gram(live))
+    freedom = n - problem.matrix.scaling.fit_intercept
+    if not (isinstance(matrix, RowMatrix) and live.size > problem.matrix.n_rows):
+        gram = np.ascontiguousarray(n * problem.matrix.gram(live))
         return Data(gram, n * problem.Xty[live], total, freedom, is_wide=False)
-    columns = np.empty((live.size, problem.n_rows))
+    columns = np.empty((live.size, problem.matrix.n_rows))
     for span in threads.spans(live.size, columns.size // _TILE_ENTRIES):
-        columns[span] = n**0.5 * problem.dense_columns(live[span]).T
-    return Data(columns, n**0.5 * problem.y, total, freedom, is_wide=True)
+        columns[span] = n**0.5 * matrix.dense_columns(live[span]).T
+    return Data(columns, n**0.5 * problem.response.values, total, freedom, is_wide=True)
 
 
 def _first_lam(problem: Problem, live: Ints) -> float:
     """From a pilot fit. One that interpolates says little of the noise, so that has a floor."""
     coef = pilot(problem, "auto")[live]
-    mse = problem.correlate([problem.take(live)], coef[None])[1][0]
-    least = problem.null_deviance * (1e-12 if 2 * live.size < problem.n_rows else 0.1)
-    size = max(np.abs(coef).sum(), 1e-6 * problem.y_norm / problem.norm.max())
+    mse = problem.correlate([problem.matrix.take(live)], coef[None])[1][0]
+    least = problem.null_deviance * (1e-12 if 2 * live.size < problem.matrix.n_rows else 0.1)
+    size = max(np.abs(coef).sum(), 1e-6 * problem.y_norm / problem.matrix.norm.max())
     return float(live.size * max(mse, least) ** 0.5 / size)
 
 
 def _mode(problem: Problem, lam: float) -> CoefPath:
     """The fixed point of EM: the lasso at ``lam * sigma / n``, with the best sigma for that fit."""
-    n = problem.n_obs
-    count = n + np.count_nonzero(problem.norm) + 2 - problem.scaling.fit_intercept
+    n = problem.matrix.n_obs
+    count = n + np.count_nonzero(problem.matrix.norm) + 2 - problem.matrix.scaling.fit_intercept
 
     def sigma(mse: Floats, size: Floats) -> Floats:
         return (lam * size + np.sqrt((lam * size) ** 2 + 4 * count * n * mse)) / (2 * count)
 
     path = where_equal(problem, np.array([lam / n]), sigma)
-    noise = sigma(path.mse, np.abs(path.values) @ (1 / problem.inverse_scale[path.columns]))
+    noise = sigma(path.mse, np.abs(path.values) @ (1 / problem.matrix.inverse_scale[path.columns]))
     path.grid = path.alphas = lam * noise / n
     path.details = Posterior(lam, float(noise[0]), None)
     return path
@@ -186,6 +187,6 @@ def _mode(problem: Problem, lam: float) -> CoefPath:
 def _point(problem: Problem, columns: Ints, coef: Floats, fit: Posterior) -> CoefPath:
     mse = np.array([problem.null_deviance])
     if columns.size:
-        mse = problem.correlate([problem.take(columns)], coef[None])[1]
-    alphas = np.array([fit.lam * fit.sigma / problem.n_obs if fit.sigma else 0.0])
+        mse = problem.correlate([problem.matrix.take(columns)], coef[None])[1]
+    alphas = np.array([fit.lam * fit.sigma / problem.matrix.n_obs if fit.sigma else 0.0])
     return CoefPath.of(problem, columns, coef[None], mse=mse, alphas=alphas, details=fit)

@@ -6,10 +6,9 @@ import numpy as np
 
 from parsimon.designs import Problem
 from parsimon.matrices.gram_rows import GramRows
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import ROUNDING, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.coef_path import CoefPath, actions_between
-from parsimon.solvers.kkt import ROUNDING
 from parsimon.solvers.methods import Stepped
 
 _MOST_POINTS = 2_000  # A longer path keeps evenly spaced steps.
@@ -42,9 +41,9 @@ class Boosting(Stepped):
 
     def _steps(self, problem: Problem, limit: int) -> tuple[Ints, Floats, Floats]:
         """Each step's column, its move, and the fall in mean squared error."""
-        gram = GramRows(problem)
+        gram = GramRows(problem.matrix)
         corr = problem.Xty.copy()
-        norm = problem.norm
+        norm = problem.matrix.norm
         weight = np.sign(norm) if self.is_stagewise else 1 / np.where(norm, norm, np.inf)
         first = int((np.abs(corr) * weight).argmax())
         rate = self.rate or abs(corr[first]) / (norm[first] ** 2 or 1.0) / 1000

@@ -7,15 +7,16 @@ import numpy as np
 
 from parsimon.designs import Problem
 from parsimon.penalties.penalty import Penalty
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import ROUNDING, Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.coef_path import CoefPath, actions_between
-from parsimon.solvers.kkt import ROUNDING
 from parsimon.solvers.methods import Stepped
-from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.path import BlockSolution, PathSegment, PathSolver, join
+from parsimon.solvers.null_fit import null_fit
+from parsimon.solvers.options import SOLVED, SolverOptions
+from parsimon.solvers.path import PathSegment, PathSolver, join
 from parsimon.solvers.quadratic import cholesky
 from parsimon.solvers.quadratic.active_set import correlations
+from parsimon.solvers.subsolver import BlockSolution, Subsolver
 
 VARIANTS = ("lar", "lasso", "stagewise")
 
@@ -30,7 +31,7 @@ class LeastAngle(Stepped):
     variant: str
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        (columns, alphas, coef, mse, gap, _), is_whole = knots(
+        (columns, coef, alphas, _, mse, gap, _, _), is_whole = knots(
             problem, self.variant, self._limit(like)
         )
         moving = np.vstack([np.zeros(columns.size, bool), coef[1:] != coef[:-1]])
@@ -53,38 +54,48 @@ def knots(
 ) -> tuple[PathSegment, bool]:
     """Up to ``limit`` steps, and whether it got that far.
 
-    After each stretch, ``lacking`` says about how many more steps are wanted; at none it ends.
+    After each segment, ``lacking`` says about how many more steps are wanted; at none it ends.
     """
-    solver = _KnotPathSolver(problem, VARIANTS.index(variant), limit)
-    first = np.array([solver.alpha]), np.zeros((1, 0)), np.array([problem.null_deviance])
-    segments = [PathSegment(np.empty(0, np.int64), *first, np.zeros(1), np.zeros(1, np.int64))]
-    segment: PathSegment | None = segments[0]
-    while solver.alpha > 0 and solver.steps_left and not solver.is_stuck:
+    finder = _Knots(problem, VARIANTS.index(variant), limit)
+    solver = PathSolver(finder)
+    alpha, intercept, deviance, gap = np.array(
+        [[finder.alpha, problem.intercept, problem.null_deviance, 0]]
+    ).T
+    n_iter, status = np.array([[0], [SOLVED]])
+    segment: PathSegment | None
+    segment = PathSegment(
+        n_iter[:0], np.zeros((1, 0)), alpha, intercept, deviance, gap, n_iter, status
+    )
+    segments = [segment]
+    while finder.alpha > 0 and finder.steps_left and not finder.is_stuck:
         if lacking and segment:
             if not (wanted := lacking(segment)):
                 break
-            solver.steps_left = min(wanted + wanted // 4 + 2, limit)
-        if segment := solver.advance(np.zeros(1)):
+            finder.steps_left = min(wanted + wanted // 4 + 2, limit)
+        if segment := solver.advance(
+            np.array([0.0 if finder.takes_all else finder.alpha * finder.fall])
+        ):
             segments.append(segment)
-    return join(segments, problem.n_columns), not solver.is_stuck
+    return join(segments, problem.matrix.n_columns), not finder.is_stuck
 
 
-class _KnotPathSolver(PathSolver):
+class _Knots(Subsolver):
     """Correlations are linear between knots, so checking the knots checks the whole path."""
 
     def __init__(self, problem: Problem, variant: int, limit: int) -> None:
-        penalty = Penalty(1.0, 0.0, np.ones(problem.n_columns))
-        super().__init__(problem, penalty, NullFit(problem, penalty))
-        self._variant, self.steps_left, self.is_stuck = variant, limit, False
-        self._moving, self._fall = np.zeros(problem.n_columns), 0.5
+        penalty = Penalty.lasso(problem.matrix.n_columns)
+        super().__init__(problem, penalty, SolverOptions(), null_fit(problem, penalty))
+        self.steps_left = limit
+        self.is_stuck = False
+        self.fall = 0.5  # the share of alpha that the next block is expected to reach
+        self._variant = variant
+        self._moving = np.zeros(problem.matrix.n_columns)
 
-    def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
-        return np.array([self.alpha * self._fall]), True
-
-    def _solve(self, columns: Ints, block: Floats) -> BlockSolution:
-        working_set, problem = self._factored(columns), self._problem
+    def solve(self, columns: Ints, alphas: Floats) -> BlockSolution:
+        """The knots down to about the one alpha."""
+        working_set, problem = self.gram_set(columns), self.problem
         index = working_set.index
-        count = min(self.steps_left, 2 * index.size if self._takes_all else _BLOCK_KNOTS)
+        count = min(self.steps_left, 2 * index.size if self.takes_all else _BLOCK_KNOTS)
         coef, knots = np.empty((count, index.size)), np.empty(count)
         count, working_set.size = _knots(
             working_set.gram,
@@ -92,8 +103,8 @@ class _KnotPathSolver(PathSolver):
             problem.y_norm,
             self._variant,
             self.alpha,
-            block[0],
-            self._coef[index],
+            alphas[0],
+            self.coef[index],
             self._moving[index],
             working_set.chol,
             working_set.order,
@@ -103,20 +114,26 @@ class _KnotPathSolver(PathSolver):
             knots,
         )
         self.is_stuck = count == 0
-        return BlockSolution(working_set, knots[:count], coef[:count], np.ones(count, np.int64))
+        return BlockSolution(
+            working_set,
+            knots[:count],
+            coef[:count],
+            np.ones(count, np.int64),
+            np.full(count, SOLVED),
+        )
 
-    def _move(self, solution: BlockSolution, good: int) -> None:
+    def move(self, solution: BlockSolution, n_good: int) -> None:
         """Unlike a warm start, a spoiled knot is of no use: go back to the last good one."""
-        if good:
+        if n_good:
             index, coef = solution.working_set.index, solution.coef
             self._moving.fill(0.0)
-            self._moving[index] = coef[good - 1] != (
-                coef[good - 2] if good > 1 else self._coef[index]
+            self._moving[index] = coef[n_good - 1] != (
+                coef[n_good - 2] if n_good > 1 else self.coef[index]
             )
-            self._coef[index] = coef[good - 1]
-            pace = (solution.alphas[good - 1] / self.alpha) ** (_BLOCK_KNOTS / good)
-            self._fall, self.steps_left = min(max(pace, 0.5), 0.98), self.steps_left - good
-            self.alpha = solution.alphas[good - 1]
+            self.coef[index] = coef[n_good - 1]
+            pace = (solution.alphas[n_good - 1] / self.alpha) ** (_BLOCK_KNOTS / n_good)
+            self.fall, self.steps_left = min(max(pace, 0.5), 0.98), self.steps_left - n_good
+            self.alpha = solution.alphas[n_good - 1]
 
 
 @kernel

@@ -5,6 +5,7 @@ for the combination Z'u.
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from parsimon.designs import Fold, Problem, RowProblem
+from parsimon.designs import Fold, Problem
+from parsimon.matrices import RowMatrix
 from parsimon.runtime.arrays import EPS, Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.methods import Stepped
@@ -30,35 +32,44 @@ class Components(NamedTuple):
     variances: Floats  # of the scores
 
 
+class Projections(NamedTuple):
+    """For each response its path, and the unit that it was fitted in. Components come on demand."""
+
+    paths: list[CoefPath]
+    units: Floats
+    components: Callable[[], Components]
+
+
 class _Space:
     """Combinations of the first ``p`` columns, as rows. Any others are the responses."""
 
     def __init__(self, problem: Problem, p: int, n_products: int) -> None:
         self._problem, self._p = problem, p
-        n = problem.n_rows
-        columns, responses = np.arange(p), np.arange(p, problem.n_columns)
-        self.trace = float(problem.norm[:p] @ problem.norm[:p])
+        matrix, n = problem.matrix, problem.matrix.n_rows
+        columns, responses = np.arange(p), np.arange(p, problem.matrix.n_columns)
+        self.trace = float(problem.matrix.norm[:p] @ problem.matrix.norm[:p])
         self.matrix: Floats | None = None
         # A pass over X costs as much as some 30 rows of a Gram matrix.
         is_small = min(n, p) <= min(60 * n_products, _LARGEST_MATRIX)
-        self.is_dual = isinstance(problem, RowProblem) and n < p and is_small
-        if isinstance(problem, RowProblem) and self.is_dual:
-            self.matrix = problem.centred_row_gram(columns)
-            self.targets = problem.dense_columns(responses).T if responses.size else problem.y[None]
+        self.is_dual = isinstance(matrix, RowMatrix) and n < p and is_small
+        if isinstance(matrix, RowMatrix) and self.is_dual:
+            y = problem.response.values
+            self.matrix = matrix.centred_row_gram(columns)
+            self.targets = matrix.dense_columns(responses).T if responses.size else y[None]
         else:
-            targets = problem.gram_rows(responses) if responses.size else problem.Xty[None]
+            targets = problem.matrix.gram_rows(responses) if responses.size else problem.Xty[None]
             self.targets = targets[:, :p]
-            if problem.has_gram or is_small:
-                self.matrix = problem.gram(columns)
+            if problem.matrix.has_gram or is_small:
+                self.matrix = problem.matrix.gram(columns)
             else:
-                self._block = problem.take(columns)
+                self._block = problem.matrix.take(columns)
         self.size = self.targets.shape[1]
 
     def apply(self, vector: Floats) -> Floats:
         """G times it."""
         if self.matrix is not None:
             return self.matrix @ vector
-        return self._problem.transpose_times(self._block.times(vector[None]))[0, : self._p]
+        return self._problem.matrix.transpose_times(self._block.times(vector[None]))[0, : self._p]
 
     def lower(self, rows: Floats) -> Floats:
         """Vectors whose dot products are the inner products with these."""
@@ -69,15 +80,14 @@ class _Space:
             return rows
         if len(rows) == 0:
             return np.empty((0, self._p))
-        return self._problem.transpose_times(rows)[:, : self._p]
+        return self._problem.matrix.transpose_times(rows)[:, : self._p]
 
 
 @dataclass(frozen=True, kw_only=True)
 class _OnComponents(Stepped):
     """Several responses are the last columns of the problem, whose own y is then zero.
 
-    The path is that of the first response; its ``details`` are the paths of all, and a function
-    that gives the `Components`.
+    The path is that of the first response, and its ``details`` are `Projections`.
     """
 
     n_responses: int = 0
@@ -89,16 +99,20 @@ class _OnComponents(Stepped):
         return count
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        p = problem.n_columns - self.n_responses
-        has_mean = problem.scaling.fit_intercept
-        columns = problem.norm[:p].nonzero()[0]
-        count = min(self._limit(like), columns.size, problem.n_rows - has_mean)
-        squares = problem.norm[p:] ** 2 if self.n_responses else np.array([problem.null_deviance])
+        p = problem.matrix.n_columns - self.n_responses
+        has_mean = problem.matrix.scaling.fit_intercept
+        columns = problem.matrix.norm[:p].nonzero()[0]
+        count = min(self._limit(like), columns.size, problem.matrix.n_rows - has_mean)
+        squares = (
+            problem.matrix.norm[p:] ** 2 if self.n_responses else np.array([problem.null_deviance])
+        )
         space = _Space(problem, p, self._products(count))
         found = self._extract(space, count, squares.sum())
         rotations = space.on_columns(found.rotations)
         steps = np.arange(len(found.variances) + 1)
         paths = []
+        scales = problem.matrix.inverse_scale[p:]
+        units = 1 / np.where(scales, scales, 1.0)
         used = rotations if columns.size == p else rotations[:, columns]
         for k, slopes in enumerate(found.y_loadings.T):
             coef = np.tri(steps.size, slopes.size, -1) * slopes @ used
@@ -107,28 +121,28 @@ class _OnComponents(Stepped):
             path = CoefPath.of(problem, columns, coef, steps.astype(float), **fields)
             paths.append(path)
             if self.n_responses:
-                unit = 1 / (problem.inverse_scale[p + k] or 1.0)
+                unit = units[k]
                 path.values = path.values * unit
                 path.mse = mse * unit**2
                 path.n_features = p
-                path.intercept = path.intercept * unit + problem.center[p + k]
-                path.details = unit
+                path.intercept = path.intercept * unit + problem.matrix.center[p + k]
 
         def components() -> Components:
             loadings, weights = map(space.on_columns, (found.loadings, found.weights))
             return found._replace(rotations=rotations, loadings=loadings, weights=weights)
 
-        return replace(paths[0], details=(paths, components))
+        return replace(paths[0], details=Projections(paths, units, components))
 
     def loss(self, fold: Fold, fit: CoefPath) -> Floats:
         """With several responses, their mean error on the scale on which they were fitted."""
         if not self.n_responses:
             return super().loss(fold, fit)
+        paths, units, _ = fit.details_as(Projections)
         errors = []
-        for k, path in enumerate(fit.details[0]):
+        for k, path in enumerate(paths):
             index: Ints = np.append(path.columns, path.n_features + k)
             slopes = np.column_stack([path.values, np.full(len(path), -1.0)])
-            errors.append(fold.loss(index, slopes, path.intercept) / path.details**2)
+            errors.append(fold.loss(index, slopes, path.intercept) / units[k] ** 2)
         return np.asarray(np.mean(errors, axis=0))
 
 

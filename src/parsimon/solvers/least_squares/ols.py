@@ -6,9 +6,8 @@ import numpy as np
 from scipy.linalg import lapack, orth
 
 from parsimon.designs import Design, Problem
-from parsimon.runtime.arrays import Floats, Ints
+from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
-from parsimon.solvers.quadratic.cholesky import DEPENDENT
 
 ALIASED = 1e-6  # the weight in a null vector that is more than rounding
 _SOUND = 1e-3  # With pivots above this, the normal equations keep about twelve digits.
@@ -67,7 +66,7 @@ def refined(design: Design, columns: Ints) -> tuple[Floats, float, PivotedCholes
     G squares the condition number, so a delicate fit is corrected from the rows themselves.
     """
     problem = design.problem
-    chol = PivotedCholesky.of(problem.gram(columns))
+    chol = PivotedCholesky.of(problem.matrix.gram(columns))
     coef = chol.solve(problem.Xty[columns])
     mse = problem.null_deviance - float(coef @ problem.Xty[columns])
 
@@ -77,7 +76,7 @@ def refined(design: Design, columns: Ints) -> tuple[Floats, float, PivotedCholes
 
     if min(chol.least_pivot, 100 * mse / (problem.null_deviance or 1.0)) < _SOUND:
         for _ in range(2):
-            total = np.add.reduce(design.map_rows(sums, columns))
+            total = design.total(sums, columns)
             coef = coef + chol.solve(total[:-1])
             mse = float(total[-1])
     return coef, mse, chol

@@ -10,7 +10,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from parsimon.designs import Design, Problem, RowProblem
+from parsimon.designs import Design, Problem
+from parsimon.matrices import RowMatrix
 from parsimon.runtime.arrays import EPS, Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.least_squares.spectrum import (
@@ -19,9 +20,10 @@ from parsimon.solvers.least_squares.spectrum import (
     spectrum,
     whitener,
 )
+from parsimon.solvers.options import Grid
 
 LARGEST_SYSTEM = 15_000
-N_ALPHAS = 100
+RIDGE_RATIO = 1e-8  # the last alpha of an automatic grid, over the first
 
 # Rounding in M is relative to its largest entry. That is harmless unless the columns differ
 # this much in their squares, and alpha is as far below the largest.
@@ -32,18 +34,22 @@ def ridge_system(
     problem: Problem, penalty_factor: Floats, smallest_alpha: float
 ) -> RidgeSystem | None:
     """The better form for alphas down to the smallest, or None if it is too large to decompose."""
-    live = problem.norm > 0
+    live = problem.matrix.norm > 0
     free, penalized = (
         np.flatnonzero(live & (penalty_factor == 0)),
         np.flatnonzero(live & (penalty_factor > 0)),
     )
-    squares = problem.norm[penalized] ** 2 / penalty_factor[penalized]
+    squares = problem.matrix.norm[penalized] ** 2 / penalty_factor[penalized]
     is_graded = bool(squares.size and squares.max() > _GRADED * max(squares.min(), smallest_alpha))
     n_columns = free.size + penalized.size
-    if isinstance(problem, RowProblem) and n_columns >= problem.n_rows - 1 and not is_graded:
-        fits = problem.n_rows <= LARGEST_SYSTEM
+    if (
+        isinstance(problem.matrix, RowMatrix)
+        and n_columns >= problem.matrix.n_rows - 1
+        and not is_graded
+    ):
+        fits = problem.matrix.n_rows <= LARGEST_SYSTEM
         return _ByRows(problem, penalty_factor, free, penalized) if fits else None
-    if n_columns > (max(problem.n_rows, 2_000) if is_graded else LARGEST_SYSTEM):
+    if n_columns > (max(problem.matrix.n_rows, 2_000) if is_graded else LARGEST_SYSTEM):
         return None
     return _ByColumns(problem, penalty_factor, free, penalized, is_graded)
 
@@ -69,20 +75,19 @@ class RidgeSystem(ABC):
         """For solutions in rows: coefficients on all columns, MSE, and the squared gradient."""
 
     @abstractmethod
-    def _left_out(self, design: Design, alphas: Floats) -> list[Floats]:
-        """`_press` of all rows, in pieces."""
+    def _left_out(self, design: Design, alphas: Floats) -> Floats:
+        """`_press` of all rows."""
 
-    def grid(self) -> Floats:
-        """Log-spaced alphas from 1e2 to 1e-6 times the largest eigenvalue."""
-        top = self._spectrum[0].max(initial=0.0) or 1.0
-        return top * 10 ** np.linspace(2, -6, N_ALPHAS)
+    def alphas(self, grid: Grid) -> Floats:
+        """An automatic grid starts at 100 times the largest eigenvalue."""
+        return grid.below(100 * (self._spectrum[0].max(initial=0.0) or 1.0), RIDGE_RATIO)
 
     def by_gcv(self, n: float) -> tuple[float, Floats]:
         """The alpha of the grid that generalized cross-validation prefers, and its fit on Z."""
-        alphas = self.grid()
+        alphas = self.alphas(Grid())
         x, df = self._solve(alphas)
         coef, mse, _ = self._interpret(x, alphas)
-        spare = np.maximum(n - np.asarray(df) - self._problem.scaling.fit_intercept, 1e-9)
+        spare = np.maximum(n - np.asarray(df) - self._problem.matrix.scaling.fit_intercept, 1e-9)
         best = (mse / spare**2).argmin()
         return alphas[best], coef[best].copy()
 
@@ -93,11 +98,11 @@ class RidgeSystem(ABC):
         null = problem.null_deviance or 1.0
         # Without a penalty there is no dual bound, and the normal equations are the certificate.
         gap = gradient / (null * np.where(alphas > 0, alphas, self._matrix.trace() or 1.0))
-        index = np.flatnonzero(problem.norm)
+        index = np.flatnonzero(problem.matrix.norm)
         return CoefPath.of(
             problem,
             index,
-            coef if index.size == problem.n_columns else coef[:, index],
+            coef if index.size == problem.matrix.n_columns else coef[:, index],
             df,
             mse=mse,
             alphas=alphas,
@@ -121,7 +126,7 @@ class RidgeSystem(ABC):
 
         The refits keep the column scales, and alpha times the total weight.
         """
-        mean, square, share, count = np.add.reduce(self._left_out(design, alphas))
+        mean, square, share, count = self._left_out(design, alphas)
         with np.errstate(invalid="ignore"):
             mean, square = mean / share, square / share
             variance = np.maximum(square - mean**2, 0.0) / np.maximum(count - 1, 1)
@@ -155,12 +160,12 @@ class _ByColumns(RidgeSystem):
     ) -> None:
         super().__init__(problem, penalty_factor, free, penalized)
         self._is_graded, self._scale = is_graded, self._penalty_factor**-0.5
-        gram = problem.gram(np.arange(problem.n_columns))
+        gram = problem.matrix.gram(np.arange(problem.matrix.n_columns))
         self._whitener = whitener(gram[np.ix_(free, free)])
         self._free_rank = self._whitener.shape[1]
         self._cross = self._whitener.T @ gram[np.ix_(free, penalized)] * self._scale
         self._free_rhs = problem.Xty[free] @ self._whitener
-        if penalized.size < problem.n_columns:
+        if penalized.size < problem.matrix.n_columns:
             gram = gram[np.ix_(penalized, penalized)]
         self._matrix = gram * self._scale * self._scale[:, None]
         self._squares = self._matrix.diagonal().copy()
@@ -176,7 +181,7 @@ class _ByColumns(RidgeSystem):
 
     def _lift(self, x: Floats, free: Floats) -> Floats:
         """Coefficients on all columns, with ``free`` in whitened terms before adjusting for x."""
-        coef = np.zeros((len(x), self._problem.n_columns))
+        coef = np.zeros((len(x), self._problem.matrix.n_columns))
         coef[:, self._penalized] = x * self._scale
         coef[:, self._free] = (free - x @ self._cross.T) @ self._whitener.T
         return coef
@@ -190,7 +195,7 @@ class _ByColumns(RidgeSystem):
         mse = np.maximum(self._problem.null_deviance - explained, 0.0)
         return self._lift(x, self._free_rhs), mse, gradient
 
-    def _left_out(self, design: Design, alphas: Floats) -> list[Floats]:
+    def _left_out(self, design: Design, alphas: Floats) -> Floats:
         values, vectors = self._spectrum
         values, vectors = values[values > 0], vectors[:, values > 0]
         rank = self._free_rank
@@ -203,39 +208,39 @@ class _ByColumns(RidgeSystem):
         )
         inverse = np.vstack([np.ones((rank, alphas.size)), 1 / (values[:, None] + alphas)])
         amounts = inverse * (directions @ self._problem.Xty)[:, None]
-        has_intercept = self._problem.scaling.fit_intercept
+        has_intercept = self._problem.matrix.scaling.fit_intercept
 
         def press(Z: Floats, y: Floats, root: Floats) -> Floats:
             scores = Z @ directions.T
             slack = (1 - has_intercept * root**2)[:, None] - scores**2 @ inverse
             return _press(y[:, None] - scores @ amounts, slack, root)
 
-        return design.map_rows(press)
+        return design.total(press)
 
 
 class _ByRows(RidgeSystem):
     """x is the residual over alpha, and the penalized coefficients are ``Z'x / factor``."""
 
-    _problem: RowProblem
-
     def __init__(
-        self, problem: RowProblem, penalty_factor: Floats, free: Ints, penalized: Ints
+        self, problem: Problem, penalty_factor: Floats, free: Ints, penalized: Ints
     ) -> None:
         super().__init__(problem, penalty_factor, free, penalized)
-        columns = problem.dense_columns(free)
+        assert isinstance(problem.matrix, RowMatrix)
+        self._root = problem.matrix.root
+        columns = problem.matrix.dense_columns(free)
         self._whitener = whitener(columns.T @ columns)
         self._free_rank = self._whitener.shape[1]
         basis = columns @ self._whitener
-        if problem.scaling.fit_intercept:
-            basis = np.column_stack([basis, problem.root])
+        if problem.matrix.scaling.fit_intercept:
+            basis = np.column_stack([basis, self._root])
         self._basis = basis
-        matrix = problem.row_gram(penalized, 1 / self._penalty_factor)
+        matrix = problem.matrix.row_gram(penalized, 1 / self._penalty_factor)
         self._scale = matrix.diagonal().max() or 1.0
         self._cross = matrix @ basis
         half = self._cross - basis @ (basis.T @ self._cross) / 2
         matrix -= np.hstack([half, basis]) @ np.hstack([basis, half]).T
         self._matrix = matrix
-        self._rhs = problem.y - basis @ (problem.y @ basis)
+        self._rhs = problem.response.values - basis @ (problem.response.values @ basis)
 
     @cached_property
     def _spectrum(self) -> tuple[Floats, Floats]:
@@ -246,10 +251,10 @@ class _ByRows(RidgeSystem):
 
     def _interpret(self, x: Floats, alphas: Floats) -> tuple[Floats, Floats, Floats]:
         problem, rank = self._problem, self._free_rank
-        coef = problem.transpose_times(x)
+        coef = problem.matrix.transpose_times(x)
         if not (self._penalty_factor == 1).all():
             coef[:, self._penalized] /= self._penalty_factor
-        free = problem.y @ self._basis - x @ self._cross
+        free = problem.response.values @ self._basis - x @ self._cross
         coef[:, self._free] = free[:, :rank] @ self._whitener.T
         residuals = self._rhs - x @ self._matrix
         error = residuals - alphas[:, None] * x
@@ -258,10 +263,10 @@ class _ByRows(RidgeSystem):
         mse = np.einsum("ij,ij->i", residuals, residuals)
         return coef, mse, np.maximum(gradient - 10 * rounding, 0.0)
 
-    def _left_out(self, design: Design, alphas: Floats) -> list[Floats]:
+    def _left_out(self, design: Design, alphas: Floats) -> Floats:
         # Both terms are sums over what is not fitted, so neither cancels as leverages near one.
         values, vectors = self._spectrum
         unfitted = 1 / (values[:, None] + np.maximum(alphas, EPS * self._scale))
         unfitted /= unfitted.max(axis=0, initial=0.0)
         residuals = vectors @ (unfitted * (self._rhs @ vectors)[:, None])
-        return [_press(residuals, vectors**2 @ unfitted, self._problem.root)]
+        return _press(residuals, vectors**2 @ unfitted, self._root)

@@ -3,15 +3,14 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from parsimon.designs import Block
-from parsimon.runtime.arrays import Floats
-from parsimon.solvers.quadratic.cholesky import DEPENDENT
+from parsimon.matrices import Block
+from parsimon.runtime.arrays import DEPENDENT, Floats
 
 
-def net_df(block: Block, active: np.ndarray, l2s: Floats, factor: Floats) -> Floats:
-    """``trace(G (G + l2 diag(factor))^+)`` on each support, which without ``l2`` is its rank.
+def net_df(block: Block, active: np.ndarray, l2s: Floats, penalty_factor: Floats) -> Floats:
+    """``trace(G (G + l2 diag(penalty_factor))^+)`` on each support; without ``l2``, its rank.
 
-    ``active`` has a row for each point; its columns and ``factor`` are those of ``block``.
+    ``active`` has a row for each point; its columns and ``penalty_factor`` are those of ``block``.
     """
     gram = block.gram(block)
     df = np.zeros(l2s.size)
@@ -19,7 +18,7 @@ def net_df(block: Block, active: np.ndarray, l2s: Floats, factor: Floats) -> Flo
         support = np.flatnonzero(active[point])
         if support.size == 0:
             continue
-        ridge = l2 * factor[support]
+        ridge = l2 * penalty_factor[support]
         matrix = gram[np.ix_(support, support)] + np.diag(ridge)
         square = matrix.diagonal().copy()
         matrix /= np.sqrt(np.outer(square, square))

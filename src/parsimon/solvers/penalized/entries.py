@@ -3,22 +3,20 @@
 import numpy as np
 
 from parsimon.designs import Problem
-from parsimon.designs.glm import is_plain_least_squares
 from parsimon.penalties.groups import lengths
-from parsimon.penalties.penalty import Penalty, SolverOptions
+from parsimon.penalties.penalty import Penalty
 from parsimon.runtime.arrays import Ints
-from parsimon.solvers.glm.walk import GlmPathSolver
 from parsimon.solvers.greedy.lars import knots
 from parsimon.solvers.methods import MOST_STEPS
-from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.path import PathSegment, join
-from parsimon.solvers.penalized.elastic_net import solver_for
+from parsimon.solvers.options import SolverOptions
+from parsimon.solvers.path import PathSegment, PathSolver, join
+from parsimon.solvers.penalized.elastic_net import subsolver_for
 
 _GRID = np.geomspace(1, 1e-4, 181)[1:]
 
 
 def has_knots(problem: Problem, penalty: Penalty) -> bool:
-    return is_plain_least_squares(problem) and bool((penalty.factor == 1).all())
+    return problem.is_plain_least_squares and bool((penalty.factor == 1).all())
 
 
 def first_to_enter(
@@ -29,10 +27,10 @@ def first_to_enter(
     One that left counts. Least squares has exact knots. Otherwise alpha falls in steps of 5%, and
     of those that enter in one step the larger is taken for the earlier.
     """
-    groups, is_penalized, entered = problem.groups, penalty.factor > 0, set[int]()
+    groups, is_penalized, entered = problem.matrix.groups, penalty.factor > 0, set[int]()
 
     def lacking(points: PathSegment) -> int:
-        used = points.index[points.coef.any(axis=0)]
+        used = points.columns[points.coef.any(axis=0)]
         used = used[is_penalized[used]]
         entered.update((used if groups is None else groups[used]).tolist())
         return max(count - len(entered), 0)
@@ -40,23 +38,15 @@ def first_to_enter(
     if has_knots(problem, penalty):
         points, converged = knots(problem, "lasso", MOST_STEPS, lacking)
     else:
-        start = NullFit(problem, penalty)
-        solver, segments = solver_for(problem, penalty, options, start), []
+        solver, segments = PathSolver(subsolver_for(problem, penalty, options)), []
         for block in _GRID.reshape(-1, 12):
-            segments.append(solver.solve((start.alpha or 1.0) * block))
+            segments.append(solver.solve((solver.subsolver.alpha_max or 1.0) * block))
             if not lacking(segments[-1]):
                 break
-        points = join(segments, problem.n_columns)
-        if isinstance(solver, GlmPathSolver):
-            converged = solver.path(points, np.arange(points.alphas.size)).converged
-        else:
-            converged = bool(
-                points.gap.max() <= options.tol and points.n_iter.max() <= options.max_iter
-            )
-    index, coef = (
-        points.index[is_penalized[points.index]],
-        points.coef[:, is_penalized[points.index]],
-    )
+        points = join(segments, problem.matrix.n_columns)
+        converged = solver.is_converged(points)
+    is_counted = is_penalized[points.columns]
+    index, coef = points.columns[is_counted], points.coef[:, is_counted]
     labels = index if groups is None else groups[index]
     sizes = np.abs(coef) if groups is None or not index.size else lengths(labels, coef.copy())
     step = (sizes > 0).argmax(axis=0)

@@ -5,27 +5,37 @@ comes down from the empty model in the same small steps.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from parsimon.designs import Block, GlmProblem, Problem, Scan
-from parsimon.matrices.base import index_of
-from parsimon.penalties import nonconvex
-from parsimon.penalties.penalty import EXCLUDED, Penalty, SolverOptions
+from parsimon.designs import Problem
+from parsimon.matrices import Scan
+from parsimon.penalties import shapes
+from parsimon.penalties.penalty import EXCLUDED, Penalty
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
-from parsimon.solvers.glm.walk import GlmPathSolver
-from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.path import BLOCK_POINTS, FEW_COLUMNS, BlockSolution, PathSolver
-from parsimon.solvers.penalized.elastic_net import automatic_grid
+from parsimon.solvers.null_fit import null_fit
+from parsimon.solvers.options import OUT_OF_STEPS, SOLVED, Grid, SolverOptions, usual_ratio
+from parsimon.solvers.path import PathSolver
 from parsimon.solvers.penalized.group_lasso import settle_groups
 from parsimon.solvers.penalized.method import Penalized
-from parsimon.solvers.quadratic.descent import Descent, Gathered, is_sweep_cheap
-from parsimon.solvers.quadratic.gram_set import GramSet
+from parsimon.solvers.prox_newton.subsolver import ProxNewton
+from parsimon.solvers.quadratic.choice import is_sweep_cheap
+from parsimon.solvers.quadratic.descent import Descent, Gathered
+from parsimon.solvers.quadratic.gram_set import GramSet, Points
 from parsimon.solvers.quadratic.nonconvex_cg import nonconvex_cg
+from parsimon.solvers.subsolver import (
+    BLOCK_POINTS,
+    FEW_COLUMNS,
+    BlockSolution,
+    Residuals,
+    Screening,
+    Subsolver,
+)
 
 _PATIENCE = 12  # sweeps between exact steps
-_LONGEST_GLIDE = 2_000
+_MOST_CG_STEPS = 2_000
 _MOST_RIVALLED = 50  # active columns; a second start costs many times the first
 
 
@@ -34,35 +44,27 @@ class Nonconvex(Penalized):
     """A point is a coordinatewise minimum: no one coefficient can lower the objective."""
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        # The walk counts in levels, which are linear in the correlation that a column needs.
-        penalty, is_glm = self.penalty.on(problem), isinstance(problem, GlmProblem)
-        thresholds, power = penalty.shape.entry(penalty.factor, problem.norm**2)
-        screen = penalty._replace(
-            factor=penalty.factor if is_glm else thresholds, shape=nonconvex.Shape()
-        )
-        start = NullFit(problem, screen)
-        route = automatic_grid(problem, start.alpha)
-        alphas = self.alphas if like is None else like.alphas
-        is_automatic = alphas is None
-        alphas = route ** (1 / power) if alphas is None else alphas
+        # The solver counts in levels, which are linear in the correlation that a column needs.
+        grid = self.grid_like(like)
+        subsolver, power = self._subsolver(problem)
+        ratio = usual_ratio(problem.matrix)
+        route = Grid().below(subsolver.alpha_max, ratio)
+        alphas = grid.below(route[0] ** (1 / power), ratio ** (1 / power))
         levels, asked = _with_waypoints(alphas**power, route)
-        if isinstance(problem, GlmProblem):
-            tangents = GlmPathSolver(problem, penalty, self.options, start, may_stop=is_automatic)
-            return tangents.path(tangents.solve(levels), asked)
         # Blocks look as far ahead as on a whole path, so one alpha gives that path's fit.
-        beyond = route[route < levels[-1] * (1 - 1e-9)][:BLOCK_POINTS]
-        solver = _NonconvexPathSolver(problem, screen, start, penalty, self.options, power)
-        columns, _, coef, mse, _, n_iter = solver.solve(np.append(levels, beyond), levels.size)
-        used = coef[asked].any(axis=0)
-        return CoefPath.of(
-            problem,
-            columns[used],
-            coef[asked][:, used],
-            mse=mse[asked],
-            alphas=alphas,
-            n_iter=np.minimum(n_iter[asked], self.options.max_iter),
-            converged=bool(n_iter[asked].max() <= self.options.max_iter),
-        )
+        beyond = route[route < levels[-1] * (1 - 1e-9)][
+            : BLOCK_POINTS * problem.family.is_quadratic
+        ]
+        solver = PathSolver(subsolver, grid)
+        points = solver.solve(np.append(levels, beyond), levels.size)
+        return solver.coef_path(points.at(asked[asked < points.alphas.size]), alphas)
+
+    def _subsolver(self, problem: Problem) -> tuple[Subsolver, float]:
+        """It, and the power of alpha that is its level."""
+        if problem.family.is_quadratic:
+            subsolver = _NonconvexSweeps(problem, self.penalty.on(problem.matrix), self.options)
+            return subsolver, subsolver.power
+        return ProxNewton(problem, self.penalty, self.options, null_fit(problem, self.penalty)), 1.0
 
 
 def _with_waypoints(levels: Floats, route: Floats) -> tuple[Floats, Ints]:
@@ -77,108 +79,93 @@ def _with_waypoints(levels: Floats, route: Floats) -> tuple[Floats, Ints]:
     return both[order], np.flatnonzero(order < levels.size)
 
 
-class _NonconvexPathSolver(PathSolver):
+class _NonconvexSweeps(Subsolver):
+    """Its ``penalty`` is the lasso with the same thresholds, by which columns are screened."""
+
     # Correlations jump with the fit, so trends say little.
-    _margin, _hover, _foresight = 0.4, 0.4, 0.0
+    screening = Screening(margin=0.4, hover=0.4, foresight=0.0)
 
-    def __init__(
-        self,
-        problem: Problem,
-        screen: Penalty,
-        start: NullFit,
-        penalty: Penalty,
-        options: SolverOptions,
-        power: float,
-    ) -> None:
-        super().__init__(problem, screen, start)
-        self._true, self._options, self._power = penalty, options, power
-        self._stride = BLOCK_POINTS
+    def __init__(self, problem: Problem, penalty: Penalty, options: SolverOptions) -> None:
+        thresholds, self.power = penalty.shape.entry(penalty.factor, problem.matrix.norm**2)
+        lasso = penalty._replace(factor=thresholds, shape=shapes.Shape())
+        super().__init__(problem, lasso, options, null_fit(problem, lasso))
+        self.is_convex = False
+        self._nonconvex = penalty
 
-    def _solve(self, columns: Ints, block: Floats) -> BlockSolution:
-        problem, support = self._problem, np.count_nonzero(self._coef[columns])
-        is_large = is_sweep_cheap(problem, int(support))
-        working_set = Gathered(problem, columns) if is_large else self._factored(columns)
-        descent = Descent(problem, self._true, working_set, self._options.tol)
-        path, n_iter = (
-            np.empty((block.size, working_set.index.size)),
-            np.empty(block.size, np.int64),
-        )
-        coef, factor = self._coef[working_set.index], self._true.factor[working_set.index]
+    @cached_property
+    def takes_all(self) -> bool:
+        """A guess can change the route, so whether to guess must not depend on how X is stored."""
+        return self.matrix.n_columns <= FEW_COLUMNS
+
+    def room(self, support: int) -> int:
+        return 2 * super().room(support)
+
+    def solve(self, columns: Ints, alphas: Floats) -> BlockSolution:
+        problem, penalty = self.problem, self._nonconvex
+        support = int(np.count_nonzero(self.coef[columns]))
+        is_large = is_sweep_cheap(self.matrix, support)
+        working_set = Gathered(self.matrix, columns) if is_large else self.gram_set(columns)
+        descent = Descent(problem, penalty, working_set, self.options.tol)
+        points = Points.empty(alphas.size, working_set.index.size)
+        coef, factor = self.coef[working_set.index], penalty.factor[working_set.index]
+        is_bridge = penalty.shape.kind == shapes.BRIDGE and self.matrix.groups is None
         rivals = None
-        if (
-            self._true.shape.kind == nonconvex.BRIDGE
-            and support <= _MOST_RIVALLED
-            and problem.groups is None
-            and isinstance(working_set, GramSet)
-        ):
+        if is_bridge and support <= _MOST_RIVALLED and isinstance(working_set, GramSet):
             # Its coefficients only enter by jumps, which a start from the lasso can make together.
-            rivals, _ = working_set.solve(self._coef, block, self._options.max_iter)
-        for point, alpha in enumerate(block ** (1 / self._power)):
-            n_iter[point] = self._settle(descent, coef, alpha, factor)
+            rivals = working_set.solve(self.coef, alphas, self.options.max_iter).coef
+        for k, alpha in enumerate(alphas ** (1 / self.power)):
+            steps, is_solved = self._settle(descent, coef, alpha, factor)
             if rivals is not None:
                 assert isinstance(working_set, GramSet)
-                steps = self._settle(descent, rivals[point], alpha, factor)
-                fits = np.array([coef, rivals[point]])
+                outcome = self._settle(descent, rivals[k], alpha, factor)
+                fits = np.array([coef, rivals[k]])
                 cost = (
                     working_set.loss(fits)
-                    + alpha * np.abs(fits) ** self._true.shape.parameter @ factor
+                    + alpha * np.abs(fits) ** penalty.shape.parameter @ factor
                 )
                 if cost[1] < cost[0] - 1e-12 * problem.null_deviance:
-                    coef, n_iter[point] = fits[1], steps
-            path[point] = coef
-        return BlockSolution(working_set, block, path, n_iter)
+                    coef = fits[1]
+                    steps, is_solved = outcome
+            points.coef[k] = coef
+            points.n_iter[k] = steps
+            points.status[k] = SOLVED if is_solved else OUT_OF_STEPS
+        return BlockSolution(working_set, alphas, *points)
 
-    def _settle(self, descent: Descent, coef: Floats, alpha: float, factor: Floats) -> int:
-        """Descend in place; return the steps and sweeps made."""
-        working_set, most, shape = descent.working_set, self._options.max_iter, self._true.shape
-        point = coef[None], np.array([alpha]), factor
-        if self._problem.groups is not None:
-            return settle_groups(self._problem, self._true, descent, *point, most)
-        if not isinstance(working_set, GramSet):
-            return descent.minimize(*point, most)
-        data = working_set.gram, self._problem.Xty[working_set.index], self._problem.y_norm
-        done, strengths = 0, alpha * factor
-        while done < most:
-            limit = min(most - done, _LONGEST_GLIDE)
-            working_set.size, steps = nonconvex_cg(
-                *data,
-                shape,
-                strengths,
-                limit,
-                coef,
-                working_set.chol,
-                working_set.order,
-                working_set.size,
-            )
-            sweeps = descent.minimize(*point, _PATIENCE)
-            done += steps + sweeps
-            if sweeps <= _PATIENCE:
-                return min(done, most + 1)
-            # Dependent columns stall both. The lasso that touches this penalty from above does not.
-            working_set.minimize(
-                coef,
-                np.ones(1),
-                np.minimum(nonconvex.slopes(shape, strengths, coef), EXCLUDED),
-                most,
-            )
-        return most + 1
+    def measure(self, solution: BlockSolution) -> Residuals:
+        """No correlation may be rough, since that too could change the route."""
+        corr, mse = self.problem.correlate(solution.working_set.blocks, solution.coef)
+        return Residuals(Scan.whole(solution.working_set.index, corr), mse, mse)
 
-    def _should_take_all(self) -> bool:
-        """A guess can change the route, so whether to guess must not depend on how X is stored."""
-        return self._problem.n_columns <= FEW_COLUMNS
-
-    def _scan(self, blocks: list[Block], coef: Floats, alphas: Floats) -> tuple[Scan, Floats]:
-        """For the same reason, no correlation may be rough."""
-        corr, mse = self._problem.correlate(blocks, coef)
-        return Scan.whole(index_of(blocks), corr), mse
-
-    def _room(self, support: int) -> int:
-        return 2 * super()._room(support)
-
-    def _next_block(self, alphas: Floats) -> tuple[Floats, bool]:
-        return super()._next_block(alphas[: self._stride])
-
-    def _move(self, solution: BlockSolution, good: int) -> None:
+    def move(self, solution: BlockSolution, n_good: int) -> None:
         """A jump to another valley spoils any guess, so blocks are short while there are jumps."""
-        super()._move(solution, good)
-        self._stride = good + 1 if good < solution.alphas.size else min(2 * good, BLOCK_POINTS)
+        super().move(solution, n_good)
+        is_spoiled = n_good < solution.alphas.size
+        self.n_points = n_good + 1 if is_spoiled else min(2 * n_good, BLOCK_POINTS)
+
+    def _settle(
+        self, descent: Descent, coef: Floats, alpha: float, penalty_factor: Floats
+    ) -> tuple[int, bool]:
+        """Descend in place; return the steps and sweeps made, and whether they sufficed."""
+        gram_set, most, shape = descent.working_set, self.options.max_iter, self._nonconvex.shape
+        point = coef[None], np.array([alpha]), penalty_factor
+        if self.matrix.groups is not None:
+            return settle_groups(self.problem, self._nonconvex, descent, *point, most)
+        if not isinstance(gram_set, GramSet):
+            return descent.minimize(*point, most)
+        data = gram_set.gram, self.problem.Xty[gram_set.index], self.problem.y_norm
+        strengths = alpha * penalty_factor
+        done = 0
+        while done < most:
+            limit = min(most - done, _MOST_CG_STEPS)
+            factorization = gram_set.chol, gram_set.order, gram_set.size
+            gram_set.size, steps = nonconvex_cg(
+                *data, shape, strengths, limit, coef, *factorization
+            )
+            sweeps, is_solved = descent.minimize(*point, _PATIENCE)
+            done += steps + sweeps
+            if is_solved:
+                return done, done <= most
+            # Dependent columns stall both. The lasso that touches this penalty from above does not.
+            tangent = np.minimum(shapes.slopes(shape, strengths, coef), EXCLUDED)
+            gram_set.minimize(coef, np.ones(1), tangent, most, Points.empty(1, coef.size))
+        return done, False

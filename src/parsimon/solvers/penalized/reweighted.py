@@ -4,20 +4,28 @@ The first fit is made on the same problem as the second, so a fold learns it fro
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from parsimon.designs import Problem
 from parsimon.penalties.groups import lengths
-from parsimon.penalties.penalty import EXCLUDED, FactorSchedule, Penalty, SolverOptions
+from parsimon.penalties.penalty import EXCLUDED, FactorSchedule, Penalty
 from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.methods import Method
-from parsimon.solvers.null_fit import NullFit
-from parsimon.solvers.penalized.elastic_net import automatic_grid, net_path
+from parsimon.solvers.null_fit import alpha_max
+from parsimon.solvers.options import Grid, SolverOptions, usual_ratio
+from parsimon.solvers.penalized.elastic_net import net_path
 from parsimon.solvers.penalized.method import Penalized
 from parsimon.solvers.penalized.pilot import pilot
+
+
+class PenaltyFactors(NamedTuple):
+    """Those that an adaptive lasso came to."""
+
+    values: Floats
 
 
 @dataclass(frozen=True)
@@ -29,21 +37,24 @@ class Adaptive(Method):
     pilot: str | Floats
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        penalty, options, alphas = self.lasso.penalty, self.lasso.options, self.lasso.alphas
+        penalty, options, grid = self.lasso.penalty, self.lasso.options, self.lasso.grid
         size = np.abs(pilot(problem, self.pilot))
-        if problem.groups is not None:
-            size = lengths(problem.groups, size[None])[0]
-        is_zero = size * problem.norm <= 1e-12 * problem.y_norm / problem.null_variance
+        if problem.matrix.groups is not None:
+            size = lengths(problem.matrix.groups, size[None])[0]
+        is_zero = size * problem.matrix.norm <= 1e-12 * problem.y_norm / problem.null_variance
         factor = np.where(is_zero, EXCLUDED, np.where(is_zero, 1.0, size) ** -self.gamma)
         penalty = penalty._replace(factor=np.minimum(factor * penalty.factor, EXCLUDED))
-        if alphas is None:
+        if grid.alphas is None:
             # A fold's factors differ in scale, so its grid is relative to its own first entry.
-            top = NullFit(problem, penalty).alpha or 1.0
             stretch = 0.75 * (1 + self.gamma)  # The factors spread the entries further apart.
-            grid = automatic_grid(problem, 1.0) ** stretch if like is None else like.grid
-            alphas = grid * (top / grid[0])
-        path = _within(problem, np.flatnonzero(penalty.factor < EXCLUDED), penalty, alphas, options)
-        path.details = penalty.factor
+            shares = grid.below(1.0, usual_ratio(problem.matrix) ** stretch)
+            shares = shares if like is None else like.grid / like.grid[0]
+            grid = grid._replace(alphas=shares * (alpha_max(problem, penalty) or 1.0))
+        elif like is not None:
+            grid = Grid(like.alphas)
+        grid = grid if like is None else grid._replace(max_size=None)
+        path = _within(problem, np.flatnonzero(penalty.factor < EXCLUDED), penalty, grid, options)
+        path.details = PenaltyFactors(penalty.factor)
         return path
 
 
@@ -64,7 +75,7 @@ class FirstStage:
 class Relaxed(Method):
     """At each alpha the lasso's columns have their penalty times ``phi``.
 
-    The others keep theirs if ``admits_others``, as in VISA, and are otherwise barred.
+    The others keep theirs if ``admits_others``, as in VISA, and are otherwise excluded.
     """
 
     first: FirstStage
@@ -92,12 +103,12 @@ def second_stage(
     """The lasso that favours, at each point, the columns that ``first`` uses there."""
     assert first.alphas is not None
     columns, sizes = first.columns, first.values
-    if problem.groups is not None and columns.size:
-        sizes = lengths(problem.groups[columns], sizes)
+    if problem.matrix.groups is not None and columns.size:
+        sizes = lengths(problem.matrix.groups[columns], sizes)
     if admits_others:
-        penalty = penalty.on(problem)
+        penalty = penalty.on(problem.matrix)
         schedule = FactorSchedule(first.alphas, columns, sizes != 0, phi * penalty.factor[columns])
-        path = net_path(problem, penalty._replace(schedule=schedule), first.alphas, options)
+        path = net_path(problem, penalty._replace(schedule=schedule), Grid(first.alphas), options)
     else:
         path = refitted(problem, first.alphas, columns, sizes != 0, penalty, options, phi)
     path.converged &= first.converged
@@ -115,23 +126,21 @@ def refitted(
     phi: float = 0.0,
 ) -> CoefPath:
     """At ``phi`` times each alpha, the fit on only those ``columns`` that its row marks."""
-    penalty = penalty.on(problem)
+    penalty = penalty.on(problem.matrix)
     schedule = FactorSchedule(
         alphas, np.arange(columns.size), is_used, phi * penalty.factor[columns]
     )
     penalty = penalty._replace(factor=np.where(penalty.factor, EXCLUDED, 0.0), schedule=schedule)
-    return _within(problem, columns, penalty, alphas, options)
+    return _within(problem, columns, penalty, Grid(alphas), options)
 
 
 def _within(
-    problem: Problem, columns: Ints, penalty: Penalty, alphas: Floats, options: SolverOptions
+    problem: Problem, columns: Ints, penalty: Penalty, grid: Grid, options: SolverOptions
 ) -> CoefPath:
-    """The path when all but these columns are barred; any favour is by position among them."""
-    if columns.size in (0, problem.n_columns):
-        return net_path(problem, penalty, alphas, options)
-    groups = None if penalty.groups is None else penalty.groups[columns]
-    penalty = penalty._replace(factor=penalty.factor[columns], groups=groups)
-    path = net_path(problem.restricted(columns), penalty, alphas, options)
-    path.n_features = problem.n_columns
+    """The path when all but these columns are excluded."""
+    if columns.size in (0, problem.matrix.n_columns):
+        return net_path(problem, penalty, grid, options)
+    path = net_path(problem.restricted(columns), penalty.within(columns), grid, options)
+    path.n_features = problem.matrix.n_columns
     path.columns = columns[path.columns]
     return path

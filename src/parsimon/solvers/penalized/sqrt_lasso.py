@@ -9,27 +9,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from parsimon.designs import Problem
-from parsimon.runtime.arrays import Floats
+from parsimon.runtime.arrays import ROUNDING, Floats
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.greedy.lars import knots
-from parsimon.solvers.kkt import ROUNDING
 from parsimon.solvers.methods import MOST_STEPS, Method
+from parsimon.solvers.options import Grid
 from parsimon.solvers.path import PathSegment
-from parsimon.solvers.penalized.elastic_net import N_ALPHAS
 
 
 @dataclass(frozen=True)
 class SquareRoot(Method):
     """Minimizes ``sqrt(mse) + alpha * sum(|b|)``, which is the lasso at ``alpha * sqrt(mse)``."""
 
-    alphas: Floats | None
+    grid: Grid
 
     def path(self, problem: Problem, like: CoefPath | None = None) -> CoefPath:
-        alphas = self.alphas if like is None else like.alphas
-        if alphas is None:
-            top = np.abs(problem.Xty).max() / (problem.y_norm or 1.0)
-            decades = 1 if problem.n_obs < problem.n_columns else 3
-            alphas = (top or 1.0) * np.logspace(0, -decades, N_ALPHAS)
+        top = np.abs(problem.Xty).max() / (problem.y_norm or 1.0)
+        grid = self.grid if like is None else Grid(like.alphas)
+        alphas = grid.below(top, 1e-1 if problem.matrix.n_obs < problem.matrix.n_columns else 1e-3)
         return where_equal(problem, alphas, lambda mse, size: np.sqrt(mse))
 
 
@@ -42,11 +39,13 @@ def where_equal(
     """
 
     def lacking(points: PathSegment) -> int:
-        _, alphas, coef, mse, _, _ = points
+        alphas, coef, mse = points.alphas, points.coef, points.deviance
         is_past = alphas[-1] <= multiples[-1] * scale(mse[-1], np.abs(coef[-1]).sum())
         return 0 if is_past else MOST_STEPS
 
-    (columns, alphas, coef, mse, gap, _), converged = knots(problem, "lasso", MOST_STEPS, lacking)
+    (columns, coef, alphas, _, mse, gap, _, _), converged = knots(
+        problem, "lasso", MOST_STEPS, lacking
+    )
     size = np.abs(coef).sum(axis=1)
     if alphas[-1] == 0 and mse[-1] < ROUNDING * problem.null_deviance:
         mse[-1] = 0.0  # The root of a rounding error would be large enough to move the fit.

@@ -1,6 +1,6 @@
 """One sweep of coordinate descent, for every shape of penalty and for groups.
 
-Coefficients, strengths and states are plain numbers or lanes. A state ends with the sum of offsets
+Coefficients, strengths and states are plain numbers or lanes. A state ends with the sum of means
 times coefficients, which centres the residual. A ``shape`` of None is the lasso's, and a ``width``
 of None means single columns: the compiler then leaves the other cases out.
 """
@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parsimon.designs import Packed
+from parsimon.matrices import Packed
 from parsimon.matrices.packed import add, add_all, dot, dot_all
-from parsimon.penalties import nonconvex
-from parsimon.penalties.nonconvex import Shape
+from parsimon.penalties import shapes
+from parsimon.penalties.limits import Limits, clip
+from parsimon.penalties.shapes import Shape, soft_threshold
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import inlined, lean
 from parsimon.runtime.lanes import largest, where
@@ -25,13 +26,13 @@ class Coordinates(NamedTuple):
     penalty_factor: Floats
     diagonal: Floats
     strictness: Floats
-    positive: bool
 
 
 @lean
 def sweep_once(
     packed: Packed,
     coordinates: Coordinates,
+    limits: Limits | None,
     shape: Shape | None,
     width: Ints | None,
     l1: float,
@@ -72,12 +73,12 @@ def sweep_once(
             continue
         old, corr = coef[j], state[j] if packed.is_gram else dot(packed, j, 0, n, state)
         inverse = 1 / curvature
-        free = old + (corr + packed.offset[j] * state[n] - ridge * old) * inverse
+        free = old + (corr + packed.mean[j] * state[n] - ridge * old) * inverse
         if shape is None:
             threshold = strength * inverse
-            new = free - min(free if coordinates.positive else max(free, -threshold), threshold)
+            new = clip(limits, j, soft_threshold(free, threshold))
         else:
-            size = nonconvex.prox(shape, strength, abs(free), curvature, old == 0)
+            size = shapes.prox(shape, strength, abs(free), curvature, old == 0)
             new = size if free > 0 else -size
         worst = max(worst, abs(new - old) * curvature * coordinates.strictness[j])
         if only_looks:
@@ -85,7 +86,7 @@ def sweep_once(
             count += bool(abs(new) + abs(old))
         elif new != old:
             add(packed, j, old - new, 0, n, state)
-            state[n] += (new - old) * packed.offset[j]
+            state[n] += (new - old) * packed.mean[j]
             coef[j] = new
     return largest(worst), count
 
@@ -105,7 +106,7 @@ def _group_step(
     """Find how far each member falls to its best value; say if they are or become nonzero."""
     n, square, old_size, inverse = state.size - 1, 0.0, 0.0, 1 / curvature
     for j in members:
-        fall[j] = packed.offset[j] * state[n] - ridge * coef[j]
+        fall[j] = packed.mean[j] * state[n] - ridge * coef[j]
         if packed.is_gram:
             fall[j] += state[j]
     if not packed.is_gram:
@@ -118,7 +119,7 @@ def _group_step(
     if shape is None:
         size = length - strength * inverse
     else:
-        size = nonconvex.prox(shape, strength, length, curvature, old_size == 0)
+        size = shapes.prox(shape, strength, length, curvature, old_size == 0)
     share = where(size > 1e-13 * length, size / length, 0.0)
     for j in members:
         fall[j] = coef[j] - share * fall[j]
@@ -130,4 +131,4 @@ def follow_fall(packed: Packed, columns: Ints, fall: Floats, state: Floats) -> N
     """Update a state for coefficients that fall by so much."""
     add_all(packed, columns, fall, 0, state.size - 1, state)
     for j in columns:
-        state[-1] -= fall[j] * packed.offset[j]
+        state[-1] -= fall[j] * packed.mean[j]

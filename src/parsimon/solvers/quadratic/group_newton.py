@@ -16,14 +16,8 @@ def newton_step(
     on, first, length = _active(sweep, coef)
     size = on.size
     system, chol, vectors = np.empty((size, size)), np.empty((size, size)), np.zeros((6, size))
-    unit, neg_grad, solved, step, move, jitter = (
-        vectors[0],
-        vectors[1],
-        vectors[2],
-        vectors[3],
-        vectors[4],
-        vectors[5],
-    )
+    unit, neg_grad, solved = vectors[0], vectors[1], vectors[2]
+    step, move, jitter = vectors[3], vectors[4], vectors[5]
     for a in range(size):
         unit[a] = coef[on[a]] / length[a]
     for a in range(size):
@@ -51,11 +45,9 @@ def newton_step(
         if outward[a] < 0 and strength[on[a]] > 0:
             reach = min(reach, -length[a] / outward[a])
     for attempt in range(24):
-        share, growth, change = (
-            reach / 2.0 ** (attempt - 1) if attempt else 1.0,
-            np.zeros(size),
-            0.0,
-        )
+        share = reach / 2.0 ** (attempt - 1) if attempt else 1.0
+        growth = np.zeros(size)
+        change = 0.0
         for a in range(size):
             ends = (
                 strength[on[a]] > 0 and length[a] + share * outward[first[a]] <= 1e-12 * length[a]

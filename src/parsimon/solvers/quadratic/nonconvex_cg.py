@@ -1,13 +1,13 @@
-"""A shortcut for concave penalties, where sweeps would crawl along flat valleys.
+"""A shortcut for nonconvex penalties, where sweeps would crawl along flat valleys.
 
-Columns enter by their exact scalar minimizers. The active ones then move together by conjugate
-gradients, preconditioned by the factor of their Gram matrix, so only the penalty's bend is left to
+Columns enter by their exact prox. The active ones then move together by conjugate gradients,
+preconditioned by the factor of their Gram matrix, so only the penalty's curvature is left to
 iterate on. Every move lowers the objective, and coordinate descent has the last word.
 """
 
 import numpy as np
 
-from parsimon.penalties import nonconvex
+from parsimon.penalties import shapes
 from parsimon.runtime.arrays import Floats, Ints
 from parsimon.runtime.jit import kernel
 from parsimon.solvers.quadratic import cholesky
@@ -22,7 +22,7 @@ def nonconvex_cg(
     gram: Floats,
     Xty: Floats,
     y_norm: float,
-    shape: nonconvex.Shape,
+    shape: shapes.Shape,
     strength: Floats,
     max_iter: int,
     coef: Floats,
@@ -32,20 +32,9 @@ def nonconvex_cg(
 ) -> tuple[int, int]:
     """Improve ``coef`` in place; return the size of the factor and the steps taken."""
     scratch = np.zeros((12, coef.size))
-    corr, is_active, no_ridge, kept, fresh = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[4],
-    )
-    neg_grad, solved, direction, Hd, rotations = (
-        scratch[5],
-        scratch[6],
-        scratch[7],
-        scratch[8],
-        scratch[9:],
-    )
+    corr, is_active, no_ridge, kept = scratch[0], scratch[1], scratch[2], scratch[3]
+    fresh, neg_grad, solved, direction = scratch[4], scratch[5], scratch[6], scratch[7]
+    Hd, rotations = scratch[8], scratch[9:]
     steps, is_flat = 0, False
     while steps < max_iter:
         correlations(gram, Xty, coef, is_active, fresh)
@@ -55,12 +44,11 @@ def nonconvex_cg(
         for j in range(coef.size):
             if coef[j] == 0 and gram[j, j] > 0:
                 free = corr[j] / gram[j, j]
-                new = np.sign(free) * nonconvex.prox(
-                    shape, strength[j], abs(free), gram[j, j], True
-                )
+                new = np.sign(free) * shapes.prox(shape, strength[j], abs(free), gram[j, j], True)
                 coef[j], entered = new, entered + (new != 0)
-                for k in range(coef.size if new else 0):
-                    corr[k] -= new * gram[j, k]
+                if new != 0:
+                    for k in range(coef.size):
+                        corr[k] -= new * gram[j, k]
             kept[j], support = coef[j], support + (coef[j] != 0)
         if is_flat and not entered:
             break
@@ -76,7 +64,7 @@ def nonconvex_cg(
             before, overlap, steepest = gain, 0.0, 0.0
             for i in range(size):
                 j = order[i]
-                neg_grad[i] = corr[j] - np.sign(coef[j]) * nonconvex.slope(
+                neg_grad[i] = corr[j] - np.sign(coef[j]) * shapes.slope(
                     shape, strength[j], abs(coef[j])
                 )
                 overlap += neg_grad[i] * solved[i]
@@ -94,7 +82,7 @@ def nonconvex_cg(
                 momentum = 0.0
             for i in range(size):
                 direction[i] = solved[i] + momentum * direction[i]
-                Hd[i] = neg_grad[i] + momentum * Hd[i]  # G times the heading
+                Hd[i] = neg_grad[i] + momentum * Hd[i]  # G times the direction
 
             length = _search(shape, strength, coef, corr, order, size, direction, Hd)
             for i in range(size - 1, -1, -1):
@@ -109,7 +97,7 @@ def nonconvex_cg(
 
 @kernel
 def _search(
-    shape: nonconvex.Shape,
+    shape: shapes.Shape,
     strength: Floats,
     coef: Floats,
     corr: Floats,
@@ -118,7 +106,7 @@ def _search(
     direction: Floats,
     Hd: Floats,
 ) -> float:
-    """A step to about the first minimum along the heading, or to the first change of sign."""
+    """A step to about the first minimum along the direction, or to the first change of sign."""
     reach, linear, square = np.inf, 0.0, 1e-300
     for i in range(size):
         j = order[i]
@@ -132,9 +120,9 @@ def _search(
         for i in range(size):
             j = order[i]
             t, outward = abs(coef[j]), np.sign(coef[j]) * direction[i]
-            change += nonconvex.rise(shape, strength[j], t, trial * outward) if trial else 0.0
-            slope += nonconvex.slope(shape, strength[j], abs(t + trial * outward)) * outward
-        # The first step ignores the penalty's bend, so it cannot overshoot.
+            change += shapes.rise(shape, strength[j], t, trial * outward) if trial else 0.0
+            slope += shapes.slope(shape, strength[j], abs(t + trial * outward)) * outward
+        # The first step ignores the penalty's curvature, so it cannot overshoot.
         if attempt > 1 and change >= lowest:
             break
         curvature = (

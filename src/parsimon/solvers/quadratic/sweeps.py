@@ -4,18 +4,15 @@ from math import sqrt
 
 import numpy as np
 
-from parsimon.designs import Packed
-from parsimon.penalties import nonconvex
-from parsimon.penalties.nonconvex import Shape
+from parsimon.matrices import Packed
+from parsimon.penalties import shapes
+from parsimon.penalties.limits import Limits, clip
+from parsimon.penalties.shapes import Shape
 from parsimon.runtime import lanes
-from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
+from parsimon.runtime.arrays import DEPENDENT, ROUNDING, Floats, Ints
 from parsimon.runtime.jit import inlined, kernel
 from parsimon.runtime.lanes import where
-from parsimon.solvers.kkt import ROUNDING
 from parsimon.solvers.quadratic.coordinates import Coordinates, follow_fall, sweep_once
-
-EXACT_SUPPORT = 2_000
-"""Up to this many active columns, a small gap is not enough: the support is solved exactly."""
 
 _EXACT = 1e-11  # The largest gradient that counts as zero, as a cosine with y.
 _EXACT_GROUP = 1e-9  # Groups have no exact solver to fall back on, so each digit costs sweeps.
@@ -31,7 +28,7 @@ def strictness(
     y_norm: float,
     tol: float,
     width: Ints,
-    support: int,
+    is_exact: bool,
 ) -> Floats:
     """For each column, one over the largest gradient that all of these strengths allow."""
     out = np.zeros(penalty_factor.size)
@@ -42,7 +39,7 @@ def strictness(
             # The gap is at most twice the L1 penalty, at most null_deviance / 4, times the worst
             # relative violation.
             allowed = min(allowed, tol * (l1s[k] * penalty_factor[j] / 2 or unit / 100))
-            if support <= EXACT_SUPPORT:
+            if is_exact:
                 # Between copies of a column only the ridge term has curvature.
                 exact = _EXACT if width[j] == 1 else _EXACT_GROUP
                 ridge = 1e4 * l2s[k] * penalty_factor[j] / square
@@ -54,28 +51,28 @@ def strictness(
 @kernel
 def descend(
     packed: Packed,
+    start: Floats,
     coordinates: Coordinates,
+    limits: Limits | None,
     shape: Shape | None,
     order: Ints,
     width: Ints | None,
     strengths: Floats,
     max_iter: int,
     values: Floats,
-) -> int:
-    """Minimize in place; return the sweeps made.
+) -> tuple[int, bool]:
+    """Minimize in place; return the sweeps made, and whether no step is above its `strictness`.
 
-    ``values`` and the L1 and L2 ``strengths`` come from `lanes.across`.
+    ``start`` is the state at zero. ``values`` and the L1 and L2 ``strengths`` come from
+    `lanes.across`.
     """
     coef, pair = lanes.part(values, 0), lanes.part(strengths, 0)
     l1, l2 = pair[0], pair[1]
-    state, shift = (
-        lanes.zeros(coef, packed.state.size + 1),
-        lanes.zeros(coef, packed.state.size + 1),
-    )
+    state, shift = lanes.zeros(coef, start.size + 1), lanes.zeros(coef, start.size + 1)
     fall, history = lanes.zeros(coef, coef.size), lanes.zeros(coef, (_MEMORY + 1) * coef.size)
     moving, count = np.empty(coef.size + 1, np.int64), 0
-    for i in range(packed.state.size):
-        state[i] = packed.state[i]
+    for i in range(start.size):
+        state[i] = start[i]
     for j in order:
         fall[j], moving[count] = -coef[j], j
         count += bool(coef[j])
@@ -83,24 +80,22 @@ def descend(
     sweeps = 0
     while True:
         worst, count = sweep_once(
-            packed, coordinates, shape, width, l1, l2, state, coef, order, fall, moving
+            packed, coordinates, limits, shape, width, l1, l2, state, coef, order, fall, moving
         )
-        if worst <= 1:
-            return sweeps
-        if sweeps == max_iter:
-            return sweeps + 1
+        if worst <= 1 or sweeps == max_iter:
+            return sweeps, worst <= 1
         goal, stored, live, nowhere = max(0.5, worst / 100), 0, moving[:count], moving[:0]
         while worst > goal and sweeps < max_iter:
             sweeps += 1
             worst, _ = sweep_once(
-                packed, coordinates, shape, width, l1, l2, state, coef, live, fall, nowhere
+                packed, coordinates, limits, shape, width, l1, l2, state, coef, live, fall, nowhere
             )
             for k in range(count):
                 history[stored * count + k] = coef[live[k]]
             stored += 1
             if stored > _MEMORY:
                 _extrapolate(history, live, fall)
-                change = _limit(coordinates, shape, width, l1, l2, live, coef, fall)
+                change = _restrain(coordinates, limits, shape, width, l1, l2, live, coef, fall)
                 _take_if_lower(packed, change, live, fall, shift, coef, state)
                 stored = 0
 
@@ -142,8 +137,9 @@ def _extrapolate(history: Floats, live: Ints, fall: Floats) -> None:
 
 
 @inlined
-def _limit(
+def _restrain(
     coordinates: Coordinates,
+    limits: Limits | None,
     shape: Shape | None,
     width: Ints | None,
     l1: float,
@@ -152,7 +148,7 @@ def _limit(
     coef: Floats,
     fall: Floats,
 ) -> float:
-    """Let nothing leave zero, and no single column cross it; return the penalty's change."""
+    """Let nothing leave zero, and no column cross it or a limit; return the penalty's change."""
     change = 0.0
     for k in range(live.size):
         j = live[k]
@@ -160,6 +156,8 @@ def _limit(
         if n_members == 1:
             size = abs(coef[j])
             fall[j] = where(coef[j] * (coef[j] - fall[j]) > 0, fall[j], coef[j])
+            if limits is not None:
+                fall[j] = coef[j] - clip(limits, j, coef[j] - fall[j])
             growth = fall[j] * (fall[j] - 2 * coef[j])
             outward = where(coef[j] > 0, -fall[j], fall[j])
         else:
@@ -175,7 +173,7 @@ def _limit(
         if shape is None:
             change += l1 * coordinates.penalty_factor[j] * outward
         else:
-            change += nonconvex.rise(shape, l1 * coordinates.penalty_factor[j], size, outward)
+            change += shapes.rise(shape, l1 * coordinates.penalty_factor[j], size, outward)
     return change
 
 

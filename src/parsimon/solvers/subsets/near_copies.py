@@ -19,11 +19,11 @@ def refine(design: Design, path: CoefPath, point: int) -> None:
     columns = path.columns[used]
     if columns.size == 0:
         return
-    gram = problem.gram(columns)
+    gram = problem.matrix.gram(columns)
     if PivotedCholesky.of(gram).rest.size == 0:
         refine_point(design, path, point)
         return
-    factor = fine_factor(gram, problem.norm[columns])
+    factor = fine_factor(gram, problem.matrix.norm[columns])
     if factor.rest.size:
         return
     coef = factor.solve(problem.Xty[columns])
@@ -32,16 +32,16 @@ def refine(design: Design, path: CoefPath, point: int) -> None:
         return (y - Z @ coef) @ Z
 
     for _ in range(_CORRECTIONS):
-        coef = coef + factor.solve(np.add.reduce(design.map_rows(gradient, columns)))
+        coef = coef + factor.solve(design.total(gradient, columns))
     _, path.values[point, used], path.intercept[point] = problem.to_user_units(columns, coef)
 
 
 def hidden_columns(design: Design) -> Ints:
     """Those that G takes for combinations of others, though the rows show that they help."""
     problem = design.problem
-    live = problem.norm.nonzero()[0]
-    gram = problem.gram(live)
-    factor = fine_factor(gram, problem.norm[live])
+    live = problem.matrix.norm.nonzero()[0]
+    gram = problem.matrix.gram(live)
+    factor = fine_factor(gram, problem.matrix.norm[live])
     if factor.rest.size == 0:
         return factor.rest
     coef = factor.solve(problem.Xty[live])
@@ -53,7 +53,7 @@ def hidden_columns(design: Design) -> Ints:
         error = np.full(factor.rest.size, residual @ residual)
         return np.array([residual @ own, (own**2).sum(axis=0), error])
 
-    product, square, mse = np.add.reduce(design.map_rows(sums, live))
+    product, square, mse = design.total(sums, live)
     spare = max(design.n_distinct - factor.kept.size - 1, 1)
     # The squared t statistic is gain * spare / (mse - gain), where the gain is product**2 / square.
     least_gain = np.maximum(_EVIDENT * mse / (spare + _EVIDENT), error_floor(problem))

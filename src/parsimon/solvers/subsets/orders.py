@@ -18,7 +18,7 @@ def best_orders(problem: Problem, lengths: Sequence[int], score: Score) -> tuple
     """The orders with the lowest score, and whether that is proved. The runs lie side by side."""
     run_of = np.arange(len(lengths)).repeat(lengths)
     # A run of constants would only fill the search with copies of other models.
-    is_live = np.bincount(run_of, problem.norm, len(lengths)) > 0
+    is_live = np.bincount(run_of, problem.matrix.norm, len(lengths)) > 0
     columns = np.flatnonzero(is_live[run_of])
     lengths = np.compress(is_live, lengths).tolist()
     all_orders = np.zeros(is_live.size, np.int64)
@@ -27,7 +27,7 @@ def best_orders(problem: Problem, lengths: Sequence[int], score: Score) -> tuple
     p = columns.size
     unit = problem.y_norm or 1.0
     cross = np.empty((p + 1, p + 1))
-    cross[:p, :p] = problem.gram(columns)
+    cross[:p, :p] = problem.matrix.gram(columns)
     cross[p, p] = problem.null_deviance / unit**2
     cross[p, :p] = cross[:p, p] = problem.Xty[columns] / unit
 
@@ -37,7 +37,9 @@ def best_orders(problem: Problem, lengths: Sequence[int], score: Score) -> tuple
     orders, lowest, is_proved = _search(cross, lengths, scaled, np.inf, 40_000)
     # A narrow search has found a score that lets a wide one prune, unless the columns can fit
     # any y: then no bound holds, and a wide one helps only if it has room for every model.
-    can_finish = p < problem.n_rows or prod(length + 1 for length in lengths) <= _MOST_ENTRIES
+    can_finish = (
+        p < problem.matrix.n_rows or prod(length + 1 for length in lengths) <= _MOST_ENTRIES
+    )
     if not is_proved and can_finish:
         others, other, is_proved = _search(cross, lengths, scaled, lowest, _MOST_ENTRIES)
         orders = others if other < lowest else orders

@@ -33,11 +33,13 @@ class Search:
     def __init__(self, subset: Subset, top: int, n_best: int, rank: int, deadline: float) -> None:
         self.subset, self._rank, self._deadline = subset, rank, deadline
         problem = subset.problem
-        self.incumbents = Incumbents(problem.n_columns, max(top, subset.size), n_best, subset.floor)
+        self.incumbents = Incumbents(
+            problem.matrix.n_columns, max(top, subset.size), n_best, subset.floor
+        )
         self.is_wide = subset.layout.members.size >= self._rank
         self.base = subset.size
         self._work = 0.0
-        self._step = _PYTHON_STEP + problem.n_columns * (30 + problem.column_cost / 8)
+        self._step = _PYTHON_STEP + problem.matrix.n_columns * (30 + problem.matrix.column_cost / 8)
 
     def seed(self, rule: Rule | None) -> None:
         """Floating forward selection; under a rule, until well past the most promising size."""
@@ -58,7 +60,7 @@ class Search:
     def _convincing(self) -> int:
         """The last size whose best model gains more than some choice of noise columns would."""
         best = self.incumbents.best
-        n = self.subset.problem.n_obs
+        n = self.subset.problem.matrix.n_obs
         p = self.subset.widths.size
         last = self.base
         stride = self.subset.widths.max()
@@ -181,8 +183,10 @@ class Search:
         problem = self.subset.problem
         members = subset.layout.members
         columns = np.sort(members[free[label[members]]])
-        self._spend(4 * _PYTHON_STEP + columns.size**2 * (columns.size + problem.column_cost) / 30)
-        chol = fine_factor(subset.residual_gram(columns), problem.norm[columns])
+        self._spend(
+            4 * _PYTHON_STEP + columns.size**2 * (columns.size + problem.matrix.column_cost) / 30
+        )
+        chol = fine_factor(subset.residual_gram(columns), problem.matrix.norm[columns])
         coef = chol.solve(subset.corr[columns])
         mse = subset.mse - float(coef @ subset.corr[columns])
         pivot = chol.least_pivot * RESOLVED / DEPENDENT

@@ -42,7 +42,7 @@ class SubsetMethod(Stepped):
 
     def _rank(self, problem: Problem) -> int:
         """So many columns fit any y exactly."""
-        return min(problem.n_rows, self.n_distinct) - problem.scaling.fit_intercept
+        return min(problem.matrix.n_rows, self.n_distinct) - problem.matrix.scaling.fit_intercept
 
     def _start(self, problem: Problem) -> Subset:
         subset = Subset(problem, self.terms)
@@ -81,7 +81,7 @@ class Stepping(SubsetMethod):
 
 def _fill(subset: Subset, rank: int, what: str) -> None:
     n_columns = subset.layout.members.size
-    intercept = subset.problem.scaling.fit_intercept
+    intercept = subset.problem.matrix.scaling.fit_intercept
     if n_columns >= rank:
         raise ValueError(
             f"Starting from all {n_columns:,} columns needs at least {n_columns + intercept + 1:,} "
@@ -122,7 +122,7 @@ def by_size(subset: Subset, grows: bool, turns_back: bool, limit: int) -> Iterat
     Moves are ranked by their change in error for each column. A move back is taken only if it
     beats every earlier model of its size, as in floating search (Pudil et al. 1994).
     """
-    best = np.full(subset.problem.n_columns + 1, np.inf)
+    best = np.full(subset.problem.matrix.n_columns + 1, np.inf)
     while True:
         if subset.mse < best[subset.size]:
             best[subset.size] = subset.mse * BETTER

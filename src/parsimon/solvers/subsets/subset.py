@@ -45,8 +45,8 @@ class Subset:
         self.floor = error_floor(problem)
         self.layout, self._blocks = _lay_out(problem, terms)
         self.widths = np.diff(self.layout.starts)
-        self._gram = GramRows(problem)
-        self._least = RESOLVED * problem.norm**2
+        self._gram = GramRows(problem.matrix)
+        self._least = RESOLVED * problem.matrix.norm**2
         self.is_in = np.append(terms.is_forced, True)  # The last entry is the absent parent.
         self._chol = self._inner = np.empty((0, 0))
         self._order = self._columns = np.empty(0, np.int64)
@@ -55,7 +55,7 @@ class Subset:
     def _rebuild(self) -> None:
         self.size = 0
         self.mse = max(self.problem.null_deviance, self.floor)
-        self._vectors: Floats = np.zeros((4, self.problem.n_columns))
+        self._vectors: Floats = np.zeros((4, self.problem.matrix.n_columns))
         self.corr, self._coef = self._vectors[_CORR], self._vectors[_COEF]
         self.corr[:] = self.problem.Xty
         self._residual = self._blocks.copy()
@@ -77,7 +77,7 @@ class Subset:
     def residual_gram(self, columns: Ints) -> Floats:
         """G on the increasing ``columns``, after projecting out the model."""
         both = np.union1d(columns, self.columns)
-        gram = self.problem.gram(both)
+        gram = self.problem.matrix.gram(both)
         outside = both.searchsorted(columns)
         inside = both.searchsorted(self.columns)
         root = np.tril(self._chol[self._order[: self.size], : self.size])
@@ -166,19 +166,19 @@ def fine_factor(gram: Floats, norm: Floats) -> PivotedCholesky:
 
 def _lay_out(problem: Problem, terms: Terms) -> tuple[Layout, Floats]:
     """The units without columns that add nothing to their own unit, and their blocks of G."""
-    is_used = problem.norm > 0
+    is_used = problem.matrix.norm > 0
     n_terms = len(terms.parents)
     layout = Layout.of(terms.label, n_terms, is_used)
     blocks = []
     for term in layout.wide:
         columns = layout.columns(term)
-        gram = problem.gram(columns)
-        kept = np.sort(fine_factor(gram, problem.norm[columns]).kept)
+        gram = problem.matrix.gram(columns)
+        kept = np.sort(fine_factor(gram, problem.matrix.norm[columns]).kept)
         is_used[np.delete(columns, kept)] = False
         blocks.append(gram[np.ix_(kept, kept)])
     if blocks:
         layout = Layout.of(terms.label, n_terms, is_used)
-    return layout, layout.pack(problem.norm**2, blocks)
+    return layout, layout.pack(problem.matrix.norm**2, blocks)
 
 
 def path_through(problem: Problem, fits: Sequence[Fit]) -> CoefPath:

@@ -1,4 +1,4 @@
-"""Penalties on one coefficient's size t, at the strength a: their values, slopes and minimizers."""
+"""Penalties on one coefficient's size t, at the strength a: their values, slopes and proxes."""
 
 from typing import NamedTuple
 
@@ -26,6 +26,12 @@ class Shape(NamedTuple):
         # On a short column the far, flat part of the penalty beats zero sooner.
         flat = (parameter + (kind == SCAD)) * np.where(curvature, curvature, 1)
         return penalty_factor * np.sqrt(np.minimum(flat, 1)), 1.0
+
+
+@inlined
+def soft_threshold(z: float, threshold: float) -> float:
+    """The lasso's `prox`, with a sign, for plain numbers or for lanes."""
+    return z - min(max(z, -threshold), threshold)
 
 
 @inlined

@@ -1,1 +1,0 @@
-"""Binomial and Poisson losses: proximal Newton around the least-squares solvers."""
