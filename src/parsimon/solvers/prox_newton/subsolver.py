@@ -116,6 +116,8 @@ class ProxNewton(Subsolver):
             alphas = np.append(self._past[0], alphas)[-_N_PAST:]
             models = np.vstack([self._past[1], models])[-_N_PAST:]
         self._past = alphas, models
+        if n_good < count:  # Its Hessian is from further down the path.
+            self._model = None
         self.coef = models[-1, :p]
         # Where a step costs about as much as a check, a wrong guess should spoil few points.
         is_costly = BLOCK_POINTS * np.count_nonzero(self.coef) > p > index.size

@@ -57,6 +57,9 @@ def active_set_path(
     for j in range(coef.size):
         norm[j] = np.sqrt(gram[j, j])
     l1, l2 = l1s[0], l2s[0]
+    for i in range(size):
+        if ridge[order[i]] < l2 * penalty_factor[order[i]]:  # Steps on it would overshoot.
+            size = cholesky.EMPTY
     in_sync = False
     stale_steps = 0
 
