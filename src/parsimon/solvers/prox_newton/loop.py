@@ -29,7 +29,6 @@ from parsimon.solvers.quadratic.sweeps import descend, strictness
 
 _TROUBLE = 12  # Newton steps for one alpha
 _SWEEPS = cast(int, np.int64(24))  # before the curvature is renewed
-_FAR_OFF = 1e6  # times the null model's curvature; a start with more is worse than none
 
 
 @kernel
@@ -87,12 +86,6 @@ def prox_newton(
                 if is_renewed:
                     steps.blend(model, place)
                     progress.loaded = place
-            if point.rounds == _TROUBLE and model.center[m] > _FAR_OFF * settings.null_variance:
-                for j in range(m + 1):
-                    trial[j] = 0.0
-                point.rounds += 1
-                progress.waste = np.inf
-                continue
             if model.packed.is_gram:
                 if is_renewed:
                     progress.chol_size = 0

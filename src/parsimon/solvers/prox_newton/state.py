@@ -52,6 +52,7 @@ class Settings(NamedTuple):
     sweep: Sweep
     norm: Floats
     has_intercept: bool
+    y_norm: float
     null_variance: float
     eta_scale: float
     tol: float

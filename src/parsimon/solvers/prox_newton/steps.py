@@ -15,6 +15,8 @@ from parsimon.solvers.options import SOLVED, UNBOUNDED
 from parsimon.solvers.prox_newton.state import Iterates, Model, Settings
 
 _SLACK = 1.5  # times the decrement that the loss may bend by; at 2 nothing would be gained
+_FAR_OFF = 100  # times the null model's residual; a start with such a gradient is worse than none
+_REACH = 4  # eta scales. A trial moves no coefficient further, beyond doubling the largest.
 # These are decrements, as shares of ``null_variance * eta_scale**2``.
 _NO_GAIN = 1e-10
 _STALLED = 1e-17
@@ -24,10 +26,17 @@ _ROUNDING = 1e-21
 @lean
 def line_search(settings: Settings, model: Model, iterates: Iterates, k: int) -> None:
     """Shorten the trial of point k, or else accept it and set its ``length`` to zero."""
-    point, progress, coef = iterates.points[k], iterates.progress[0], iterates.coef[k]
-    slot = k - progress.first
+    point, coef = iterates.points[k], iterates.coef[k]
+    slot = k - iterates.progress[0].first
     step, trial = iterates.step[slot], iterates.trial[slot]
     neg_grad, trial_neg_grad = iterates.neg_grad[slot], iterates.trial_neg_grad[slot]
+    if point.n_iter == 0 and _is_far_off(settings, trial_neg_grad):
+        for j in range(coef.size):
+            trial[j] = 0.0
+        point.n_iter = 1
+        point.length = 1.0
+        _distrust_hessian(model, iterates, k)
+        return
     allowed = point.length * point.decrement
     if allowed > _STALLED / 10 * settings.null_variance * settings.eta_scale**2:
         bend = 0.0
@@ -38,10 +47,7 @@ def line_search(settings: Settings, model: Model, iterates: Iterates, k: int) ->
             point.size = 0.0
             for j in range(coef.size):
                 trial[j] = coef[j] + point.length * step[j]
-            progress.waste = np.inf
-            for a in range(model.anchors.size):
-                if model.anchors[a] == k:  # Its Hessian may be that of this trial.
-                    model.anchors[a] = -1
+            _distrust_hessian(model, iterates, k)
             return
     for j in range(coef.size):
         coef[j], neg_grad[j] = trial[j], trial_neg_grad[j]
@@ -50,6 +56,24 @@ def line_search(settings: Settings, model: Model, iterates: Iterates, k: int) ->
     point.is_suspect = 0
     if point.plateaus == 2:
         point.status = UNBOUNDED
+
+
+@inlined
+def _is_far_off(settings: Settings, neg_grad: Floats) -> bool:
+    most = _FAR_OFF * settings.y_norm
+    is_near = abs(neg_grad[-1]) <= most or not settings.has_intercept
+    for j in range(settings.norm.size):
+        is_near &= abs(neg_grad[j]) <= most * (settings.norm[j] or 1.0)
+    return not is_near
+
+
+@inlined
+def _distrust_hessian(model: Model, iterates: Iterates, k: int) -> None:
+    """After a bad trial of point k, whose Hessian an anchor may have."""
+    iterates.progress[0].waste = np.inf
+    for a in range(model.anchors.size):
+        if model.anchors[a] == k:
+            model.anchors[a] = -1
 
 
 @lean
@@ -73,9 +97,10 @@ def propose(
     step[m] = neg_grad[m] / model.center[m] if settings.has_intercept else 0.0
     size = abs(step[m])
     decrement = step[m] * neg_grad[m]
-    unpenalized = penalized = 0.0
+    unpenalized = penalized = largest = 0.0
     for j in range(m):
         step[j] = trial[j] - coef[j]
+        largest = max(largest, abs(coef[j]) * settings.norm[j])
         if step[j] != 0:
             step[m] -= model.center[j] * step[j]
             decrement += step[j] * (neg_grad[j] - model.center[j] * neg_grad[m])
@@ -96,7 +121,7 @@ def propose(
     gain = point.decrement / (settings.null_variance * settings.eta_scale**2)
     # Only a step that is all but free of penalty can go on for ever.
     is_free = unpenalized > max(100 * penalized, 1e-5 * settings.eta_scale)
-    point.is_suspect = is_free and gain < _NO_GAIN
+    point.is_suspect = is_free and gain < _NO_GAIN * max(unpenalized / settings.eta_scale, 1.0) ** 2
     is_close = size * max(point.rate, 0.01) <= settings.settled * settings.eta_scale
     is_rounding = gain < (_STALLED if point.rate == 1 and point.rounds > 8 else _ROUNDING)
     if is_solved and (is_close or is_rounding) and not (point.is_suspect and gain > _ROUNDING):
@@ -104,6 +129,11 @@ def propose(
         if is_close or max(unpenalized, penalized) < 1e-6 * settings.eta_scale:
             for j in range(m + 1):
                 coef[j] = trial[j]
+    reach = _REACH * settings.eta_scale + largest
+    if max(unpenalized, penalized) > reach:
+        point.length = reach / max(unpenalized, penalized)
+        for j in range(m + 1):
+            trial[j] = coef[j] + point.length * step[j]
 
 
 @inlined

@@ -42,6 +42,7 @@ _TALL_ENTRIES, _TALL_ROWS = 2_000_000, 8  # of X, and for each column: where pas
 _PREDICTORS = 2_000_000  # linear predictors of rows that are held at once
 _CHUNK_POINTS, _CHUNK_ANCHORS = 100, 8  # Reading chunks costs more than anything done with them.
 _BURST_ENTRIES = 300_000_000  # read in one call of the loop, after which Ctrl-C is seen
+_MOST_STEPS = 500  # Newton steps for one alpha, if each solves its model exactly
 _N_PAST = 3  # points from which the next is predicted
 
 
@@ -133,7 +134,7 @@ class ProxNewton(Subsolver):
         assert loss
         model = self._quadratic(loss)
         iterates = self._iterates(loss, alphas, model.progress)
-        settings = self._settings(loss.index, model.sweep)
+        settings = self._settings(loss.index, model)
         limits = self.penalty.limits_of(loss.index)
         given = loss.rows, settings, model.arrays, iterates, limits, *model.solver
         if isinstance(loss, TiledLoss):
@@ -189,21 +190,23 @@ class ProxNewton(Subsolver):
             self._model = _Quadratic(self.problem, loss, algorithm, n_anchors)
         return self._model
 
-    def _settings(self, index: Ints, sweep: Sweep) -> Settings:
+    def _settings(self, index: Ints, model: _Quadratic) -> Settings:
+        is_exact = model.algorithm is Algorithm.ACTIVE_SET
         problem, penalty = self.problem, self.penalty
         eta_scale = min(problem.y_norm / problem.null_variance or 1.0, problem.family.eta_scale)
         return Settings(
             l1=penalty.l1,
             l2=penalty.l2,
             shape=penalty.shape,
-            sweep=sweep,
+            sweep=model.sweep,
             norm=self.matrix.norm[index],
             has_intercept=self.matrix.scaling.fit_intercept,
+            y_norm=max(problem.y_norm, problem.null_variance * eta_scale),
             null_variance=problem.null_variance,
             eta_scale=eta_scale,
             tol=self.options.tol / 4,
             settled=self._settled,
-            max_iter=self.options.max_iter,
+            max_iter=min(self.options.max_iter, _MOST_STEPS) if is_exact else self.options.max_iter,
             exact_support=descent.EXACT_SUPPORT,
             hessian_price=0.0
             if self._is_chunked
