@@ -160,7 +160,7 @@ def test_wide_chunks_are_standardized_once_for_all_products(monkeypatch, scaling
     lazy = da.from_array(X, (30, (701, 0, 799)))
     found, expected = (ps.lasso_path(A, y, sample_weight=weights, **scaling) for A in (lazy, X))
     assert_allclose(found.coef, expected.coef, atol=1e-7)
-    assert widths.count(701) == widths.count(799) == (2 if scaling else 1)
+    assert widths.count(701) == widths.count(799) == 1
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
@@ -199,7 +199,6 @@ def test_predictions_and_transforms_stay_lazy():
         ps.LPP().fit,
         ps.Stepwise(interactions=True).fit,
         ps.Lasso(cv=TimeSeriesSplit()).fit,
-        ps.MCP(family="binomial").fit,
         ps.LogisticLasso(criterion="auc").fit,
         ps.compare,
         ps.drop_test,

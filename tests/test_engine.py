@@ -179,7 +179,7 @@ def test_alphas_in_lanes_get_the_fits_that_they_get_alone(held, width, count):
         problem, penalty, descent.Gathered(problem.matrix, np.arange(70)), 1e-7
     )
     alphas, (together, alone) = np.geomspace(0.3, 0.03, count), np.zeros((2, count, 70))
-    assert solver.minimize(together, alphas, penalty.factor, 5_000) < 5_000
+    assert solver.minimize(together, alphas, penalty.factor, 5_000)[0] < 5_000
     for k in range(count):
         solver.minimize(alone[k : k + 1], alphas[k : k + 1], penalty.factor, 5_000)
     assert 0 < np.count_nonzero(alone[0]) < np.count_nonzero(alone[-1])

@@ -257,7 +257,7 @@ def test_an_offset_is_a_rate_weighted_by_exposure():
         (ps.LogisticLasso(bound=1), np.arange(60) % 2, "bound"),
         (ps.PoissonLasso(), np.zeros(60), "all zero"),
         (ps.PoissonLasso(), np.arange(60) - 1, "negative"),
-        (ps.Lasso(family="gamma"), np.ones(60), "family"),
+        (ps.Lasso(family="cauchy"), np.ones(60), "family"),
     ],
 )
 def test_what_cannot_be_fitted_names_the_cause(base, model, y, message):

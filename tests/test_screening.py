@@ -79,7 +79,7 @@ def test_a_scan_has_the_exact_correlations_of_all_that_pass(form, groups, count)
         size = np.tile(np.linalg.norm(corr.reshape(count, 3, 300), axis=1), 3)
     bounds = Thresholds(np.quantile(size, 0.995, axis=1), np.ones(900))
     scan, own_mse = problem.matrix.scan(problem.response, blocks, coef, bounds)
-    passing = np.flatnonzero((size > bounds.level[:, None] * (1 + 1e-12)).any(axis=0))
+    passing = np.flatnonzero((size > bounds.l1[:, None] * (1 + 1e-12)).any(axis=0))
     assert 0 < passing.size <= len(scan.columns) < 300
     assert np.isin(passing, scan.columns).all()
     assert_array_equal(scan.columns[scan.places], index)
