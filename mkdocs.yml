@@ -25,6 +25,7 @@ validation:
 nav:
   - index.md
   - select.md
+  - tables.md
   - command-line.md
   - Methods:
       - estimators.md

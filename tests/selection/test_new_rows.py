@@ -134,3 +134,15 @@ def test_a_stored_model_of_format_2_predicts_by_its_coefficients():
     terms["when (days)"] = (pd.to_datetime(["2022-01-03", "2022-01-08"]) - origin).days
     terms = terms.reindex(columns=model.coefficients.index, fill_value=0)
     assert_allclose(model.predict(new), terms @ model.coefficients + model.intercept)
+
+
+@pytest.mark.parametrize(
+    "cells", [["1,5", "2,25", "3"], ["1.5 kg", "2.25 kg", "3 kg"], ["1.5", "2.25", "3"]], ids=str
+)
+def test_a_file_of_one_column_is_not_split(tmp_path, cells):
+    model = ps.select({"rate": TABLE["rate"].map("{} kg".format), "y": Y}, "y")
+    (path := tmp_path / "t.csv").write_text("\n".join(["rate", *cells]))
+    assert_allclose(model.predict(path), model.predict({"rate": [1.5, 2.25, 3]}))
+    path.write_text("\n".join(["rate", "heavy", "1", "2", "3", "4"]))
+    with pytest.raises(ValueError, match="row 2 has 'heavy'"):
+        model.predict(path)

@@ -22,6 +22,9 @@ HOURS = pd.date_range("2021-01-30 00:10", periods=400, freq="3h")
         *map(DAYS.strftime, ["%Y%m%d", "%Y年%m月%d日", "%Y-%m-%dT00:00:00Z", "%d%b%Y"]),
         DAYS.strftime("%Y%m%d").astype(int),
         (DAYS - pd.Timestamp("1899-12-30")).days,
+        [f"{day:%B} {day.day}, {day.year}" for day in DAYS],
+        [f"{day.month}/{day.day}/{day.year}" for day in DAYS],
+        [f"{day.day}th {day:%b} {day.year}" for day in DAYS],
         DAYS.date,
         DAYS.to_period("D"),
         DAYS.tz_localize("Asia/Tokyo"),
@@ -67,6 +70,7 @@ def test_a_later_date_follows_the_trend_and_its_weekday():
     table = pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "y": truth + noise})
     answer = ps.select(table[:300], "y")
     assert answer.selected == ["day"]
+    assert "Later ones extend a straight trend" in repr(answer)
     assert_allclose(answer.predict(table[300:]), truth[300:], atol=0.15)
     # Alone, 01/11/2022 could be in January, but the fit saw that days come first.
     assert_allclose(answer.predict(table[304:305]), truth[304], atol=0.15)

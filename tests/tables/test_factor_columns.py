@@ -159,3 +159,14 @@ def test_a_streamed_sum_keeps_what_the_rule_needs(tmp_path, monkeypatch):
     assert streamed.recipe[0].missing == ("-999",)
     for found, expected in zip(streamed.recipe, whole.recipe, strict=True):
         assert found.fill == pytest.approx(expected.fill, rel=0.01)
+
+
+def test_words_among_numbers_that_label():
+    assert read_column([*map(str, range(100, 140)), "207a"] * 3, "subject")[0].kind == "factor"
+    assert len(levels([*map(str, range(2, 11)), *"JQKA"] * 4)) == 13
+    assert read_column(np.arange(40) ** 2, "number")[0].kind == "number"
+    assert read_column(np.arange(40) * 500 + 30_000, "sales_to_date")[0].kind == "number"
+
+
+def test_being_missing_is_never_the_base():
+    assert read_column([*repeated(a=20, b=10), *[None] * 50])[0].step.base == "a"

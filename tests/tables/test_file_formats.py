@@ -5,6 +5,8 @@ import gzip
 import lzma
 import zipfile
 from compression import zstd
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -154,6 +156,20 @@ def test_spss(tmp_path):
     assert_labelled(read_table(path))
 
 
+def test_sas(tmp_path, monkeypatch):
+    """The file has the coded table and a town; ReadStat wrote it, but cannot write a catalogue."""
+    path = Path(__file__).with_name("survey.sas7bdat").copy_into(tmp_path)
+    table = read_table(path)
+    assert table["town"].tolist()[:3] == ["Genève", "Zug", "Zug"]
+    assert_allclose(table[list(CODED)], CODED.replace(8, np.nan))
+
+    pyreadstat = pytest.importorskip("pyreadstat")
+    catalogue = SimpleNamespace(value_labels={"labels0": LABELS["sex"], "labels1": LABELS["age"]})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda file: (None, catalogue))
+    (tmp_path / "formats.sas7bcat").touch()
+    assert_labelled(read_table(path))
+
+
 def test_sas_transport(tmp_path):
     pyreadstat = pytest.importorskip("pyreadstat")
     table = TABLE.assign(a=TABLE["a"].mask(TABLE.index < 3, 0.0))
@@ -222,3 +238,27 @@ def test_a_bare_quote_loses_no_row(tmp_path, monkeypatch, cell, every):
 def test_a_quoted_cell_may_have_lines_and_separators(tmp_path, sep):
     table = TABLE.assign(note="one, two, three, four\nfive")
     assert len(read_table(written(tmp_path, table.to_csv(index=False, sep=sep)))) == 60
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_mean", "n_rows"),
+    [("Average", True, 60), ("Average", False, 61), ("Sum", False, 60)],
+)
+def test_a_last_row_is_a_summary_or_a_level(tmp_path, heading, is_mean, n_rows):
+    table = TABLE[["group", "a", "y"]]
+    a, y = table[["a", "y"]].mean().round(2) if is_mean else (1, 1)
+    text = table.to_csv(index=False) + f"{heading},{a},{y}\n"
+    assert len(read_table(written(tmp_path, text))) == n_rows
+
+
+def test_a_large_file_that_changes_far_down(tmp_path):
+    """pandas parses it in blocks, and gives each block's columns their own types."""
+    n = 400_000
+    rows = [f"{k % 3 + 1},{k % 50 + 10},{'a' if k < 9 else '1.50'},{k / 8}" for k in range(n)]
+    text = "\r\n".join(["A title", "size,code,mark,y", *rows, *["3 or more,07,1.5,0"] * 9])
+    table = read_table(written(tmp_path, text))
+    assert table.index[[0, -1]].tolist() == [3, n + 11]
+    assert table.iloc[[n - 1, n]].to_numpy().tolist() == [
+        ["1", "59", "1.50", (n - 1) / 8],
+        ["3 or more", "07", "1.5", 0],
+    ]

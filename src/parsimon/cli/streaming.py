@@ -70,7 +70,7 @@ def predictions(
     def predict(piece: Piece) -> tuple[pd.DataFrame, list[str], list[str]]:
         table = piece.read()
         found, remarks = model.predictions(table)
-        filled = [f"From row {table.index[0]:,}: {remark.text}" for remark in remarks]
+        filled = [f"From row {table.index[0]:,}: {remark}" for remark in remarks]
         return beside(found, table[names]), filled, table.attrs.get("notes", [])
 
     tasks = [delayed(partial(predict, piece))() for piece in pieces]

@@ -126,6 +126,12 @@ def _accuracy(answer: Answer) -> str:
 def verdicts(answer: Answer) -> list[str]:
     """How well it predicts, and how sure the columns are."""
     lines = [_accuracy(answer)]
+    dated = (step["name"] for step in answer["columns"] if step["kind"] == "date")
+    if trends := [name for name in dated if f"{name} (days)" in answer["coefficients"]]:
+        lines.append(
+            f"That is for dates among those in {some(trends)}. Later ones extend a straight trend, "
+            "and may be further off."
+        )
     if frequency := answer.get("frequency"):
         shaky = [name for name, kept in frequency.items() if kept < _SHAKY]
         # A sure column may have a part that is not, such as a date's month.

@@ -36,6 +36,7 @@ def _how(reading: Reading) -> str:
 def _pooling(step: Factor) -> str:
     level = OTHER if OTHER in step.levels else step.commonest
     which = step.pooled[0] if len(step.pooled) == 1 else counted(len(step.pooled), "level")
+    which = "blanks" if which == MISSING else which
     return f"{which} {'as' if level == OTHER else 'with'} {level}"
 
 
@@ -92,6 +93,11 @@ def sentences(readings: Sequence[Reading]) -> list[str]:
     if flagged:
         notes.append(f'Offered "is missing" as a term for: {some(flagged)}.')
     return [line, *notes] if line else notes
+
+
+def notes(readings: Sequence[Reading], on_target: list[str], n_used: int, n_rows: int) -> list[str]:
+    dropped = [f"Dropped rows without a target: {n_rows - n_used:,} of {n_rows:,}."]
+    return sentences(readings) + (dropped if n_used < n_rows else []) + on_target
 
 
 def target_notes(reading: Reading) -> list[str]:

@@ -1,6 +1,6 @@
 """A table becomes X and y, with a note of everything that was done to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,16 +10,16 @@ import pandas as pd
 
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.tables import columns, description
-from parsimon.tables.cells.column import Column, as_floats
+from parsimon.tables.cells.column import as_floats
 from parsimon.tables.gaps import Gap, Gaps
 from parsimon.tables.hints import Hints
-from parsimon.tables.learning import Habits, Reading, learn, learn_plain_numbers
+from parsimon.tables.learning import Reading
 from parsimon.tables.recipe import Factor, Number, Step, assemble, sources_of, terms_of
-from parsimon.tables.target import Target, learn_target
+from parsimon.tables.target import Target
+from parsimon.tables.typed import Typed
 
 _FEWEST_ROWS = 3
 _MOST_DESCRIBED = 200
-_SHOWS_FRACTIONS = 100  # rows
 
 
 @dataclass(frozen=True)
@@ -112,14 +112,6 @@ def check_rows(count: int, target: str) -> None:
         raise ValueError(f"Only {count} rows have {what}; {_FEWEST_ROWS} are needed.")
 
 
-def notes_on(
-    readings: Sequence[Reading], response: Target | None, n_used: int, n_rows: int
-) -> list[str]:
-    dropped = [f"Dropped rows without a target: {n_rows - n_used:,} of {n_rows:,}."]
-    own = response.notes if response else []
-    return description.sentences(readings) + dropped * (n_used < n_rows) + own
-
-
 def check_terms(readings: Sequence[Reading], target: str) -> None:
     """There must be some, and no two may share a name."""
     terms = pd.Index(terms_of(recipe_of(readings)))
@@ -130,61 +122,6 @@ def check_terms(readings: Sequence[Reading], target: str) -> None:
         purpose = f"to predict {target!r} from" if target else "to work on"
         reasons = description.sentences(readings)
         raise ValueError(" ".join([f"No column is left {purpose}.", *reasons]))
-
-
-class Typed:
-    """A table in memory, whose columns are read as they are asked for."""
-
-    def __init__(self, table: pd.DataFrame, hints: Hints) -> None:
-        self.table, self.hints = table, hints
-        self._columns: dict[str, Column] = {}
-        self.names: list[str] = [
-            name for name in table.columns.tolist() if name not in hints.ignore
-        ]
-        is_numeric = np.array([dtype.kind in "fiu" for dtype in table.dtypes.tolist()], bool)
-        is_numeric &= ~table.columns.isin([*hints.factors, *hints.ignore])
-        self._numeric: list[str] = table.columns[is_numeric].tolist()
-        self._block = table.loc[:, is_numeric].to_numpy(float, na_value=np.nan).T
-
-    def column(self, name: str) -> Column:
-        if name not in self._columns:
-            self._columns[name] = Column.of(self.table[name])
-        return self._columns[name]
-
-    @cached_property
-    def habits(self) -> Habits:
-        numeric = {*self._numeric, *self.hints.factors}
-        others = [self.column(name) for name in self.names if name not in numeric]
-        has_fractions = has_fraction(self._block[:, :_SHOWS_FRACTIONS]) or has_fraction(self._block)
-        return Habits.of(others, self.table.attrs.get("marks", ()), has_fractions)
-
-    def plain(self) -> dict[str, tuple[Reading, Floats]]:
-        """The columns that are plainly numbers, with their values."""
-        found = learn_plain_numbers(self._numeric, self._block, self.hints, self.habits)
-        return {r.name: (r, values) for r, values in zip(found, self._block, strict=True) if r}
-
-    def read(self, skipped: str = "") -> Iterator[tuple[Reading, Any]]:
-        """How each column is understood, and what its step reads in it."""
-        plain = self.plain()
-        for name in self.names:
-            if name in plain and name != skipped:
-                yield plain[name]
-            elif name != skipped:
-                reading = learn(self.column(name), self.hints, self.habits)
-                yield reading, reading.step.read(self.column(name)) if reading.step else None
-
-    def with_target(self, target: str) -> tuple[Typed, Target, Floats]:
-        """Only the rows that have a target; how it is read; and y, with NaN for the other rows."""
-        column = self.column(target)
-        habits = self.habits if column.is_spelt else Habits()
-        response = learn_target(column, self.hints, habits, "marks" in self.table.attrs)
-        y = response.read(column)
-        is_there = ~np.isnan(y)
-        return self if is_there.all() else Typed(self.table[is_there], self.hints), response, y
-
-
-def has_fraction(values: Floats) -> bool:
-    return bool((values != np.floor(values))[values == values].any())
 
 
 def encode(table: pd.DataFrame, target: str | None, hints: Hints | None = None) -> Encoded:
@@ -206,25 +143,20 @@ def encode_any(table: pd.DataFrame, target: str | None, hints: Hints) -> Encoded
     rows = np.flatnonzero(~np.isnan(y))
     check_rows(rows.size, target)
 
-    readings: list[Reading] = []
-    blocks: list[np.ndarray] = []
+    found = list(typed.read(skipped=target))
+    readings = [reading for reading, _ in found]
+    used = [(reading.step, reading.n_missing, values) for reading, values in found if reading.step]
     gaps: Gaps = {}
     n_terms = 0
-    for reading, values in typed.read(skipped=target):
-        readings.append(reading)
-        if (step := reading.step) is None:
-            continue
-        if isinstance(step, Number) and not reading.n_missing:
-            blocks.append(values)
-            n_terms += 1
-            continue
-        blocks += step.blocks(values)
-        if reading.n_missing and not isinstance(step, Factor):
+    for step, n_missing, values in used:
+        if n_missing and not isinstance(step, Factor):
             gap = Gap(np.isnan(values).nonzero()[0], None, n_terms + 1 if step.indicator else None)
             gaps[n_terms] = _with_codes(gap, step, typed)
         n_terms += sum(map(len, step.parts))
+    blocks = (block for step, _, values in used for block in step.blocks(values))
     X = assemble(recipe_of(readings), blocks, rows.size)
-    notes = table.attrs.get("notes", []) + notes_on(readings, response, rows.size, len(table))
+    own = response.notes if response else []
+    notes = table.attrs.get("notes", []) + description.notes(readings, own, rows.size, len(table))
     return Encoded(X, y[rows], rows, response, readings, gaps, notes)
 
 
@@ -235,39 +167,3 @@ def _with_codes(gap: Gap, step: Step, typed: Typed) -> Gap:
         return gap
     held = replace(step, missing=named).read(typed.column(step.name))
     return gap._replace(codes=held[gap.rows])
-
-
-def describe(table: pd.DataFrame, target: str | None, hints: Hints) -> dict[str, Any]:
-    """A row for each column. One that cannot be read has the reason, where a fit would stop."""
-    names = table.columns.tolist()
-    target = "" if target is None else columns.find(names, target)
-    typed = Typed(table, hints.resolved(names, target))
-    notes, found = list(table.attrs.get("notes", [])), {}
-    if target:
-        typed, response, _ = typed.with_target(target)
-        notes += notes_on([], response, len(typed.table), len(table))
-        found[target] = description.row_of(response.reading, len(table)) | {"remarks": "the target"}
-    plain, n_rows = typed.plain(), max(len(typed.table), 1)
-    for name in names:
-        if name in found:
-            continue
-        try:
-            own = (
-                plain[name][0]
-                if name in plain
-                else learn(typed.column(name), typed.hints, typed.habits)
-            )
-            found[name] = description.row_of(own, n_rows)
-        except ValueError as error:
-            unread = Reading(name, "empty", int(typed.table[name].isna().sum()))
-            found[name] = description.row_of(unread, n_rows) | {
-                "kind": "unreadable",
-                "remarks": str(error),
-            }
-        if name in typed.hints.ignore:
-            found[name] |= {"left_out": "you asked"}
-    return {
-        "rows": len(typed.table),
-        "description": [found[name] for name in names],
-        "notes": notes,
-    }

@@ -21,7 +21,9 @@ _IDENTIFIER = re.compile(
     rf"|(.* )?(?!({_ENDS_IN_ID})$)\w*id"
 )
 _POSTCODE = re.compile(r"(.* )?(zip|zip ?code|post ?code|postal ?code|plz|fips)")
-_DATE = re.compile(r"(.* )?(date|datetime|timestamp|datum|fecha|dob)( .*)?|day|.* (at|on)")
+_DATE = re.compile(
+    r"(?!.*to date)(.* )?(date|datetime|timestamp|datum|fecha|dob)( .*)?|day|.*ed (at|on)"
+)
 _BREAKS = re.compile(r"[\s_.:-]+|(?<=[a-z])(?=[A-Z#])")
 # Any name that one of the three could match has one of these, which is much quicker to look for.
 _TELLING = re.compile(
@@ -59,6 +61,8 @@ def kind_of(column: Column, is_factor: bool = False) -> Kind:
         return "number"
     if column.is_word.all():
         return "empty"
+    if _is_named_code(column):
+        return _kind_of_labels(column)
     kind = kind_of_text(column)
     if kind != "number":
         return kind or _kind_of_labels(column)
@@ -68,6 +72,15 @@ def kind_of(column: Column, is_factor: bool = False) -> Kind:
         # Measurements such as 07.25 are padded only to line up.
         return "number" if as_codes == "identifier" and (values % 1).any() else as_codes
     return "number" if column.numerals.unit.any() else _kind_of_numbers(column, values)
+
+
+def _is_named_code(column: Column) -> bool:
+    """Under a name such as ``subject``, 207a beside 100 is one more label and no mistake."""
+    if not _IDENTIFIER.fullmatch(_words(column.name)):
+        return False
+    return any(
+        re.fullmatch(r"[\w-]*[A-Za-z][\w-]*", cell) for cell in column.values[~column.is_word]
+    )
 
 
 def kind_of_text(column: Column) -> Literal["number", "date"] | None:
@@ -103,7 +116,8 @@ def _prevails(column: Column, is_read: Bools) -> bool:
     """Whether such values are most of the rows or of the values, and the rest no levels."""
     is_odd = ~is_read & ~column.is_word
     n_odd = column.counts[is_odd].sum()
-    if n_odd > is_odd.sum() and column.n_distinct <= min(_FEW_LEVELS, column.n_filled / 3):
+    most = _FEW_LEVELS + 2 * min(int(is_odd.sum()) - 1, _FEW_LEVELS)  # as with the cards 2 to A
+    if n_odd > is_odd.sum() and column.n_distinct <= min(most, column.n_filled / 3):
         return False
     return bool(column.counts[is_read].sum() >= n_odd or is_read.sum() > 2 * is_odd.sum())
 
@@ -118,12 +132,15 @@ def _kind_of_numbers(column: Column, values: Floats) -> Kind:
     is_joined = dates.are_run_together(values.min(), values.max())
     if is_joined or _DATE.fullmatch(words):
         is_dated = not np.isnan(dates.from_numbers(values.astype(float))).any()
-        if is_dated and not _IDENTIFIER.fullmatch(words):
+        # Smaller counts are as likely those of R or SAS, which start elsewhere.
+        if is_dated and values.max() > dates.SERIAL_OF_1970 and not _IDENTIFIER.fullmatch(words):
             return "date"
-    if not may_be_no_number(column.name) or (values % 1).any():
+    if not may_be_no_number(column.name) or (values != np.floor(values)).any():
         return "number"
     if _POSTCODE.fullmatch(words):
         return _kind_of_labels(column)
     filled = column.without(column.is_word)
     is_unique = filled.n_distinct == filled.n_filled > 1
+    if words in ("number", "num", "no"):  # Alone these may name counts, which do not run on.
+        is_unique &= bool(np.ptp(values) < 2 * filled.n_filled)
     return "identifier" if is_unique and _IDENTIFIER.fullmatch(words) else "number"

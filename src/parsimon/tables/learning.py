@@ -23,7 +23,6 @@ MAX_LEVELS = 5_000
 _ROWS_FOR_A_TERM = 5  # With fewer, one odd row sets its coefficient.
 _SPANS: dict[Period, float] = {"month": 360, "weekday": 13, "hour": 1.9}  # days, to come round
 _ROWS_IN_A_SEASON = 3
-_SORTED_AT_ONCE = 2_000_000
 
 
 class Habits(NamedTuple):
@@ -134,33 +133,39 @@ def _number_reading(step: Number, n_missing: int, codes: dict[str, int]) -> Read
 def learn_plain_numbers(
     names: Sequence[str], block: Floats, hints: Hints, habits: Habits
 ) -> Iterator[Reading | None]:
-    """`learn` for thousands of numeric columns at once, each a row of ``block``.
+    """`learn` for many numeric columns at once, each a row of ``block``.
 
     It gives None for any that might be more than plain numbers.
     """
     n_rows = block.shape[1]
     mark = hints.decimal or numbers.usual_mark(habits.marks)
-    count = max(_SORTED_AT_ONCE // max(n_rows, 1), 1)
-    for start in range(0, len(names), count):
-        ordered = np.sort(block[start : start + count], axis=1)  # NaN comes last.
-        n_filled = n_rows - np.isnan(ordered).sum(axis=1)
-        ranks = np.array([0 * n_filled, (n_filled - 1) // 2, n_filled // 2, n_filled - 1])
-        low, lower, upper, high = ordered[np.arange(len(ordered)), ranks]
-        is_plain = np.isfinite(low) & np.isfinite(high) & ~dates.are_run_together(low, high)
-        is_plain &= ~missing.may_have_codes(ordered, low, high)
-        if named := as_floats(hints.codes("")):
-            is_plain &= ~np.isin(ordered, named).any(axis=1)
-        with np.errstate(invalid="ignore"):
-            facts = [is_plain, (lower + upper) / 2, low, high, n_rows - n_filled]
-        for name, plain, fill, least, most, n_missing in zip(
-            names[start : start + count], *(fact.tolist() for fact in facts), strict=True
-        ):
-            if not plain or name in hints.own_missing or kinds.may_be_no_number(name):
-                yield None
-                continue
-            has_indicator = hints.derives and _has_indicator(n_missing, n_rows)
-            step = Number(name, fill, least, most, has_indicator, mark, "", hints.codes(name))
-            yield _number_reading(step, n_missing, {})
+    is_nan = np.isnan(block)
+    n_missing = is_nan.sum(axis=1) if is_nan.any() else np.zeros(len(block), np.int64)
+    low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+    is_plain = np.isfinite(low) & np.isfinite(high) & ~dates.are_run_together(low, high)
+    is_plain &= ~missing.may_have_codes(block, low, high)
+    if named := as_floats(hints.codes("")):
+        is_plain &= ~np.isin(block, named).any(axis=1)
+    facts = is_plain, _medians(block, n_rows - n_missing), low, high, n_missing
+    for name, plain, fill, least, most, count in zip(
+        names, *(fact.tolist() for fact in facts), strict=True
+    ):
+        if not plain or name in hints.own_missing or kinds.may_be_no_number(name):
+            yield None
+            continue
+        has_indicator = hints.derives and _has_indicator(count, n_rows)
+        step = Number(name, fill, least, most, has_indicator, mark, "", hints.codes(name))
+        yield _number_reading(step, count, {})
+
+
+def _medians(block: Floats, n_filled: Ints) -> Floats:
+    """That of each row. Both sorting and partitioning put NaN last."""
+    lower, upper = (n_filled - 1) // 2, n_filled // 2
+    with np.errstate(invalid="ignore"):
+        if len(block) > 1:
+            return np.sort(block, axis=1)[np.arange(len(block)), [lower, upper]].mean(axis=0)
+        parted = np.partition(block[0], upper[0])
+        return (parted[: lower[0] + 1].max(initial=-np.inf) + parted[upper]) / 2
 
 
 def _factor(column: Column, hints: Hints) -> Reading:
@@ -169,6 +174,8 @@ def _factor(column: Column, hints: Hints) -> Reading:
     if column.n_blank:
         counts[MISSING] = counts.get(MISSING, 0) + column.n_blank
     by_size = sorted(counts, key=lambda level: (-counts[level], level))
+    if len(by_size) > 1 and by_size[0] == MISSING and counts[by_size[1]] >= _ROWS_FOR_A_TERM:
+        by_size[:2] = by_size[1::-1]  # Being missing is a term, and no base to compare with.
     reading = Reading(name, "factor", column.n_blank, values=some(by_size))
     base = _base(name, by_size, found, hints)
 

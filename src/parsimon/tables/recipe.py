@@ -4,7 +4,7 @@ A step turns one column into parts. A part is one number, or the indicators of s
 enters or leaves a model whole.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple
 
@@ -36,6 +36,9 @@ class Remark(NamedTuple):
 
     text: str
     is_warning: bool = False
+
+    def __str__(self) -> str:
+        return f"Warning: {self.text}" if self.is_warning else self.text
 
 
 @dataclass(frozen=True)
@@ -221,7 +224,7 @@ def _outliers(
     rows: pd.Index,
     values: Floats,
     seen: tuple[float, float],
-    write: Any,
+    write: Callable[[float], str],
 ) -> list[Remark]:
     if not is_far.any():
         return []
@@ -259,7 +262,7 @@ def sources_of(recipe: Sequence[Step]) -> list[str]:
     return [step.name for step in recipe for part in step.parts for _ in part]
 
 
-def assemble(recipe: Sequence[Step], blocks: Sequence[np.ndarray], n_rows: int) -> Matrix:
+def assemble(recipe: Sequence[Step], blocks: Iterable[np.ndarray], n_rows: int) -> Matrix:
     """X from the numbers or the integer codes of each part; sparse if it is mostly zeros."""
     widths = [len(part) for step in recipe for part in step.parts]
     if sum(widths) > 10 * len(widths) + 100:  # A row has at most one entry for each part.

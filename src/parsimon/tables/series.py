@@ -9,9 +9,10 @@ import pandas as pd
 
 from parsimon.tables import columns
 from parsimon.tables.description import IMPUTED
-from parsimon.tables.encode import Typed, encode_any
+from parsimon.tables.encode import encode_any
 from parsimon.tables.hints import Hints
 from parsimon.tables.time import even_order, time_column
+from parsimon.tables.typed import Typed
 
 
 class TimeSeries(NamedTuple):

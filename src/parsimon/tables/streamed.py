@@ -14,21 +14,20 @@ import pandas as pd
 
 from parsimon.runtime.arrays import Floats
 from parsimon.runtime.chunks import combined
-from parsimon.tables import columns, recipe
+from parsimon.tables import columns, description, recipe
 from parsimon.tables.cells.column import Column
 from parsimon.tables.cells.numerals import Mark
 from parsimon.tables.encode import (
     Encoded,
     check_rows,
     check_terms,
-    has_fraction,
-    notes_on,
     recipe_of,
 )
 from parsimon.tables.frames import frame_of
 from parsimon.tables.hints import Hints
 from parsimon.tables.learning import MAX_LEVELS, Habits, learn
 from parsimon.tables.target import Target, learn_target
+from parsimon.tables.typed import has_fraction
 
 type Pieces = Callable[[Collection[str]], Sequence[Any]]
 """Delayed frames, in which a file's cells in the named columns are as they were typed."""
@@ -155,5 +154,5 @@ def encode_lazily(read: Pieces, target: str, hints: Hints) -> Encoded:
     ]
     both = array.concatenate(blocks)
     n_rows = survey.columns[target].n_filled + survey.columns[target].n_blank
-    notes = survey.notes + notes_on(readings, response, n_used, n_rows)
+    notes = survey.notes + description.notes(readings, response.notes, n_used, n_rows)
     return Encoded(both[:, :-1], both[:, -1], np.empty(0, np.int64), response, readings, {}, notes)

@@ -21,7 +21,7 @@ def describe(
     """Print each column's kind, missing share and values, and what a fit would leave out."""
     from parsimon.cli import answers
     from parsimon.tables import columns, description
-    from parsimon.tables.encode import describe
+    from parsimon.tables.typed import describe
 
     answer = describe(source.whole(), target, source.hints)
     answer["warnings"] = []

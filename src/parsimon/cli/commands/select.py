@@ -122,5 +122,5 @@ def predict(
         return
     table = source.whole()
     predictions, remarks = found.predictions(table)
-    answers.print_notes([*table.attrs.get("notes", []), *(remark.text for remark in remarks)])
+    answers.print_notes([*table.attrs.get("notes", []), *map(str, remarks)])
     write_csv([beside(predictions, table[found.identifiers_in(table)])], output)

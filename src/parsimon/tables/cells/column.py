@@ -33,7 +33,7 @@ class Column:
     storage: Storage
     values: np.ndarray
     counts: Ints
-    rows: np.ndarray  # the label of a row that has each value
+    rows: pd.Index  # the label of a row that has each value
     n_blank: int
     places: Ints | None = None  # each row's value, with -1 for a blank. A sum has no rows.
     n_thinned: int = 0  # values that were dropped, to bound the size of a sum
@@ -56,19 +56,18 @@ class Column:
             if np.isinf(values).any():
                 row = labels[int(np.isinf(values).argmax())]
                 raise ValueError(f"Column {name!r} has an infinite value in row {row}.")
-        places = np.where(is_there, is_there.cumsum() - 1, -1)
-        values = values[is_there]
-        ones, n_blank = np.ones(values.size, np.int64), len(series) - values.size
-        return cls(name, storage, values, ones, labels.to_numpy()[is_there], n_blank, places)
+        ones = np.broadcast_to(np.int64(1), values.shape)
+        return cls(name, storage, values, ones, labels, 0, np.arange(values.size)).without(
+            ~is_there
+        )
 
     @classmethod
     def _counted(
         cls, name: str, storage: Storage, values: np.ndarray, places: Ints, labels: pd.Index
     ) -> Column:
         counts = np.bincount(places + 1, minlength=values.size + 1)
-        first = np.zeros(values.size + 1, np.int64)
-        first[places[::-1] + 1] = np.arange(places.size)[::-1]
-        rows = labels.to_numpy()[first[1:]]
+        # Values are numbered as they first appear.
+        rows = labels[np.maximum.accumulate(places).searchsorted(np.arange(values.size))]
         return cls(name, storage, values, counts[1:], rows, int(counts[0]), places)
 
     @property
@@ -138,6 +137,8 @@ class Column:
     def by_row(self, values: np.ndarray, blank: Any) -> np.ndarray:
         """From something for each value, that for each row."""
         assert self.places is not None
+        if not (self.is_spelt or self.n_blank) and values.size == self.places.size:
+            return values
         return np.append(values, blank)[self.places]
 
     def cite(self, is_meant: Bools) -> str:
@@ -152,6 +153,8 @@ class Column:
         """With each value once."""
         if self.is_spelt or self.places is None:
             return self
+        if (self.values[1:] > self.values[:-1]).all():  # as row numbers are
+            return replace(self, places=None)
         values, counts = np.unique(self.values, return_counts=True)
         # Only text is ever cited by the rule, and finding first rows would treble the time.
         return replace(
@@ -184,7 +187,7 @@ class Column:
         both = np.concatenate([self.values, other.values])
         places, values = pd.factorize(both, sort=not self.is_spelt)
         counts = np.bincount(places, np.concatenate([self.counts, other.counts])).astype(np.int64)
-        rows = np.concatenate([self.rows, other.rows])[np.unique(places, return_index=True)[1]]
+        rows = self.rows.append(other.rows)[np.unique(places, return_index=True)[1]]
         n_thinned = self.n_thinned + other.n_thinned
         return Column(
             self.name, self.storage, values, counts, rows, n_blank, None, n_thinned, self.categories
@@ -266,10 +269,11 @@ def _spellings(series: pd.Series) -> tuple[np.ndarray, Ints]:
         raise ValueError(
             f"Column {series.name!r} holds lists or records; name it with --ignore."
         ) from None
-    cells = np.asarray(found, object).tolist()
+    values = np.asarray(found, object)
+    cells = values.tolist()
     trimmed = [cell.strip() if type(cell) is str else _typed(cell) for cell in cells]
-    values = np.array(trimmed, object)
-    if trimmed != cells or "" in trimmed:
+    if trimmed != cells or not all(trimmed):
+        values = np.array(trimmed, object)
         values[values == ""] = None
         merged, values = pd.factorize(values)
         places = np.append(merged, -1)[places]

@@ -20,7 +20,7 @@ MONTHS = (
 )
 
 _YEARS = (1000, 2999)
-_SERIALS, _SERIAL_OF_1970 = (10_000, 80_000), 25_569  # a spreadsheet's days, from 1927 to 2119
+_SERIALS, SERIAL_OF_1970 = (10_000, 80_000), 25_569  # a spreadsheet's days, from 1927 to 2119
 _RUN_TOGETHER = (1800_01_01, 2199_12_31)
 _MONTH_NUMBERS = {
     spelling.lower(): k for k, name in enumerate(MONTHS, 1) for spelling in (name, name[:3])
@@ -53,7 +53,7 @@ _PERIODS = (
     rf"q(?P<quarter>9)[-/ ]?{_YEAR}",
 )
 _FORMS = [*(f"(?i){_WEEKDAY}{day}{_CLOCK}" for day in _DAYS), *(f"(?i){p}" for p in _PERIODS)]
-_MAYBE_DATE = re.compile(r"(?i).*(?:9[-/.年mq: ]+9|[a-z][-/., ]*99|99[-/ ][a-z])")
+_MAYBE_DATE = re.compile(r"(?i).*(?:9[-/.,年mq: ]+9|[a-z][-/., ]*99|99[-/ ][a-z])")
 _FIELDS = ("year", "month", "day", "one", "two", "quarter", "hour", "minute", "second")
 
 
@@ -152,7 +152,7 @@ def from_numbers(numbers: Floats) -> Floats:
     joined = np.where(is_joined, numbers, np.nan)
     moments = _midnights(joined // 10_000, joined // 100 % 100, joined % 100)
     is_serial = (numbers >= _SERIALS[0]) & (numbers <= _SERIALS[1])
-    return np.where(is_serial, np.round(DAY * (numbers - _SERIAL_OF_1970)), moments)
+    return np.where(is_serial, np.round(DAY * (numbers - SERIAL_OF_1970)), moments)
 
 
 def written(moment: float) -> str:

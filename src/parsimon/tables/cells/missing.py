@@ -31,13 +31,15 @@ _LONE_NINE = 3  # ranges. Small counts do reach 9, so it must be further off tha
 
 def is_conventional(numbers: Floats) -> Bools:
     """Whether each is all nines, or negative and round."""
-    return np.isin(numbers, _CONVENTIONAL)
+    return _CONVENTIONAL.take(_CONVENTIONAL.searchsorted(numbers), mode="clip") == numbers
 
 
-def may_have_codes(ordered: Floats, low: Floats, high: Floats) -> Bools:
-    """For each row of sorted values, a quick test that `codes_among` cannot pass without."""
+def may_have_codes(block: Floats, low: Floats, high: Floats) -> Bools:
+    """For each row of values, a quick test that `codes_among` cannot pass without."""
     is_suspect = is_conventional(low) & (low < 0) | is_conventional(high)
-    rows = ordered[is_suspect]
+    if not is_suspect.any():
+        return is_suspect
+    rows = block[is_suspect]
     rest = np.where(is_conventional(rows), np.nan, rows)
     least, most = np.fmin.reduce(rest, axis=1), np.fmax.reduce(rest, axis=1)
     is_above = high[is_suspect] - most > most - least
@@ -47,7 +49,8 @@ def may_have_codes(ordered: Floats, low: Floats, high: Floats) -> Bools:
 
 def codes_among(values: Floats, counts: Ints) -> Floats:
     """Those of these sorted, distinct values that are conventional, repeated and far off."""
-    is_code = is_conventional(values) & (counts > 1)
+    is_code = counts > 1
+    is_code[is_code] = is_conventional(values[is_code])
     while is_code.any():
         is_far = are_far(values[is_code], values[~is_code], counts[~is_code])
         if is_far.all():

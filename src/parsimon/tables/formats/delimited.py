@@ -7,15 +7,18 @@ import codecs
 import csv
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from io import BytesIO, StringIO, TextIOWrapper
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
+from pandas.errors import DtypeWarning, ParserError
 
 from parsimon.tables.cells import missing, numbers
 from parsimon.tables.cells.column import Column
@@ -30,7 +33,8 @@ _FEWEST_HEAD_ROWS = 8
 _SHOWS_MARKS = 500  # rows of a column that was known to be text
 _EXACT = 2.0**53  # Floats hold every whole number below it.
 _BLANK = ["", *missing.WORDS]
-_LISTED_COLUMNS = 2_000  # Beyond them, telling pandas each one's missing words costs too much.
+_WIDE = 2_000  # columns, past which what pandas does for each one is most of the time
+_BLOCK = 120_000  # bytes to scan at once, which stay in the processor's cache
 
 
 class Span(NamedTuple):
@@ -76,8 +80,9 @@ class Delimited:
         check_size(path, text.width, "columns")
         if not options.header:
             return text
-        layout.check_header(head.names, str(path))
-        count, notes = layout.subheaders(head.rows, head.skipped + 1)
+        if not options.every_row:
+            layout.check_header(head.names, str(path))
+        count, notes = layout.subheaders(head.rows, head.skipped + 1, options.every_row)
         head = head._replace(skipped=head.skipped + count, rows=head.rows[count:])
         return replace(text, head=head, notes=tuple(notes))
 
@@ -159,65 +164,117 @@ class Delimited:
         with self._open() as file:
             if self._has_start and self.head.skipped:
                 next(islice(self._rows(file), self.head.skipped - 1, None), None)
-            try:
-                yield file
-            except pd.errors.ParserError as error:  # pandas counts from where it began.
-                raise pd.errors.ParserError(self._recounted(str(error))) from None
+            yield file
 
-    def _recounted(self, message: str) -> str:
-        if found := re.search(r"EOF inside string starting at row (\d+)", message):
-            return f"a quote in row {int(found[1]) + self._first_row} is never closed"
-        return re.sub(r"(?<=line )\d+", lambda k: str(int(k[0]) + self._first_row - 1), message)
+    @cached_property
+    def _is_direct(self) -> bool:
+        """Whether it is plain UTF-8 with a line for each row above the data.
+
+        pandas can then be given the path, and parses on several threads.
+        """
+        is_utf8 = codecs.lookup(self.options.encoding).name == "utf-8"
+        if self.span or self.content is not None or packed.is_packed(self.path) or not is_utf8:
+            return False
+        with self.path.open("rb") as file:
+            lines = [file.readline(_LONGEST_LINE) for _ in range(self.head.skipped + 1)]
+        return all(line.count(b'"') % 2 == 0 and b"\r" not in line[:-2] for line in lines)
+
+    def _blocks(self) -> Iterator[bytes]:
+        """The rows of data as UTF-8, with plain line ends."""
+        if not self._is_direct:
+            with self._body() as text:
+                while lines := text.read(_BLOCK) + text.readline():
+                    yield lines.removeprefix("\ufeff").encode(errors="replace")
+            return
+        with self.path.open("rb") as file:
+            for _ in range(self.head.skipped):
+                file.readline()
+            while block := file.read(_BLOCK) + file.readline():
+                yield block.removeprefix(codecs.BOM_UTF8)
 
     def _parse(self, **options: Any) -> pd.DataFrame:
-        with self._body() as file:
-            body = pd.read_csv(
-                file,
-                sep=self.head.separator,
-                quoting=self.quoting,
-                header=None,
-                names=range(self.width),
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                keep_default_na=False,
-                low_memory=False,
-                **options,
-            )
+        with ExitStack() as stack:
+            source: Path | IO[str] = self.path
+            if self._is_direct:
+                # A column that is numbers in only some blocks is read again in any case.
+                stack.enter_context(catch_warnings(action="ignore", category=DtypeWarning))
+                options |= {"skiprows": self.head.skipped, "compression": None}
+            else:
+                source = stack.enter_context(self._body())
+            try:
+                body = pd.read_csv(
+                    source,
+                    sep=self.head.separator,
+                    quoting=self.quoting,
+                    header=None,
+                    names=range(self.width),
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    keep_default_na=False,
+                    low_memory=self._is_direct and not self._is_wide,
+                    **options,
+                )
+            except ParserError as error:
+                raise ParserError(self._recounted(str(error))) from None
         if not isinstance(body.index, pd.RangeIndex):  # pandas took extra cells for row names.
             raise ValueError(f"{self.path} has more values in a row than names in its header.")
-        return body
+        return body.copy() if self._is_wide else body  # A copy joins the columns into blocks.
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.width > _WIDE
+
+    def _recounted(self, message: str) -> str:
+        """pandas counts from where it began."""
+        above = 0 if self._is_direct else self._first_row - 1
+        if found := re.search(r"EOF inside string starting at row (\d+)", message):
+            return f"a quote in row {int(found[1]) + above + 1} is never closed"
+        return re.sub(r"(?<=line )\d+", lambda k: str(int(k[0]) + above), message)
 
     def _as_typed(self, body: pd.DataFrame, places: Collection[int]) -> pd.DataFrame:
         """With these columns read again, as text."""
         if not places:
             return body
-        whole = {} if 2 * len(places) > self.width else {"usecols": sorted(places)}
-        text = self._parse(dtype=object, na_values=[""], **whole)
+        some = {} if 2 * len(places) > self.width else {"usecols": sorted(places)}
+        text = self._parse(dtype=str, na_values=[""], **some)
         if len(places) == self.width:
             return text
-        return pd.concat([body.drop(columns=list(places)), text[list(places)]], axis=1)[
-            body.columns
-        ]
+        both = pd.concat([body.drop(columns=list(places)), text[list(places)]], axis=1)
+        return both[body.columns]
 
-    def _columns(self, padded: set[int]) -> pd.DataFrame:
-        mark: Mark = self.options.decimal or self.head.mark or "."
-        names = [""] * (self.width - len(self.head.names)) + self.head.names
+    def _with_text(self, text: set[int], worded: set[int], mark: Mark) -> pd.DataFrame:
+        """Words such as NA are missing values in all but the ``text`` columns.
+
+        pandas is quickest when it finds by itself that a column is text, as it will the ``worded``.
+        """
+        if not text:
+            return self._parse(decimal=mark, na_values=_BLANK)
+        if self._is_wide:  # Listing the words for each column would take longer than parsing.
+            as_typed = dict.fromkeys(text, lambda cell: cell or None)
+            return self._parse(decimal=mark, na_values=_BLANK, converters=as_typed)
+        blank = {k: [""] if k in text else _BLANK for k in range(self.width)}
+        return self._parse(decimal=mark, na_values=blank, dtype=dict.fromkeys(text - worded, str))
+
+    def _columns(self, scan: scanning.Scan) -> pd.DataFrame:
+        head = self.head
+        mark: Mark = self.options.decimal or head.mark or "."
         # A header may be short by R's row names or by a last empty cell, so both places are taken.
-        text = self.options.text_places(names) | self.options.text_places(self.head.names)
-        text |= self.head.text_places(mark) | padded
-        text &= set(range(self.width))
-        is_listed = bool(text) and self.width <= _LISTED_COLUMNS
-        blank = (
-            {k: [""] if k in text else _BLANK for k in range(self.width)} if is_listed else _BLANK
-        )
-        body = self._parse(decimal=mark, dtype=dict.fromkeys(text, object) or None, na_values=blank)
+        shifted = [""] * (self.width - len(head.names)) + head.names
+        text = self.options.text_places(shifted) | self.options.text_places(head.names)
+        worded = head.text_places(mark)
+        text = {k for k in text | worded | scan.padded if k < self.width}
+        body = self._with_text(text, worded - head.truth_places, mark)
 
         types = body.dtypes.tolist()
         late = {k for k, own in enumerate(types) if own.kind not in "fiu"} - text
-        has_words = {k for k in text if not is_listed and body[k].isna().any()}
-        body = self._as_typed(body, late | has_words | _rounded(body))
+        if not self._is_wide:  # Some may have been text in only some blocks of rows.
+            late |= {k for k in text if not isinstance(types[k], pd.StringDtype)}
+        if _count_padded(body, scan.padded & text) < scan.n_padded:  # Others came further down.
+            padded = scanning.scan(self._blocks(), head.separator, is_thorough=True).padded
+            late |= {k for k in padded - text if k < self.width}
+        body = self._as_typed(body, late | _rounded(body))
 
-        marks: set[Mark] = {self.head.mark} if self.head.mark else set()
+        marks: set[Mark] = {head.mark} if head.mark else set()
         for k in text | late:
             step = 1 if k in late else 1 + len(body) // _SHOWS_MARKS
             marks |= numbers.marks_shown(Column.of(body[k].iloc[::step], as_text=True))
@@ -227,21 +284,18 @@ class Delimited:
         return body
 
     def read(self) -> pd.DataFrame:
-        with self._body() as file:
-            scan = scanning.scan(file, self.head.separator)
+        scan = scanning.scan(self._blocks(), self.head.separator, is_thorough=False)
         check_size(self.path, scan.n_lines * self.width, "cells")
         can_retry = self.quoting != csv.QUOTE_NONE
         try:
-            body = self._columns(scan.padded)
-        except pd.errors.ParserError:
+            body = self._columns(scan)
+        except ParserError:
             if can_retry and self.head.separator == "\t":
                 return replace(self, quoting=csv.QUOTE_NONE).read()
             raise
         if can_retry and len(body) < scan.n_lines and self._has_swallowed_rows(body):
             return replace(self, quoting=csv.QUOTE_NONE).read()
         body.index += self._first_row
-        if self._has_start and not self.head.skipped and body[0].dtype == object:
-            body.iloc[:1, 0] = body.iloc[:1, 0].str.removeprefix("\ufeff")
         layout.noted(body, list(self.notes) if self._has_start else [])
         if self._has_end:
             body = layout.without_footer(body, self.options.every_row)
@@ -287,6 +341,11 @@ class Delimited:
                         bare.append(k)
         is_blank = table.index.isin(blank)
         return is_blank | layout.at_end(is_blank | table.index.isin(bare)) & self._has_end
+
+
+def _count_padded(body: pd.DataFrame, places: set[int]) -> int:
+    cells = (body[k].astype("str") for k in places)
+    return sum(int(((own >= "00") & (own < "0:")).sum()) for own in cells)  # : follows 9.
 
 
 def _rounded(body: pd.DataFrame) -> set[int]:

@@ -20,6 +20,7 @@ _PLAIN = {
 }
 _SHOWS = {mark: re.compile(rf"[+-]?(0[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))") for mark in ".,"}
 _JUDGED_CELLS = 20_000
+_PARTS_OF_A_CELL = 5  # as in 5 Jan 2024 9:30 AM
 
 
 def split(lines: Iterable[str], separator: str) -> Iterable[list[str]]:
@@ -44,8 +45,8 @@ class Head(NamedTuple):
             aligned = cls._split_by(lines, SPACES, has_header)
             is_even = len({len(row) for row in aligned.rows if row}) == 1
             if aligned.is_regular and (is_even or not best.names) and aligned.has_numbers:
-                return aligned
-        if not best.names and len(lines) > has_header:  # A single column has no separator.
+                best = aligned
+        if (not best.names or best.splits_one_column) and len(lines) > has_header:
             rows = [[line.strip().strip('"')] for line in lines]
             names = rows[0] if has_header else layout.made_up(1)
             return cls("\t", int(has_header), names, rows[has_header:])
@@ -83,6 +84,13 @@ class Head(NamedTuple):
         return self.is_regular, -self.skipped, is_whole or self.separator != ",", len(self.names)
 
     @property
+    def splits_one_column(self) -> bool:
+        """Whether its title is really a lone name, and its header a cell like 1,5 or 12 kg."""
+        judged = self.names if self.separator == SPACES else self.names[:1]
+        is_short = self.skipped == 2 and len(self.names) <= _PARTS_OF_A_CELL
+        return is_short and any(map(layout.NUMBER.fullmatch, judged))
+
+    @property
     def has_numbers(self) -> bool:
         return any(layout.NUMBER.fullmatch(cell) for row in self.rows[:5] for cell in row)
 
@@ -108,6 +116,12 @@ class Head(NamedTuple):
                 ):
                     return ","
         return None
+
+    @property
+    def truth_places(self) -> set[int]:
+        """The columns that a parser might take for booleans."""
+        firsts = enumerate(next(iter(cells), "").lower() for cells in self._columns())
+        return {k for k, cell in firsts if cell in ("true", "false")}
 
     def text_places(self, mark: Mark) -> set[int]:
         """The columns that are surely no plain numbers. Others may turn out not to be."""

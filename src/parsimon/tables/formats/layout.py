@@ -19,6 +19,7 @@ NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?[%)]?")
 
 _SUMMARY = re.compile(r"(?i)(grand |sub)?totals?:?|(sum|mean|average):?")
 _FOOTER_ROWS = 20
+_ROUNDING = 0.02  # standard deviations, by which a written mean may be off
 _SUBHEADERS = 3
 _JUDGED = 50  # columns, by which a row is told from data
 
@@ -56,7 +57,7 @@ def _is_value(cells: Sequence[str]) -> tuple[Bools, Bools]:
     return column.by_row(is_value, False), column.by_row(~is_value & ~column.is_word, False)
 
 
-def subheaders(rows: Rows, first_row: int) -> tuple[int, list[str]]:
+def subheaders(rows: Rows, first_row: int, every_row: bool) -> tuple[int, list[str]]:
     """How many of these rows under a header hold units or codes, and a note for each."""
     width = min(max(map(len, rows), default=0), _JUDGED)
     grid = np.array([[*row[:width], *[""] * (width - len(row))] for row in rows], object)
@@ -70,7 +71,8 @@ def subheaders(rows: Rows, first_row: int) -> tuple[int, list[str]]:
     for k in range(below.start):
         is_stray = is_word[k] & has_values
         is_level = (grid[k + 1 :] == grid[k]).any(axis=0) & is_word[k] & ~has_values
-        is_units = is_stray.any() and not (is_value[k] & has_values).any() and not is_level.any()
+        has_strays = is_stray.sum() > every_row  # One alone may be a mistake in a row to predict.
+        is_units = has_strays and not (is_value[k] & has_values).any() and not is_level.any()
         is_titled = grid[k, 0].endswith(":") or grid[k, 0].lower() in ("transform", "factors")
         if not (is_units or (is_titled and not is_level[0])):
             break
@@ -148,7 +150,7 @@ def without_footer(table: pd.DataFrame, every_row: bool) -> pd.DataFrame:
         cells = [spelt(cell).strip() for cell in row[places[:_JUDGED]]]
         above = table.iloc[:k, places[0]]
         is_remark = places[0] == 0 and _is_remark(cells, row.size)
-        if not (is_remark or _is_total(cells[0], above)):
+        if not (is_remark or _is_total(cells[0], above, table, k)):
             break
         if every_row and not _is_out_of_place(cells[0], above):
             break
@@ -167,14 +169,16 @@ def _is_remark(cells: list[str], width: int) -> bool:
     return (": " in cells[0] or is_prose or cells[0] == "```") and bool(_is_value(cells[:1])[1][0])
 
 
-def _is_total(heading: str, above: pd.Series) -> bool:
-    """Whether a row is headed as a summary, and no other is."""
+def _is_total(heading: str, above: pd.Series, table: pd.DataFrame, k: int) -> bool:
+    """Whether row k is headed as a summary, and no other is."""
     if not _SUMMARY.fullmatch(heading) or (above == heading).any():
         return False
-    if "total" in heading.lower() or _is_out_of_place(heading, above):
+    if "average" not in heading.lower() or _is_out_of_place(heading, above):
         return True
-    # "Average" could also be a level of a factor, but not a name among names.
-    return len(above) > _FOOTER_ROWS and 2 * above.nunique() > len(above)
+    # "Average" could also be a grade, unless it is a name among names or the row has the means.
+    numbers = table.select_dtypes("number")
+    miss = (numbers.iloc[k] - numbers.iloc[:k].mean()).abs() / numbers.iloc[:k].std()
+    return k > _FOOTER_ROWS and (2 * above.nunique() > k or bool(miss.max() < _ROUNDING))
 
 
 def _is_out_of_place(cell: str, above: pd.Series) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from parsimon.tables.cells.column import spelt
+from parsimon.tables.cells.column import as_floats, spelt
 from parsimon.tables.formats import layout, packed
 from parsimon.tables.formats.options import ReadOptions, check_size
 
@@ -22,13 +22,14 @@ _NO_ANSWER = re.compile(
 
 
 def _labelled(table: pd.DataFrame, labels: Mapping[str, Mapping[Any, Any]]) -> pd.DataFrame:
-    """A column whose every value has a label is a factor, in the order of its codes.
+    """A column whose every value has a label in words is a factor, in the order of its codes.
 
     Any other keeps its numbers, except those with a label such as "refused".
     """
     for name, own in labels.items():
         values = table[name].dropna().unique()
-        if set(values.tolist()) <= own.keys():
+        is_worded = 2 * len(as_floats([str(label) for label in own.values()])) <= len(own)
+        if is_worded and set(values.tolist()) <= own.keys():
             order = dict.fromkeys(spelt(own[value]) for value in sorted(values))
             table[name] = pd.Categorical(table[name].map(own), list(order), ordered=True)
         elif codes := [code for code in values if _NO_ANSWER.search(str(own.get(code, "")))]:
@@ -70,7 +71,7 @@ def _sas(content: bytes, path: Path, options: ReadOptions) -> pd.DataFrame:
         library = _readstat("A SAS catalogue of labels")
         table, facts = library.read_sas7bdat(BytesIO(content))
         sets = library.read_sas7bcat(catalogue)[1].value_labels
-        owners = facts.variable_to_label.items()
+        owners = [(name, key.removesuffix(".")) for name, key in facts.variable_to_label.items()]
         return _labelled(table, {name: sets[key] for name, key in owners if key in sets})
     if is_transport:
         table = pd.read_sas(BytesIO(content), format="xport", encoding=options.encoding)

@@ -1,18 +1,22 @@
 """What the bytes of delimited text show before they are parsed."""
 
 import re
-from typing import IO, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from parsimon.runtime.arrays import Ints
 
-_BLOCK = 250_000  # characters, which stay in the processor's cache
+_NEWLINE, _QUOTE, _SPACE, _ZERO = b'\n" 0'
 
 
 class Scan(NamedTuple):
+    """A cell is padded if it starts as 007 does, which a parser would make 7."""
+
     n_lines: int
-    padded: set[int]  # the columns with a cell like 007, which a parser would make 7
+    n_padded: int
+    padded: set[int]  # the columns of those that were looked at
 
 
 def outside_quotes(block: bytes, separator: str, marks: str) -> Ints:
@@ -21,10 +25,14 @@ def outside_quotes(block: bytes, separator: str, marks: str) -> Ints:
     is_mark = codes == ord(marks[0])
     for mark in marks[1:]:
         is_mark |= codes == ord(mark)
-    places = np.flatnonzero(is_mark)
-    if b'"' not in block:
+    return _unquoted(np.flatnonzero(is_mark), block, separator)
+
+
+def _unquoted(places: Ints, block: bytes, separator: str) -> Ints:
+    if places.size == 0 or b'"' not in block:
         return places
-    quotes = np.flatnonzero(codes == ord('"'))
+    codes = np.frombuffer(block, np.uint8)
+    quotes = np.flatnonzero(codes == _QUOTE)
     opening = quotes[::2][quotes[::2] > 0]
     if not np.isin(codes[opening - 1], list(f'{separator}\n\r"'.encode())).all():
         # A quote opens a cell only at its start, so that in `5" disk` is a character like any.
@@ -35,20 +43,35 @@ def outside_quotes(block: bytes, separator: str, marks: str) -> Ints:
     return places[quotes.searchsorted(places, "right") % 2 == 0]
 
 
-def scan(file: IO[str], separator: str) -> Scan:
-    n_lines, padded = 0, set[int]()
-    while text := file.read(_BLOCK) + file.readline():
-        block = f"\n{text}".encode(errors="replace")
+def scan(blocks: Iterable[bytes], separator: str, is_thorough: bool) -> Scan:
+    """Each block is whole lines. Only the first padded cells are placed, unless ``is_thorough``."""
+    n_lines, n_padded, padded = 0, 0, set[int]()
+    for lines in blocks:
+        block = b"\n" + lines
         codes = np.frombuffer(block, np.uint8)
-        n_lines += text.count("\n") + (not text.endswith("\n"))
-        # A zero before a digit, and after neither a digit nor a point
-        is_digit = codes - np.uint8(ord("0")) < 10
-        is_zero = (codes[1:-1] == ord("0")) & is_digit[2:] & ~is_digit[:-2]
-        before = np.flatnonzero(is_zero & (codes[:-2] != ord(".")))
-        before = before[np.isin(codes[before], list(f'{separator}\n" '.encode()))]
-        if before.size:
+        n_lines += int(np.count_nonzero(codes[:-1] == _NEWLINE))
+        starts = _unquoted(_padded(codes, ord(separator)), block, separator)
+        n_padded += starts.size
+        if starts.size and (is_thorough or not padded):
             ends = outside_quotes(block, separator, f"\n{separator}")
-            starts = np.flatnonzero(codes[ends] == ord("\n"))
-            cell = ends.searchsorted(before, "right") - 1
-            padded.update(np.unique(cell - starts[starts.searchsorted(cell, "right") - 1]).tolist())
-    return Scan(n_lines, padded)
+            firsts = np.flatnonzero(codes[ends] == _NEWLINE)
+            cell = ends.searchsorted(starts, "right") - 1
+            padded.update(np.unique(cell - firsts[firsts.searchsorted(cell, "right") - 1]).tolist())
+    return Scan(n_lines, n_padded, padded)
+
+
+def _padded(codes: np.ndarray, separator: int) -> Ints:
+    """Where the separator or line end is before each cell that starts with a zero and a digit."""
+    is_found = codes[2:] - np.uint8(_ZERO) < 10
+    is_found &= codes[1:-1] == _ZERO
+    is_break = codes[:-2] <= ord(",")  # This takes in tabs, line ends, spaces and quotes.
+    if separator > ord(","):
+        is_break |= codes[:-2] == separator
+    is_found &= is_break
+    before = np.flatnonzero(is_found)
+    if before.size == 0:
+        return before
+    before -= codes[before] == _QUOTE
+    while (is_space := codes[before] == _SPACE).any():
+        before -= is_space
+    return before[(codes[before] == separator) | (codes[before] == _NEWLINE)]

@@ -75,8 +75,11 @@ def from_grid(grid: np.ndarray, merged: Merged, path: Path, options: ReadOptions
     names, skipped, notes = layout.made_up(grid.shape[1]), 0, list[str]()
     if options.header:
         names = _text(grid[:1])[0]
-        layout.check_header(names, str(path))
-        count, notes = layout.subheaders(_text(grid[1 : layout.HEAD_ROWS]), at + 2)
+        if not options.every_row:
+            layout.check_header(names, str(path))
+        count, notes = layout.subheaders(
+            _text(grid[1 : layout.HEAD_ROWS]), at + 2, options.every_row
+        )
         skipped = 1 + count
     body = pd.DataFrame(grid[skipped:], range(at + skipped + 1, at + len(grid) + 1), dtype=object)
     body = layout.without_footer(layout.noted(body, notes), options.every_row)
