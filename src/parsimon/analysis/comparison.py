@@ -15,6 +15,7 @@ from parsimon.analysis.learners import predicted_mean
 from parsimon.designs import MemoryDesign
 from parsimon.estimators import columns, parameters
 from parsimon.estimators.base import PathModel
+from parsimon.estimators.docs import documented
 from parsimon.estimators.linear import Ridge
 from parsimon.estimators.registry import METHODS
 from parsimon.families.base import Family
@@ -40,6 +41,7 @@ class Fitted(NamedTuple):
     seconds: float
 
 
+@documented
 def compare(
     X: Any,
     y: ArrayLike,
@@ -56,12 +58,16 @@ def compare(
 
     Parameters
     ----------
-    X : array, sparse matrix or frame
-        It may have missing values and, in a frame, text.
+    X : array, sparse matrix or frame of shape (n_rows, n_features)
+        The columns. They may have missing values and, in a frame, text.
     methods : sequence or mapping, optional
-        Names as on the command line, or any scikit-learn estimators; a mapping names them.
-    family : {"gaussian", "binomial", "poisson"}, optional
-        By default binomial if y has two values, else Gaussian.
+        Names as on the command line, or any scikit-learn estimators; a mapping names them. By
+        default the lasso, the relaxed lasso, the elastic net, ridge, MCP and, for least squares,
+        stepwise selection.
+    family : str or Family, optional
+        The loss, as in `Lasso`. By default binomial if y has two values, else Gaussian.
+    cv : int, array of shape (n_rows,), splitter or iterable of (train, test), default=10
+        The folds: their number, each row's fold, a scikit-learn splitter, or the rows of each.
 
     Returns
     -------
@@ -70,6 +76,20 @@ def compare(
         and ``"empty"`` for the mean. ``error`` is the held-out mean squared error or deviance,
         with its ``se`` over folds. ``size`` is the mean number of columns kept, ``stability`` the
         mean share of them that two folds agree on, and ``seconds`` the time of one fit.
+
+    See Also
+    --------
+    select : Also chooses among methods, and reports on the winner.
+    drop_test : Compares one method with and without a column.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> table = ps.compare(X, y, ["lasso", "ridge"], cv=5)
+    >>> table["error"].pow(0.5).round().to_dict()
+    {'lasso': 55.0, 'ridge': 55.0, 'all-columns': 55.0, 'empty': 77.0}
     """
     inputs.refuse_lazy(X)
     check_order(X=X, y=y, sample_weight=sample_weight, groups=groups, cv=cv)

@@ -17,12 +17,14 @@ from parsimon.designs import MemoryDesign
 from parsimon.estimators import columns as column_parameters
 from parsimon.estimators import parameters
 from parsimon.estimators.base import PathModel
+from parsimon.estimators.docs import documented
 from parsimon.estimators.resampled import MOST_RESAMPLES
 from parsimon.estimators.sqrt_lasso import SqrtLasso
 from parsimon.runtime import containers, inputs, progress, threads
 from parsimon.runtime.alignment import check_order
 
 
+@documented
 def drop_test(
     X: Any,
     y: ArrayLike,
@@ -39,39 +41,58 @@ def drop_test(
     random_state: Any = 0,
     n_jobs: int | None = -1,
 ) -> pd.DataFrame:
-    """What a learner loses without each column or group, given all the others.
+    """Measure what a learner loses without each column or group, given all the others.
 
     It is fitted with and without on the same bootstrap samples, tuning included, and scored on
-    the rows that they leave out. The standard error is over rows (Efron and Tibshirani 1997), so
-    more samples do not make a difference look surer than the data allow.
+    the rows that they leave out. The standard error is over rows, so more samples do not make a
+    difference look surer than the data allow.
 
     Parameters
     ----------
     estimator : scikit-learn regressor or two-class classifier, optional
         By default least squares with twice as many rows as columns, else `SqrtLasso`. A
         classifier is scored by the squared error of its probabilities.
-    columns : optional
+    columns : column or sequence of columns, optional
         Test only these, by name or position, each with its group.
-    feature_groups : optional
-        As in `GroupLasso`.
     eliminate : bool, default=False
         Remove the most droppable and test again, until none is. Losses are always measured from
         the model with all columns, so they cannot pile up.
     margin : float, default=0.05
         A loss below this share of the mean squared error is immaterial.
     level : float, default=0.95
-        Of each one-sided bound.
+        The confidence of each one-sided bound.
+    n_resamples : int, default=500
+        The number of bootstrap samples, at least 20.
     groups : array of shape (n_rows,), optional
         Rows with one label are drawn together, and are one unit of evidence.
 
     Returns
     -------
     DataFrame
-        ``change`` in mean squared error, its ``se``, ``lower`` and ``upper``, and a ``verdict``:
-        ``"droppable"`` if ``upper`` is below the margin, else ``"needed"`` if ``lower`` is above
-        zero, else ``"undecided"``. ``rmse_with`` and ``rmse_without`` are over all samples, and
+        The ``change`` in mean squared error, its ``se``, ``lower`` and ``upper``, and a
+        ``verdict``: "droppable" if ``upper`` is below the margin, else "needed" if ``lower`` is
+        above zero, else "undecided". ``rmse_with`` and ``rmse_without`` are over all samples, and
         ``resampled_with`` and ``resampled_without`` hold an array with that of each sample. With
         ``eliminate``, ``dropped_at`` is the step at which it went.
+
+    See Also
+    --------
+    intervals : For the size of a coefficient, in place of its use in predicting.
+    key_regressors : The same question of one least-squares fit, on its own rows.
+    parsimon.plot.drop_test : Draws the table.
+
+    References
+    ----------
+    Efron and Tibshirani (1997), Improvements on cross-validation: the .632+ bootstrap method,
+    J. Amer. Statist. Assoc. 92.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.drop_test(X, y, columns=["age", "bmi"])["verdict"].to_dict()
+    {'age': 'droppable', 'bmi': 'needed'}
     """
     X = containers.collected(X)
     labels = getattr(X, "columns", None)

@@ -13,6 +13,7 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.utils import check_random_state
 
 from parsimon.estimators import columns, parameters
+from parsimon.estimators.docs import documented
 from parsimon.matrices import RowMatrix
 from parsimon.runtime import containers, inputs, progress, threads
 from parsimon.runtime.arrays import DEPENDENT, Floats, Ints
@@ -26,6 +27,7 @@ _MOST_ENTRIES = 500_000_000
 _BATCH_ENTRIES, _LARGEST_BATCH = 200_000, 25  # Small trees grow together, to share the set-up.
 
 
+@documented
 def forest_importance(
     X: Any,
     y: ArrayLike,
@@ -38,23 +40,26 @@ def forest_importance(
     random_state: Any = 0,
     n_jobs: int | None = -1,
 ) -> pd.DataFrame:
-    """How much each tree's error on its out-of-bag rows rises when a column is shuffled there.
+    """Measure how much each tree's out-of-bag error rises when a column is shuffled.
+
+    It ranks columns for a random forest's predictions, and tests nothing.
 
     Parameters
     ----------
     y : array of shape (n_rows,)
         Numbers, or two labels, which count as 0 and 1.
     method : {"grouped", "marginal", "conditional"}, default="grouped"
-        ``"grouped"`` shuffles collinear columns together, and ``"marginal"`` each alone.
-        ``"conditional"`` shuffles only the part of a column that the others do not predict.
-    feature_groups : optional
-        As in `GroupLasso`: columns that every method shuffles together.
+        With "grouped" collinear columns are shuffled together, and with "marginal" each alone.
+        "conditional" shuffles only the part of a column that the others do not predict linearly.
+    feature_groups : sequence or mapping, optional
+        Columns that every method shuffles together, given as in `GroupLasso`.
     cluster_correlation : float, default=0.7
         The rank correlation with a leading column from which another is collinear with it.
     n_estimators : int, default=500
+        The number of trees.
     forest : RandomForestRegressor or ExtraTreesRegressor, optional
-        The settings of the trees. By default a third of the columns are tried at each split,
-        and a leaf has at least 5 rows.
+        The settings of the trees, with ``bootstrap=True``. By default a third of the columns are
+        tried at each split, and a leaf has at least 5 rows.
 
     Returns
     -------
@@ -62,6 +67,24 @@ def forest_importance(
         A row for each column or group, in their order. ``importance`` is the mean rise in mean
         squared error, ``share`` is that over the variance of y, and ``columns`` is how many were
         shuffled. ``attrs["r2"]`` is the forest's R² out of bag.
+
+    See Also
+    --------
+    drop_test : Refits without the column, and gives a verdict.
+    parsimon.plot.importance : Draws the table.
+
+    References
+    ----------
+    Breiman (2001), Random forests, Machine Learning 45.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> table = ps.forest_importance(X, y, n_estimators=50)
+    >>> sorted(table.nlargest(2, "importance").index)
+    ['bmi', 's5']
     """
     inputs.refuse_lazy(X)
     X = containers.collected(X)

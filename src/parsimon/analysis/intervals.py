@@ -13,6 +13,7 @@ from parsimon.analysis.debiased import Estimates, debiased
 from parsimon.designs import Design, MemoryDesign
 from parsimon.designs.problem import LEAST_SQUARES
 from parsimon.estimators import parameters
+from parsimon.estimators.docs import documented
 from parsimon.estimators.linear import Lasso
 from parsimon.estimators.resampled import MOST_RESAMPLES
 from parsimon.families.base import Family
@@ -44,6 +45,7 @@ class _Found(NamedTuple):
     upper: Floats
 
 
+@documented
 def intervals(
     X: Any,
     y: ArrayLike,
@@ -58,27 +60,53 @@ def intervals(
     random_state: Any = 0,
     n_jobs: int | None = -1,
 ) -> pd.DataFrame:
-    """An interval for each column's coefficient in the model that has all columns.
+    """Give each coefficient a confidence interval, in the model that has all columns.
+
+    Rows must be independent. Least squares gets robust errors if White's test finds uneven noise.
 
     Parameters
     ----------
     level : float, default=0.95
-        It holds for each interval, not for all at once.
+        The confidence. It holds for each interval, not for all at once.
     method : {"auto", "least-squares", "debiased", "bootstrap"}, default="auto"
-        ``"auto"`` fits all columns if the rows allow it, and otherwise debiases the lasso, which
-        assumes that few coefficients are large. ``"bootstrap"`` is the modified residual bootstrap
-        of the lasso (Chatterjee and Lahiri 2011), **which misses small coefficients**.
-    family : {"gaussian", "binomial", "poisson"}, default="gaussian"
-    alpha, threshold, n_resamples, random_state
-        For the bootstrap. alpha is cross-validated by default. Standardized coefficients below
-        ``threshold``, by default ``sigma * n**-0.25 / 2``, are zero in the resampled truth.
+        With "auto" it fits all columns if the rows allow it, and otherwise debiases the lasso,
+        which assumes that few coefficients are large. "bootstrap" is the modified residual
+        bootstrap of the lasso, **which misses small coefficients**.
+    alpha : float, optional
+        For the bootstrap only: that of the lasso. By default it is cross-validated.
+    threshold : float, optional
+        For the bootstrap only: standardized coefficients below it are zero in the resampled truth.
+        By default ``sigma * n**-0.25 / 2``.
+    n_resamples : int, default=1_000
+        The number of samples that the bootstrap draws, at least 20.
 
     Returns
     -------
     DataFrame
-        ``estimate``, ``lower`` and ``upper`` in the user's units, and the column's ``sd``. One
+        The ``estimate``, ``lower`` and ``upper`` in the user's units, and the column's ``sd``. One
         that others determine has no estimate and an infinite interval. ``attrs["method"]`` says
         what was done.
+
+    See Also
+    --------
+    StabilitySelection : Which columns another sample would pick.
+    BayesianLasso : Credible intervals.
+    parsimon.plot.intervals : Draws the table.
+
+    References
+    ----------
+    Zhang and Zhang (2014), Confidence intervals for low dimensional parameters in high dimensional
+    linear models, J. R. Statist. Soc. B 76.
+
+    Chatterjee and Lahiri (2011), Bootstrapping lasso estimators, J. Amer. Statist. Assoc. 106.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.intervals(X, y).loc["bmi"].round(1).to_dict()
+    {'estimate': 5.6, 'lower': 4.2, 'upper': 7.0, 'sd': 4.4}
     """
     design = parameters.design(X, y, sample_weight, family=family)
     tail = (1 - parameters.share(level, "level")) / 2

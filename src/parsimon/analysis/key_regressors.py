@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from parsimon.estimators import columns, parameters
+from parsimon.estimators.docs import documented
 from parsimon.runtime import containers
 from parsimon.runtime.arrays import DEPENDENT, Floats
 from parsimon.solvers.least_squares.ols import ALIASED, null_space, refined
@@ -15,21 +16,42 @@ from parsimon.tuning import Criterion
 _COLLINEAR = 10  # the usual limit for a variance inflation factor
 
 
+@documented
 def key_regressors(
     X: Any, y: ArrayLike, *, feature_groups: Any = None, sample_weight: ArrayLike | None = None
 ) -> pd.DataFrame:
-    """Least squares on all columns, with a row for each column or group in their order.
+    """Fit least squares to all columns, and say which carry the fit and which repeat others.
 
-    ``feature_groups`` is as in `BestSubset`. There must be more rows than columns.
+    There must be more rows than columns.
 
     Returns
     -------
     DataFrame
-        ``coefficient`` is in the user's units, and ``standardized`` in standard deviations of y
-        and of the column; for a group that is the size of its joint effect. ``adjr2_change`` is
-        what dropping it adds to the adjusted R², so a key regressor's is far below zero. ``vif``
-        is the variance inflation factor, per column for a group, and ``collinear`` says that it
-        is above 10. A column that others determine has an infinite ``vif`` and no coefficient.
+        A row for each column or group, in their order. ``coefficient`` is in the user's units, and
+        ``standardized`` in standard deviations of y and of the column; for a group that is the
+        size of its joint effect. ``adjr2_change`` is what dropping it adds to the adjusted R², so
+        a key regressor's is far below zero. ``vif`` is the variance inflation factor, per column
+        for a group, and ``collinear`` says that it is above 10. A column that others determine has
+        an infinite ``vif`` and no coefficient.
+
+    See Also
+    --------
+    drop_test : The cost of dropping a column, on held-out rows.
+    BestSubset : Chooses the columns to keep.
+    parsimon.plot.key_regressors : Draws the table.
+
+    References
+    ----------
+    Fox and Monette (1992), Generalized collinearity diagnostics, J. Amer. Statist. Assoc. 87.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> table = ps.key_regressors(X, y)
+    >>> table["adjr2_change"].idxmin(), table["vif"].idxmax()
+    ('bmi', 's1')
     """
     X = containers.collected(X)
     feature_groups = columns.in_order(feature_groups, "feature_groups", getattr(X, "columns", None))

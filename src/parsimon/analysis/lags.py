@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from parsimon.designs import MemoryDesign
 from parsimon.estimators import columns, parameters
 from parsimon.estimators.base import PathModel, estimator, summary_table
+from parsimon.estimators.docs import documented
 from parsimon.estimators.registry import METHODS
 from parsimon.runtime import containers, inputs
 from parsimon.runtime.alignment import check_order
@@ -40,21 +41,26 @@ class ADL(BaseEstimator):
     Parameters
     ----------
     max_lag : int, default=4
+        The longest lag that is offered.
     horizon : int, default=1
         How many steps ahead to forecast; no shorter lag is used. At 0 the model explains rather
         than forecasts, and uses the present values of X.
     selector : str or estimator, default="bic"
-        ``"bic"``, ``"aic"`` or ``"ebic"`` finds the best order for each series, where a lag needs
-        the one before. Any of our estimators, or its name on the command line, picks lags freely.
-        Its folds are replaced by five that test only after they train.
-    known : optional
+        With "bic", "aic" or "ebic" it finds the best order for each series, where a lag needs the
+        one before. Any of our least-squares estimators, or its name on the command line, picks
+        lags freely. Its folds are replaced by five that test only after they train.
+    known : column or sequence of columns, optional
         The columns of X, by name or position, that are known in advance. Their lags start at 0.
 
     Attributes
     ----------
     terms_ : list of str
-        All candidates, such as ``"sales[t-2]"``; ``coef_`` has an entry for each.
+        All candidates, such as ``"sales[t-2]"``.
+    coef_ : ndarray of shape (n_terms,)
+        Their coefficients.
+    intercept_
     selected_ : ndarray of str
+        The terms that are kept.
     lags_ : dict
         The lags that each series keeps.
     persistence_ : float
@@ -64,9 +70,24 @@ class ADL(BaseEstimator):
     long_run_ : Series or None
         If so, where y settles after each column rises by one for good.
     proved_optimal_ : bool
-        For orders: whether no others score better.
+        For orders only: whether no others score better.
     selector_ : estimator
-        For free lags.
+        For free lags only: the fitted selector.
+    n_features_in_
+
+    See Also
+    --------
+    select : With ``time``, for rows in time order whose past is not to be used as columns.
+    parsimon.plot.forecasts : Draws a backtest.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import parsimon as ps
+    >>> x, noise = np.random.default_rng(0).standard_normal((2, 200))
+    >>> y = 2 * np.roll(x, 1) + noise
+    >>> ps.ADL(max_lag=3).fit(x[:, None], y).selected_.tolist()
+    ['x0[t-1]']
     """
 
     max_lag: int = field(default=4, kw_only=False)
@@ -74,8 +95,20 @@ class ADL(BaseEstimator):
     selector: Any = "bic"
     known: Any = None
 
+    @documented
     def fit(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> Self:
-        """X may be None. Rows are in time order, or ``time`` or an index of dates orders them."""
+        """Select the lags, and fit them.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_rows, n_features), or None
+            The other series, without gaps. None leaves only the past of y.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         X = containers.collected(X)
         series, _ = _in_order(X, None if X is None else inputs.matrix(X), y, time)
         horizon = parameters.count(self.horizon, "horizon")
@@ -180,7 +213,13 @@ class ADL(BaseEstimator):
         return pd.Series(sums[1:] / (1 - sums[0]), self._names[1:]) if self.is_stable_ else None
 
     def summary(self) -> pd.DataFrame:
-        """The intercept and the kept lags, by series."""
+        """Tabulate the intercept and the kept lags, by series.
+
+        Returns
+        -------
+        DataFrame
+            The ``coefficient`` in the user's units, and ``per_sd`` for one standard deviation.
+        """
         check_is_fitted(self)
         kept = self.coef_.nonzero()[0]
         return summary_table(self.intercept_, self.selected_, self.coef_[kept], self._sd[kept])
@@ -193,8 +232,15 @@ class ADL(BaseEstimator):
         matrix = None if X is None else inputs.new_matrix(X, width, self._labels, self)
         return _in_order(X, matrix, y, time)
 
+    @documented
     def predict(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> Floats:
-        """For each row, the forecast made ``horizon`` steps before it; NaN for the earliest."""
+        """Forecast each row from ``horizon`` steps before it.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The forecasts, in the order of the rows; NaN for the earliest ``max_lag``.
+        """
         series, order = self._new_series(X, y, time)
         forecasts = np.full(len(series), np.nan)
         if len(series) > (most := len(self._tail)):
@@ -202,9 +248,17 @@ class ADL(BaseEstimator):
         return forecasts
 
     def forecast(self, future: Any = None) -> Floats:
-        """y at the ``horizon`` steps after the last row that was fitted.
+        """Forecast the steps after the last row that was fitted.
 
-        ``future`` has the columns of X at those steps; only those that are known are read.
+        Parameters
+        ----------
+        future : array or frame of shape (n_steps, n_features), optional
+            The columns of X at those steps; only those that are known in advance are read.
+
+        Returns
+        -------
+        ndarray
+            The forecast of y at each of the next ``horizon`` steps, and at least one.
         """
         check_is_fitted(self)
         steps, kept = max(self.horizon, 1), self.coef_.nonzero()[0]
@@ -226,11 +280,15 @@ class ADL(BaseEstimator):
             raise ValueError(f"The forecast needs {name!r} at the next {steps} steps, as future.")
         return lagged @ self.coef_[kept] + self.intercept_
 
+    @documented
     def backtest(self, X: Any, y: ArrayLike, time: ArrayLike | None = None) -> pd.DataFrame:
-        """Forecasts for the later half of the rows, each from lags selected and fitted before it.
+        """Forecast the later half of the rows, each from lags selected and fitted before it.
 
-        Beside ``actual`` and ``forecast`` are the ``last`` value known then, and the past ``mean``.
-        The index is the position in X.
+        Returns
+        -------
+        DataFrame
+            Beside ``actual`` and ``forecast`` are the ``last`` value known then, and the past
+            ``mean``. The index is the position in X.
         """
         series, order = self._new_series(X, y, time)
         most = len(self._tail)

@@ -13,6 +13,7 @@ from parsimon.analysis.principal import Principal, prefers_moments, times
 from parsimon.designs import MemoryDesign
 from parsimon.estimators import parameters
 from parsimon.estimators.components import PLS
+from parsimon.estimators.docs import documented
 from parsimon.estimators.locality import LPP
 from parsimon.matrices import RowMatrix
 from parsimon.runtime import containers, inputs
@@ -30,12 +31,14 @@ _MOST_SOURCES = 10
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
-    """The result of `reduce`.
+    """The components that `reduce` found.
 
     Attributes
     ----------
+    method : str
+        The method that found them.
     scores : DataFrame
-        A row for each row of X, under its index.
+        A row for each row of X, under its index, and a column for each component.
     loadings : DataFrame or None
         The correlation of each column with each component; in factor analysis, the model's.
         The largest of a component is positive. t-SNE has none.
@@ -43,8 +46,23 @@ class Reduction:
         Each component's share of the variance of the standardized columns.
     eigenvalues : ndarray or None
         Those of the correlation matrix, decreasing, where the method finds them.
+    n_components : int
+        The number of components.
     rule : str
-        How the number of components was chosen.
+        How that number was chosen.
+
+    See Also
+    --------
+    reduce : Makes one.
+    parsimon.plot.scores, parsimon.plot.loadings, parsimon.plot.scree : Draw one.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.reduce(X, n_components=2).loadings.idxmax().to_dict()
+    {'PC1': 's4', 'PC2': 's1'}
     """
 
     method: str
@@ -69,6 +87,7 @@ class _Found(NamedTuple):
     eigenvalues: Floats | None = None
 
 
+@documented
 def reduce(
     X: Any,
     method: str = "pca",
@@ -82,10 +101,33 @@ def reduce(
     Parameters
     ----------
     method : {"pca", "fa", "ica", "lpp", "tsne", "pls"}, default="pca"
-        ``"fa"`` is maximum-likelihood factor analysis with a varimax rotation. ``"pls"`` needs
-        ``y``. t-SNE is for pictures: its distances and cluster sizes mean little.
+        Principal components, maximum-likelihood factor analysis with a varimax rotation,
+        independent components, locality preserving projections, t-SNE or partial least squares.
+        t-SNE is for pictures: its distances and cluster sizes mean little.
     n_components : int, optional
-        The result's ``rule`` says how it was chosen when left out.
+        The number to find. The result's ``rule`` says how it was chosen when left out.
+    y : array of shape (n_rows,), optional
+        The response, which "pls" needs and no other method takes.
+    random_state : int, RandomState or None, default=0
+        Seeds the start of an iterative method, and the folds of "pls".
+
+    Returns
+    -------
+    Reduction
+        The scores of the rows, the loadings of the columns, and the variance explained.
+
+    See Also
+    --------
+    PLS, PCR : Regress on components, and transform new rows.
+    LPP : Transforms new rows.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.reduce(X, "pca").explained.round(2).to_dict()
+    {'PC1': 0.4, 'PC2': 0.15}
     """
     parameters.choice(method, "method", PREFIXES)
     if (y is None) == (method == "pls"):

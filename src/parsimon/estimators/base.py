@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any, Self, dataclass_transform
+from typing import Any, Self, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 from parsimon import families
 from parsimon.designs import Design
 from parsimon.estimators import columns, frames, parameters, warnings
+from parsimon.estimators.docs import documented
+from parsimon.estimators.frames import DataFrame
 from parsimon.families.base import Family
 from parsimon.penalties.groups import whole
 from parsimon.runtime import containers, progress, threads
@@ -28,21 +30,20 @@ from parsimon.runtime.predictor import linear_predictor
 from parsimon.solvers.methods import Method
 from parsimon.tuning import CRITERIA, Choice, Folds, Tuning, tune
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 DEFAULT_FOLDS = 10
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
 def estimator[Estimator: type](cls: Estimator) -> Estimator:
-    """Write the ``__init__`` that scikit-learn asks for, from a class's fields and its bases'."""
-    return dataclass(kw_only=True, repr=False, eq=False)(cls)  # type: ignore[return-value]
+    """Write the ``__init__`` that scikit-learn asks for, from a class's fields and its bases'.
+
+    The docstring gets the shared description of each parameter that it leaves out.
+    """
+    dataclass(kw_only=True, repr=False, eq=False)(cls)
+    return documented(cls)
 
 
-def summary_table(
-    intercept: float, terms: Iterable[str], slopes: Floats, sd: Floats
-) -> pd.DataFrame:
+def summary_table(intercept: float, terms: Iterable[str], slopes: Floats, sd: Floats) -> DataFrame:
     import pandas as pd
 
     table = {"coefficient": [intercept, *slopes], "per_sd": [np.nan, *slopes * sd]}
@@ -106,6 +107,7 @@ class PathModel(RegressorMixin, BaseEstimator):
     def _record(self, method: Method, design: Design) -> None:
         """Store what this method has to say beyond its path."""
 
+    @documented
     def fit(
         self,
         X: Any,
@@ -119,13 +121,13 @@ class PathModel(RegressorMixin, BaseEstimator):
         Parameters
         ----------
         X : array, sparse matrix or frame of shape (n_rows, n_features)
-        y : array of shape (n_rows,)
-        sample_weight : array of shape (n_rows,), optional
-            Frequencies: a weight of 2 is the row twice, and 0 deletes it.
-        groups : array of shape (n_rows,), optional
-            Rows with the same label share a fold.
-        offset : array of shape (n_rows,), optional
-            A fixed part of the linear predictor.
+            Finite numbers. It may be a memory map, a Dask array, or a pandas, polars, Arrow or
+            Dask table.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         X = self._receive(X, y)
         scaling = parameters.scaling(self.standardize, self.fit_intercept)
@@ -202,8 +204,15 @@ class PathModel(RegressorMixin, BaseEstimator):
             cv = design.n_rows if criterion == "loo" else DEFAULT_FOLDS
         return criterion, cache(lambda: Folds.make(design, cv, self.random_state))
 
+    @documented
     def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
-        """The mean of y, or the likelier class. A frame must have the fitted columns, in order."""
+        """Predict for new rows. A frame must have the fitted columns, in order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The mean of y, or the likelier class; lazily, if X is a Dask array or frame.
+        """
         X, given = self._new_rows(X, offset=offset)
         return self._linked(self._outcome(), X, given["offset"])
 
@@ -215,18 +224,39 @@ class PathModel(RegressorMixin, BaseEstimator):
         return self.path_.family.mean
 
     @available_if(_is_classifier)
+    @documented
     def decision_function(self, X: Any, offset: ArrayLike | None = None) -> Floats:
-        """The log odds of the second class."""
+        """Score new rows for the second class. Only the binomial family has this method.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The log odds of ``classes_[1]``.
+        """
         return self.linear_predictor(X, offset)
 
     @available_if(_is_classifier)
+    @documented
     def predict_proba(self, X: Any, offset: ArrayLike | None = None) -> Floats:
-        """The chance of each class."""
+        """Predict the chance of each class. Only the binomial family has this method.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+            A column for each of ``classes_``.
+        """
         family = self._family()
         return self._mapped(lambda eta: family.mean(eta[:, None] * [-1, 1]), X, offset)
 
+    @documented
     def score(self, X: Any, y: ArrayLike, sample_weight: Any = None, offset: Any = None) -> float:
-        """R², or for classes the accuracy."""
+        """Measure how well the model predicts these rows.
+
+        Returns
+        -------
+        float
+            R², or for classes the accuracy.
+        """
         metric = accuracy_score if self._is_classifier() else r2_score
         X, given = self._new_rows(X, y=y, sample_weight=sample_weight, offset=offset)
         predicted = self._linked(self._outcome(), X, given.pop("offset"))
@@ -237,8 +267,15 @@ class PathModel(RegressorMixin, BaseEstimator):
             )
         return float(metric(y, predicted, sample_weight=sample_weight))
 
+    @documented
     def linear_predictor(self, X: Any, offset: ArrayLike | None = None) -> Floats:
-        """The intercept and the terms added up, before any link."""
+        """Add up the intercept, the terms and any offset.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The prediction on the scale of the link, such as the log of a mean count.
+        """
         return self._mapped(lambda eta: eta, X, offset)
 
     def _mapped(self, link: Callable[[Floats], Any], X: Any, offset: Any) -> Any:
@@ -279,11 +316,14 @@ class PathModel(RegressorMixin, BaseEstimator):
         columns = np.atleast_2d(self.coef_).any(axis=0).nonzero()[0]
         return linear_predictor(X, columns, self.coef_[..., columns], self.intercept_, offset)
 
-    def summary(self) -> pd.DataFrame:
-        """The intercept and the kept columns, strongest first.
+    def summary(self) -> DataFrame:
+        """Tabulate the intercept and the kept columns, strongest first.
 
-        ``coefficient`` is in the user's units, and ``per_sd`` is the change in y, or in its
-        log or log odds, for one standard deviation of the column.
+        Returns
+        -------
+        DataFrame
+            The ``coefficient`` is in the user's units, and ``per_sd`` is the change in y, or in
+            its log or log odds, for one standard deviation of the column.
         """
         check_is_fitted(self)
         path = self.path_
@@ -313,8 +353,15 @@ class PathEstimator(SelectorMixin, PathModel):
         names = self.path_.feature_names
         return kept if names is None else names[kept]
 
+    @documented
     def transform(self, X: Any) -> Any:
-        """The kept columns of X; lazily, if it is a Dask array or frame."""
+        """Reduce X to the columns of ``selected_``.
+
+        Returns
+        -------
+        array, sparse matrix or frame of shape (n_rows, n_selected)
+            The kept columns; lazily, if X is a Dask array or frame.
+        """
         X = containers.readable(X)
         if not is_lazy(X):
             frames.check_order(self, X)

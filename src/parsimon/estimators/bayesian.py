@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -10,20 +10,18 @@ from sklearn.utils import check_random_state
 from parsimon.designs import Design
 from parsimon.estimators import parameters, warnings
 from parsimon.estimators.base import PathEstimator, estimator
+from parsimon.estimators.frames import DataFrame
 from parsimon.runtime import inputs
 from parsimon.solvers.bayes.posterior import Bayesian, Posterior
 from parsimon.solvers.methods import Method
 from parsimon.tuning.criteria import check_frequencies
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MIXED = 1.1  # the largest R-hat that passes unwarned
 
 
 @estimator
 class BayesianLasso(PathEstimator):
-    """Normal errors, with a Laplace prior on each coefficient (Park and Casella 2008).
+    """Normal errors, with a Laplace prior on each coefficient.
 
     A standardized coefficient has a prior density proportional to ``exp(-lam * |b| / sigma)``.
     Choose it for credible intervals; the medians in ``coef_`` are never exactly zero.
@@ -31,29 +29,57 @@ class BayesianLasso(PathEstimator):
     Parameters
     ----------
     lam : float, optional
-        By default it maximizes the marginal likelihood, by Monte-Carlo EM during the burn-in.
+        The rate of the prior. By default it maximizes the marginal likelihood, by Monte-Carlo EM
+        during the burn-in.
     hyperprior : (float, float), optional
-        In place of that, the shape and rate of a Gamma prior on ``lam**2``.
+        In place of ``lam``, the shape and rate of a Gamma prior on ``lam**2``.
     method : {"gibbs", "em"}, default="gibbs"
-        ``"em"`` gives the joint mode of the coefficients and sigma, which is a lasso fit.
+        With "em" the fit is the joint mode of the coefficients and sigma, which is a lasso fit.
     n_draws : int, default=10_000
-        Over all chains. With thousands of columns they are thinned to bound the memory.
+        The draws of all chains together. With thousands of columns they are thinned to bound the
+        memory.
     burn_in : int, default=1_000
-        Sweeps for each chain.
+        The sweeps that each chain makes before its draws count.
     n_chains : int, default=4
+        The number of independent chains.
     level : float, default=0.95
         The probability inside each equal-tailed interval.
-    standardize, fit_intercept, random_state, n_jobs
-        As in `ElasticNet`. The same seed gives the same result on any number of threads.
 
     Attributes
     ----------
-    lam_, sigma_ : float
-        Medians, or their values at the mode. ``alpha_`` is ``lam_ * sigma_ / n``.
-    lower_, upper_, ess_, r_hat_ : ndarray of shape (n_features,)
-        After sampling: the intervals, effective sample sizes, and split R-hat over the chains.
+    coef_ : ndarray of shape (n_features,)
+        The posterior medians, or the mode, in the units of X.
+    intercept_
     selected_ : ndarray
         The columns whose interval excludes zero, or that are not zero at the mode.
+    lam_, sigma_ : float
+        Their medians, or their values at the mode.
+    alpha_ : float
+        The same strength on the lasso's scale, ``lam_ * sigma_ / n``.
+    lower_, upper_ : ndarray of shape (n_features,)
+        After sampling: the ends of the credible intervals.
+    ess_, r_hat_ : ndarray of shape (n_features,)
+        After sampling: effective sample sizes, and split R-hat over the chains. Above 1.1 it warns.
+    dual_gap_ : float
+        At the mode: the relative duality gap of its lasso fit.
+    path_, point_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    intervals : Confidence intervals, which need no prior.
+    Lasso : Exact zeros, with alpha tuned for prediction.
+
+    References
+    ----------
+    Park and Casella (2008), The Bayesian lasso, J. Amer. Statist. Assoc. 103.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.BayesianLasso().fit(X, y).selected_.tolist()
+    ['sex', 'bmi', 'bp', 's5']
     """
 
     lam: float | None = field(default=None, kw_only=False)
@@ -108,8 +134,15 @@ class BayesianLasso(PathEstimator):
                 f"The chains disagree (R-hat {np.nanmax(self.r_hat_):.2f}); raise n_draws."
             )
 
-    def summary(self) -> pd.DataFrame:
-        """As for every estimator, and after sampling the intervals and their diagnostics."""
+    def summary(self) -> DataFrame:
+        """Tabulate the intercept and the columns, strongest first.
+
+        Returns
+        -------
+        DataFrame
+            The ``coefficient`` in the user's units and ``per_sd``, and after sampling ``lower``,
+            ``upper``, ``ess`` and ``r_hat``.
+        """
         table = super().summary()
         if hasattr(self, "lower_"):
             columns = self.path_.columns[self.path_.strongest(self.point_)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from parsimon.designs import Design
 from parsimon.estimators import frames, parameters
 from parsimon.estimators.base import PathModel, estimator
+from parsimon.estimators.docs import documented
+from parsimon.estimators.frames import DataFrame
 from parsimon.runtime import containers, inputs, threads
 from parsimon.runtime.alignment import aligned
 from parsimon.runtime.arrays import AnyMatrix, Floats, signs
@@ -25,9 +27,6 @@ from parsimon.solvers.least_squares.components import (
     Projections,
 )
 from parsimon.solvers.methods import Method
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FIRST_TRY, _MOST_TRIED = 20, 1_280
 
@@ -53,6 +52,7 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         # The other criteria need degrees of freedom, which are more than the components.
         return parameters.choice(self.criterion, "criterion", ("cv", "cv1se", "loo"))
 
+    @documented
     def fit(
         self,
         X: Any,
@@ -61,7 +61,18 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
         groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
     ) -> Self:
-        """As for any estimator, but y may have a column for each of several responses."""
+        """Find the components and, unless their number is given, choose it.
+
+        Parameters
+        ----------
+        y : array of shape (n_rows,) or (n_rows, n_responses)
+            The response, or a column for each of several.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         y = containers.collected(y)
         if y is None or (np.ndim(y) if is_lazy(y) else np.asarray(y).ndim) != 2:
             return super().fit(X, y, sample_weight, groups, offset)
@@ -127,8 +138,15 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
     def _project(self, X: AnyMatrix) -> Floats:
         return thin_product(X, self._projection) - self._center @ self._projection
 
+    @documented
     def transform(self, X: Any) -> Any:
-        """The scores of these rows."""
+        """Project rows on the components.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components_)
+            The scores; lazily, if X is a Dask array or frame.
+        """
         check_is_fitted(self)
         X = containers.readable(X)
         if is_lazy(X):
@@ -140,8 +158,15 @@ class _Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PathModel):
             return map_rows(lambda rows, _: rows @ matrix - shift, X, columns, like)
         return self._project(frames.new_rows(self, X))
 
-    def summary(self) -> pd.DataFrame:
-        """As for any estimator; with several responses, a column of coefficients for each."""
+    def summary(self) -> DataFrame:
+        """Tabulate the intercept and the coefficients of the columns.
+
+        Returns
+        -------
+        DataFrame
+            The ``coefficient`` in the user's units and ``per_sd``, strongest first. With several
+            responses, a column of coefficients for each, in the order of the columns of X.
+        """
         import pandas as pd
 
         if not hasattr(self, "paths_"):
@@ -161,29 +186,44 @@ class PLS(_Projecting):
 
     It suits many collinear columns that all carry some signal, such as spectra, and drops none.
     With several responses it is NIPALS, and standardizes them as it does the columns.
+    Point k of its path has k components.
 
     Parameters
     ----------
-    n_components : int, optional
-        Tuned when left out. Fewer are used once the signal or the rank runs out.
     criterion : {"cv", "cv1se", "loo"}, default="cv"
-        Other parameters are as in `ElasticNet`.
+        As in `Lasso`. The other criteria need degrees of freedom, which are not known here.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,) or (n_responses, n_features)
-        In the user's units.
-    path_ : CoefPath
-        Point k has k components. With several responses, ``paths_`` has the path of each.
-    x_scores_ : ndarray of shape (n_rows, n_components_)
-        The standardized columns times ``x_rotations_``; ``transform`` gives those of new rows.
-    x_rotations_, x_loadings_, x_weights_ : ndarray of shape (n_features, n_components_)
-        Each component's largest loading is positive.
-    y_loadings_ : ndarray of shape (n_responses, n_components_)
-    explained_variance_ratio_, y_explained_ratio_ : ndarray of shape (n_components_,)
-        Each component's share of the variance of the standardized columns, and of y.
+        The coefficients, in the units of X.
+    intercept_ : float or ndarray of shape (n_responses,)
+        The intercept of each response.
     vip_ : ndarray of shape (n_features,)
         Variable importance in projection. Its mean square is 1.
+    n_components_, x_scores_, x_rotations_, x_loadings_, x_weights_, y_loadings_
+    explained_variance_, explained_variance_ratio_, y_explained_ratio_, paths_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    PCR : Components that ignore y.
+    Ridge : Shrinks smoothly, to much the same effect.
+
+    References
+    ----------
+    Wold, Sjöström and Eriksson (2001), PLS-regression: a basic tool of chemometrics, Chemometr.
+    Intell. Lab. Syst. 58.
+
+    Dayal and MacGregor (1997), Improved PLS algorithms, J. Chemometrics 11.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.PLS(n_components=2).fit(X, y).y_explained_ratio_.round(2)
+    array([0.41, 0.1 ])
     """
 
     _kind = PartialLeastSquares
@@ -198,8 +238,39 @@ class PLS(_Projecting):
 class PCR(_Projecting):
     """Least squares on the leading principal components, which are found anew in each fold.
 
-    They ignore y, so it may need many where `PLS` needs few. Parameters and attributes are that
-    class's, without ``vip_``; for one response every criterion applies.
+    They ignore y, so it may need many where `PLS` needs few. Point k of its path has k components.
+
+    Parameters
+    ----------
+    criterion : str, default="cv"
+        Any criterion of `Lasso`; with several responses, only "cv", "cv1se" or "loo".
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_responses, n_features)
+        The coefficients, in the units of X.
+    intercept_ : float or ndarray of shape (n_responses,)
+        The intercept of each response.
+    n_components_, x_scores_, x_rotations_, x_loadings_, x_weights_, y_loadings_
+    explained_variance_, explained_variance_ratio_, y_explained_ratio_, paths_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    PLS : Components that follow y.
+    reduce : Components without a regression.
+
+    References
+    ----------
+    Jolliffe (1982), A note on the use of principal components in regression, Appl. Statist. 31.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.PCR(n_components=2).fit(X, y).explained_variance_ratio_.round(2)
+    array([0.4 , 0.15])
     """
 
     _kind = PrincipalComponents

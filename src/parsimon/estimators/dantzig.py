@@ -16,15 +16,44 @@ from parsimon.solvers.methods import Method
 class Dantzig(AlphaEstimator):
     """The least ``sum(|b|)`` that leaves no column a correlation with the residual above alpha.
 
-    Alpha is on the lasso's scale, and the two often agree (Candès and Tao 2007). Each fit is
-    certified by its dual. Other parameters are as in `ElasticNet`.
+    With Z the standardized columns, the constraint is ``max(|Z' (y - Z b)|) / n <= alpha``. So
+    alpha is on the lasso's scale, and the two often agree. Each fit is certified by its dual.
 
     Parameters
     ----------
+    alpha : float, optional
+        The limit, at least 0. Tuned by ``criterion`` when left out.
     refit : bool or {"gauss", "double"}, default=False
-        True or ``"gauss"`` is least squares on the kept columns. ``"double"`` runs the selector
-        on them again at ``phi * alpha``. Tuning includes the refit.
+        True or "gauss" is least squares on the kept columns. "double" runs the selector on them
+        again at ``phi * alpha``. Tuning includes the refit.
     phi : float, default=0.5
+        For "double": the share of alpha in the second run, from 0 to 1.
+
+    Attributes
+    ----------
+    coef_, intercept_, selected_
+    alpha_ : float
+        The limit in this fit.
+    dual_gap_ : float
+        The relative duality gap of the linear program or, if larger, the breach of its constraint.
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    Lasso : Predicts much the same, in far less time.
+
+    References
+    ----------
+    Candès and Tao (2007), The Dantzig selector: statistical estimation when p is much larger
+    than n, Ann. Statist. 35.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.Dantzig(alpha=10, refit="gauss").fit(X, y).selected_.tolist()
+    ['bmi', 'bp', 's3', 's5']
     """
 
     refit: bool | str = False

@@ -1,6 +1,6 @@
 """Holding new rows to the columns that were fitted."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,6 +9,13 @@ from sklearn.utils.validation import check_array, validate_data
 from parsimon.runtime import containers, inputs
 from parsimon.runtime.arrays import AnyMatrix
 from parsimon.runtime.chunks import is_lazy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# An alias is not evaluated with the annotation that names it, so `inspect.signature` works on a
+# method that returns a frame, and fitting an array need not load pandas.
+type DataFrame = pd.DataFrame
 
 
 def note_columns(model: BaseEstimator, X: Any, n_columns: int) -> None:

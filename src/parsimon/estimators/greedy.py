@@ -32,26 +32,41 @@ class _Greedy(PathEstimator):
 class Lars(_Greedy):
     """Least angle regression: the active columns stay equally correlated with the residual.
 
-    A step ends when another column catches up. It shows the exact order in which columns enter;
-    for a penalized fit alone, `Lasso` is faster.
+    A step ends when another column catches up, so the path shows the exact order in which columns
+    enter. ``criterion="cp"`` is the classical rule for stopping.
 
     Parameters
     ----------
-    n_steps : int, optional
-        Tuned by ``criterion`` when left out. ``"cp"`` is the classical stopping rule.
     method : {"lar", "lasso", "stagewise"}, default="lar"
-        ``"lasso"`` drops a column whose coefficient reaches zero, which gives the lasso's path.
-        ``"stagewise"`` rests a column that would move against its correlation, which gives the
-        limit of `Stagewise` for small steps.
-    criterion, cv, standardize, fit_intercept, random_state, n_jobs
-        As in `ElasticNet`.
+        With "lar" columns only enter. "lasso" drops a column whose coefficient reaches zero, which
+        gives the lasso's path. "stagewise" rests a column that would move against its correlation,
+        which gives the limit of `Stagewise` for small steps.
 
     Attributes
     ----------
-    n_steps_ : int
-        Fewer than ``n_steps`` if least squares was reached sooner.
+    coef_, intercept_, selected_, n_steps_
     alpha_ : float
-        The largest correlation of a column with the residual.
+        The largest correlation of a column with the residual, on the lasso's scale.
+    dual_gap_ : float
+        For ``method="lasso"`` only: the relative duality gap, as in `Lasso`.
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    lars_path : The knots, without tuning.
+    Lasso : Faster, if a penalized fit is all that is needed.
+
+    References
+    ----------
+    Efron, Hastie, Johnstone and Tibshirani (2004), Least angle regression, Ann. Statist. 32.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.Lars(criterion="cp").fit(X, y).n_steps_
+    7
     """
 
     method: str = "lar"
@@ -70,20 +85,34 @@ class L2Boost(_Greedy):
     """Componentwise boosting: each step fits the residual on one column, and takes a share of it.
 
     Stopping early shrinks and selects much as the lasso does. It is R's ``mboost::glmboost``.
+    The scale of a column has no effect on it.
 
     Parameters
     ----------
-    n_steps : int, optional
-        Tuned by ``criterion`` when left out.
     learning_rate : float, optional
         The share, above 0 and at most 1; by default 0.1.
-    criterion, cv, standardize, fit_intercept, random_state, n_jobs
-        As in `ElasticNet`. The scale of a column has no effect on this method.
 
     Attributes
     ----------
-    n_steps_ : int
-        Fewer than ``n_steps`` if no further step could lower the error.
+    coef_, intercept_, selected_, n_steps_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    Stagewise : Steps of a fixed length.
+    Lasso : A similar path, with an objective.
+
+    References
+    ----------
+    Bühlmann (2006), Boosting for high-dimensional linear models, Ann. Statist. 34.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.L2Boost(n_steps=10).fit(X, y).selected_.tolist()
+    ['bmi', 's5']
     """
 
     learning_rate: float | None = None
@@ -102,13 +131,32 @@ class Stagewise(L2Boost):
 
     Parameters
     ----------
-    n_steps : int, optional
-        Tuned by ``criterion`` when left out.
     learning_rate : float, optional
         The distance, in units of y for each standard deviation of a column. By default a
         thousandth of the first column's least-squares coefficient.
-    criterion, cv, standardize, fit_intercept, random_state, n_jobs
-        As in `ElasticNet`.
+
+    Attributes
+    ----------
+    coef_, intercept_, selected_, n_steps_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    Lars : With ``method="stagewise"``, the exact limit of small steps.
+    L2Boost : Steps that shorten as the residual does.
+
+    References
+    ----------
+    Hastie, Taylor, Tibshirani and Walther (2007), Forward stagewise regression and the monotone
+    lasso, Electron. J. Statist. 1.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.Stagewise(n_steps=400, learning_rate=0.1).fit(X, y).selected_.tolist()
+    ['bmi', 'bp', 's5']
     """
 
     def _methods(self, design: Design) -> Sequence[Method]:

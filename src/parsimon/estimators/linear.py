@@ -101,57 +101,34 @@ class ElasticNet(_Net):
 
     Parameters
     ----------
-    alpha : float, optional
-        Penalty strength. Tuned by ``criterion`` when left out.
     l1_ratio : float or sequence of float, default=0.5
         The L1 share of the penalty. A sequence is tuned together with alpha. On the automatic
         grid it applies to y over its standard deviation, so the units of y do not matter.
-    bound : float, optional
-        In place of alpha, a limit on ``sum(f * (l1_ratio * |b| + (1 - l1_ratio) * b**2))``.
-    alphas : sequence of float, optional
-        The grid to tune over, when neither alpha nor bound is given.
-    penalty_factor : array of shape (n_features,), optional
-        Used as given. Zero leaves a column unpenalized, so that it is always kept.
-    family : {"gaussian", "binomial", "poisson"}, default="gaussian"
-        The other two put half the mean deviance in place of half the mean squared error.
-    feature_groups : sequence or mapping, optional
-        Columns that enter and leave together; see `GroupLasso`.
-    positive : bool, default=False
-        Allow no negative coefficient.
-    criterion : {"cv", "cv1se", "loo", "aic", "bic", "ebic", "cp", "gcv", "adjr2", "auc"}
-        ``"cv1se"`` takes the largest alpha within one standard error of the best. ``"loo"``
-        gives way to ``"cv"`` when ``cv`` or ``groups`` is given.
-    cv : int, array of each row's fold, splitter or iterable of (train, test), optional
-        By default 10 shuffled folds. Centring and scaling are learned inside each.
-    standardize : bool, default=True
-        Penalize the columns over their standard deviations. Results are in the user's units.
-    fit_intercept : bool, default=True
-    solver : {"auto", "cd"}, default="auto"
-        ``"cd"`` is pathwise coordinate descent. It meets the same guarantee, usually more slowly.
-    tol : float, default=1e-7
-        The largest duality gap, over the objective of the empty model, that passes unwarned.
-    max_iter : int, default=100_000
-        Steps or sweeps for each alpha.
-    random_state : int, default=0
-        Shuffles the folds.
-    n_jobs : int, default=-1
-        Threads; -1 is all cores.
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features,)
-    intercept_ : float
-    selected_ : ndarray
-        The columns with a nonzero coefficient: names for a frame, else positions.
-    alpha_, l1_ratio_ : float
-        The values that give this fit when passed as ``alpha`` and ``l1_ratio``.
-    path_ : CoefPath
-    tuning_ : Tuning
-        Only if something was tuned.
-    dual_gap_ : float
-    n_iter_ : int
-    converged_ : bool
-        Whether every fit, in the folds too, met ``tol``.
+    coef_, intercept_, selected_, alpha_, l1_ratio_, family_, classes_, dual_gap_, n_iter_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    Lasso : Fewer columns, and usually one of each set of near duplicates.
+    Ridge : All columns, for when each matters a little.
+    lasso_path : The whole path, without tuning.
+
+    References
+    ----------
+    Zou and Hastie (2005), Regularization and variable selection via the elastic net, J. R.
+    Statist. Soc. B 67.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = ps.ElasticNet(alpha=20, l1_ratio=0.9).fit(X, y)
+    >>> model.selected_.tolist()
+    ['bmi', 'bp', 's3', 's4', 's5', 's6']
     """
 
     l1_ratio: float | Sequence[float] = 0.5
@@ -168,10 +145,44 @@ class ElasticNet(_Net):
 class Lasso(_Net):
     """Least squares with an L1 penalty, which sets some coefficients exactly to zero.
 
-    Minimizes ``mean squared error / 2 + alpha * sum(|b|)`` over the coefficients b of the
-    standardized columns; alpha is glmnet's ``lambda``. Among near-duplicate columns it tends to
-    keep one, where `ElasticNet` keeps them together. Parameters and attributes are that class's,
-    without ``l1_ratio``.
+    With b the coefficients of the standardized columns and f the penalty factors, it minimizes::
+
+        mean squared error / 2 + alpha * sum(f * |b|)
+
+    So alpha is glmnet's ``lambda``. Among near-duplicate columns it tends to keep one.
+
+    Attributes
+    ----------
+    coef_, intercept_, selected_, alpha_, family_, classes_, dual_gap_, n_iter_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    ElasticNet : Keeps correlated columns together.
+    RelaxedLasso, AdaptiveLasso : Shrink strong columns less, and so keep fewer false ones.
+    lasso_path : The whole path, without tuning.
+    select : From a table with text, dates and gaps to an answer.
+
+    References
+    ----------
+    Tibshirani (1996), Regression shrinkage and selection via the lasso, J. R. Statist. Soc. B 58.
+
+    Friedman, Hastie and Tibshirani (2010), Regularization paths for generalized linear models via
+    coordinate descent, J. Stat. Softw. 33.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.Lasso(criterion="cv1se").fit(X, y).selected_.tolist()
+    ['sex', 'bmi', 'bp', 's3', 's5']
+
+    Another loss, with limits on the coefficients and a path that ends early:
+
+    >>> model = ps.Lasso(family="gamma", lower=0, max_size=3).fit(X, y)
+    >>> model.selected_.tolist()
+    ['bmi', 'bp', 's5']
     """
 
 
@@ -179,10 +190,48 @@ class Lasso(_Net):
 class Ridge(_Net):
     """Least squares with an L2 penalty, which shrinks all coefficients and drops none.
 
-    Minimizes ``mean squared error / 2 + alpha * sum(b**2) / 2`` over the coefficients b of the
-    standardized columns; scikit-learn's alpha is n times this one. One decomposition serves all
-    alphas, and by default exact leave-one-out chooses among them. Parameters and attributes are
-    those of `ElasticNet`, without ``l1_ratio``.
+    With b the coefficients of the standardized columns and f the penalty factors, it minimizes::
+
+        mean squared error / 2 + alpha * sum(f * b**2) / 2
+
+    scikit-learn's alpha is n times this one. One decomposition serves all alphas, and by default
+    exact leave-one-out chooses among them.
+
+    Parameters
+    ----------
+    criterion : str, default="loo"
+        Any criterion of `Lasso`. "loo" gives way to "cv" if ``cv``, ``groups`` or
+        ``feature_groups`` is given, and for any loss but least squares.
+    alphas : int or sequence of float, optional
+        The alphas to tune over, in any order, or how many an automatic grid has: by default 100,
+        log-spaced down from an alpha that shrinks every coefficient about a hundredfold or more.
+    alpha_min_ratio : float, optional
+        The last alpha of an automatic grid over its first. By default 1e-8, and tuning may go
+        lower.
+
+    Attributes
+    ----------
+    coef_, intercept_, selected_, alpha_, family_, classes_, dual_gap_, n_iter_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    ElasticNet : Also selects.
+    PLS, PCR : Shrink by keeping a few combinations of the columns.
+
+    References
+    ----------
+    Hoerl and Kennard (1970), Ridge regression: biased estimation for nonorthogonal problems,
+    Technometrics 12.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = ps.Ridge().fit(X, y)
+    >>> model.selected_.size, round(model.score(X, y), 2)
+    (10, 0.52)
     """
 
     criterion: str = "loo"

@@ -34,21 +34,42 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     Parameters
     ----------
     n_components : int, default=2
-        No more than the rank of X are found.
+        The number to find, up to the rank of X.
     n_neighbors : int, default=5
-        Two rows are joined if either is among the other's nearest.
+        Two rows are joined if either is among this many nearest of the other.
     weights : {"heat", "binary"}, default="heat"
         An edge of length d has the weight ``exp(-d**2 / mean(d**2))``, or 1.
     standardize : bool, default=True
+        Whether distances are measured in each column's standard deviations.
 
     Attributes
     ----------
     components_ : ndarray of shape (n_components_, n_features)
         The scores are ``(X - mean_) @ components_.T``.
+    mean_ : ndarray of shape (n_features,)
+        The means of the columns, with each row weighted by its degree.
     eigenvalues_ : ndarray of shape (n_components_,)
         The minima, increasing.
     affinity_ : sparse array of shape (n_rows, n_rows)
-        W.
+        The weights W.
+    n_components_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    reduce : This and five other methods, with loadings and plots.
+
+    References
+    ----------
+    He and Niyogi (2003), Locality preserving projections, Advances in Neural Information Processing
+    Systems 16.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.LPP(n_components=2).fit(X[:400]).transform(X[400:]).shape
+    (42, 2)
     """
 
     n_components: int = field(default=2, kw_only=False)
@@ -58,6 +79,20 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     n_jobs: int | None = -1
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Build the neighbour graph, and find the components.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_rows, n_features)
+            Finite numbers, dense and in memory.
+        y : array, optional
+            Ignored; pipelines pass it.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         count = parameters.count(self.n_components, "n_components", 1)
         standardize = parameters.flag(self.standardize, "standardize")
         given = containers.collected(X)
@@ -106,6 +141,18 @@ class LPP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return upper + upper.T
 
     def transform(self, X: Any) -> Floats:
+        """Project rows on the components.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_rows, n_features)
+            Dense rows with the fitted columns.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components_)
+            The scores.
+        """
         check_is_fitted(self)
         X = frames.new_rows(self, _dense(X))
         return np.concatenate([(X[rows] - self.mean_) @ self.components_.T for rows in _tiles(X)])

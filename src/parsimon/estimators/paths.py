@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from parsimon.designs import Design
 from parsimon.estimators import columns, parameters, warnings
+from parsimon.estimators.docs import documented
 from parsimon.families.base import Family
 from parsimon.runtime import containers, threads
 from parsimon.solvers.coef_path import CoefPath
@@ -14,6 +15,7 @@ from parsimon.solvers.methods import MOST_STEPS, Method
 from parsimon.solvers.penalized.method import Penalized
 
 
+@documented
 def lasso_path(
     X: Any,
     y: ArrayLike,
@@ -37,27 +39,45 @@ def lasso_path(
     solver: str = "auto",
     n_jobs: int | None = -1,
 ) -> CoefPath:
-    """The lasso, elastic net or ridge at every alpha of a grid.
+    """Fit the lasso, the elastic net or ridge at every alpha of a grid.
 
-    The objective and the other parameters are those of `ElasticNet`.
+    The objective is that of `ElasticNet`, and nothing is tuned. An automatic grid ends early, with
+    a ``stop_reason``, if classes are all but separated.
 
     Parameters
     ----------
-    X : array, sparse matrix or frame of shape (n_rows, n_features)
-    y : array of shape (n_rows,)
-    alphas : sequence of float, optional
-        In any order; the path has them decreasing. By default 100 log-spaced values, from where
-        the first column enters down to 1e-4 of that, or 1e-2 if columns outnumber rows.
+    alphas : int or sequence of float, optional
+        The alphas in any order, or how many an automatic grid has: by default 100, log-spaced down
+        from where the first column enters. The grid of ridge is that of `Ridge`.
+    alpha_min_ratio : float, optional
+        The last alpha of an automatic grid over its first, between 0 and 1. By default 1e-4, or
+        1e-2 if columns outnumber rows.
     l1_ratio : float, default=1.0
-        One is the lasso and zero is ridge.
-    family : {"gaussian", "binomial", "poisson"}, default="gaussian"
-        An automatic grid ends early, with a ``stop_reason``, if classes are all but separated.
-    offset : array of shape (n_rows,), optional
-        Added to the linear predictor, such as the log of each count's exposure.
+        The L1 share of the penalty: 1 is the lasso and 0 is ridge.
 
     Returns
     -------
     CoefPath
+        A point for each alpha, in decreasing order, with its duality gap.
+
+    See Also
+    --------
+    Lasso, ElasticNet, Ridge : Also choose an alpha.
+    lars_path : The exact alphas at which columns enter and leave.
+
+    References
+    ----------
+    Friedman, Hastie and Tibshirani (2010), Regularization paths for generalized linear models via
+    coordinate descent, J. Stat. Softw. 33.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> path = ps.lasso_path(X, y, alphas=[30, 10, 1])
+    >>> (path.coef != 0).sum(axis=1)
+    array([2, 4, 7])
     """
     X = containers.collected(X)
     scaling = parameters.scaling(standardize, fit_intercept)
@@ -79,6 +99,7 @@ def lasso_path(
     return _run(method, design, X, n_jobs)
 
 
+@documented
 def lars_path(
     X: Any,
     y: ArrayLike,
@@ -90,22 +111,38 @@ def lars_path(
     fit_intercept: bool = True,
     n_jobs: int | None = -1,
 ) -> CoefPath:
-    """The knots of least angle regression; between them the coefficients are linear in alpha.
+    """Find the knots of least angle regression; between them coefficients are linear in alpha.
 
     Parameters
     ----------
-    X : array, sparse matrix or frame of shape (n_rows, n_features)
-    y : array of shape (n_rows,)
     method : {"lar", "lasso", "stagewise"}, default="lar"
-        See `Lars`.
+        The variant, as in `Lars`.
     n_steps : int, optional
-        By default the path runs to least squares.
+        The most steps to take. By default the path runs to least squares.
 
     Returns
     -------
     CoefPath
         Point 0 is the empty model. ``actions[k]`` happens at point k, where the largest
         correlation with the residual is ``alphas[k]``.
+
+    See Also
+    --------
+    Lars : Also chooses a knot.
+    lasso_path : The lasso on a grid, for any family.
+
+    References
+    ----------
+    Efron, Hastie, Johnstone and Tibshirani (2004), Least angle regression, Ann. Statist. 32.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> path = ps.lars_path(X, y, n_steps=3)
+    >>> [path.names(action["add"]) for action in path.actions]
+    [['bmi'], ['s5'], ['bp']]
     """
     X = containers.collected(X)
     scaling = parameters.scaling(standardize, fit_intercept)

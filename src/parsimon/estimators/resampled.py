@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.base import estimator
+from parsimon.estimators.frames import DataFrame
 from parsimon.estimators.linear import Penalizing
 from parsimon.matrices import Scaling
 from parsimon.runtime.arrays import Floats
@@ -19,9 +20,6 @@ from parsimon.solvers.methods import Method
 from parsimon.tuning.ebic_support import ebic_support
 from parsimon.tuning.resamples import Resamples
 from parsimon.tuning.votes import Bootstrapped, Halved, Votes, Voting, reaches
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_RESAMPLES = 100_000
 _LEADERS = 100  # Beyond the kept columns, so many of the most frequent get a cluster.
@@ -67,11 +65,15 @@ class _Voted(Penalizing):
         hits = np.unique(fit * p + self.cluster_[columns]) % p  # A cluster counts once in a fit.
         self.cluster_frequency_ = np.bincount(hits, minlength=p)[self.cluster_] / len(picks)
 
-    def frequencies(self) -> pd.DataFrame:
-        """Every column that was picked, or whose cluster was, the most frequent first.
+    def frequencies(self) -> DataFrame:
+        """Tabulate every column that was picked, or whose cluster was, the most frequent first.
 
-        ``cluster`` names the leading column of those that are near duplicates. ``split`` marks a
-        cluster that reaches the threshold although none of its columns does.
+        Returns
+        -------
+        DataFrame
+            Each column's ``frequency``, and whether it is ``kept``. ``cluster`` names the leading
+            column of its near duplicates, with their ``cluster_frequency``. ``split`` marks a
+            cluster that reaches the threshold although none of its columns does.
         """
         import pandas as pd
 
@@ -88,8 +90,14 @@ class _Voted(Penalizing):
         }
         return pd.DataFrame(table, index=pd.Index(self.path_.names(order), name="term"))
 
-    def summary(self) -> pd.DataFrame:
-        """As for any estimator, with the frequency of each kept column."""
+    def summary(self) -> DataFrame:
+        """Tabulate the intercept and the kept columns, strongest first.
+
+        Returns
+        -------
+        DataFrame
+            The ``coefficient`` in the user's units, ``per_sd``, and each column's ``frequency``.
+        """
         table = super().summary()
         kept = self.path_.columns[self.path_.strongest(self.point_)]
         return table.assign(frequency=[np.nan, *self.frequency_[kept]])
@@ -99,29 +107,48 @@ class _Voted(Penalizing):
 class Bolasso(_Voted):
     """Keeps the columns that the lasso picks in nearly every bootstrap sample, and refits them.
 
-    It finds the true columns on designs where no single lasso can (Bach 2008). It is meant for
-    more rows than columns; otherwise use `StabilitySelection`. Other parameters are `ElasticNet`'s.
+    It finds the true columns on designs where no single lasso can, and is meant for more rows than
+    columns. The refit has no penalty.
 
     Parameters
     ----------
     alpha : float, optional
-        The lasso's. When left out, the whole procedure is cross-validated.
+        That of the lasso. When left out, the whole procedure is cross-validated.
+    criterion : str, default="cv1se"
+        Any criterion of `Lasso`. "cv1se" takes the fewest columns within one standard error of the
+        best.
+    cv : int, array of shape (n_rows,), splitter or iterable of (train, test), default=5
+        The folds: their number, each row's fold, a scikit-learn splitter, or the rows of each.
+    alphas : int or sequence of float, optional
+        The alphas to tune over, in any order, or how many an automatic grid has: by default 34,
+        log-spaced down from where the first column enters.
     n_resamples : int, default=128
+        The number of bootstrap samples.
     threshold : float, default=0.9
         The share of the samples that must pick a column. At 1 this is the hard bolasso.
-    criterion : str, default="cv1se"
-        It takes the fewest columns within one standard error of the best.
-    cv : int, splitter or iterable of (train, test), default=5
-    cluster_correlation : float, default=0.9
-        Columns with at least this correlation with a frequent one are in its cluster.
 
     Attributes
     ----------
-    frequency_, cluster_frequency_ : ndarray of shape (n_features,)
-        The share of the fits that picked the column, and that picked any column of its cluster.
-    cluster_ : ndarray of shape (n_features,)
-        The position of the column that leads each one's cluster.
-    picks_ : sparse array of shape (n_fits, n_features)
+    coef_, intercept_, selected_, frequency_, cluster_, cluster_frequency_, picks_
+    alpha_, family_, classes_, n_iter_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    StabilitySelection : For any shape of data, with a bound on the false picks.
+
+    References
+    ----------
+    Bach (2008), Bolasso: model consistent lasso estimation through the bootstrap, Proc. 25th
+    International Conference on Machine Learning.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.Bolasso(alpha=10).fit(X, y).selected_.tolist()
+    ['bmi', 'bp', 's5']
     """
 
     n_resamples: int = 128
@@ -141,26 +168,53 @@ class StabilitySelection(_Voted):
     """Keeps the columns that are among the lasso's first q on most half-samples, and refits them.
 
     Of p columns, the expected number that are kept although they are picked no more often than
-    at random is at most ``q**2 / ((2 * threshold - 1) * p)`` (Meinshausen and Bühlmann 2010; Shah
-    and Samworth 2013). A group counts as one column. Attributes are also those of `Bolasso`.
+    at random is at most ``q**2 / ((2 * threshold - 1) * p)``. A group counts as one column. The
+    refit has no penalty.
 
     Parameters
     ----------
     n_resamples : int, default=50
-        Splits of the rows, each into two halves.
+        The number of splits of the rows, each into two halves.
     threshold : float, default=0.75
-        Above one half.
-    q, bound : optional
-        Give one, and the other follows. By default the bound is 1, unless more columns than its q
-        plainly matter: no more than q can be picked at once, so q then rises to their number.
+        The share of the halves that must pick a column, above 0.5.
+    q : int, optional
+        The columns that each half picks. Give this or ``bound``, and the other follows.
+    bound : float, optional
+        The limit on that expected number. By default 1, unless more columns than its q plainly
+        matter: no more than q can be picked at once, so q then rises to their number.
     unimodal : bool, default=False
-        Use Shah and Samworth's tighter bound, which assumes unimodal frequencies.
+        Whether to use Shah and Samworth's tighter bound, which assumes unimodal frequencies.
 
     Attributes
     ----------
+    coef_, intercept_, selected_, frequency_, cluster_, cluster_frequency_, picks_
     q_ : int
+        The columns that each half was to pick.
     bound_ : float
         The bound for ``q_``.
+    size_, family_, classes_, n_iter_
+    path_, point_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    Bolasso : Votes on bootstrap samples, tuned for prediction.
+    intervals : The size of each effect, with its uncertainty.
+
+    References
+    ----------
+    Meinshausen and Bühlmann (2010), Stability selection, J. R. Statist. Soc. B 72.
+
+    Shah and Samworth (2013), Variable selection with error control: another look at stability
+    selection, J. R. Statist. Soc. B 75.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = ps.StabilitySelection(q=2).fit(X, y)
+    >>> model.selected_.tolist(), model.bound_
+    (['bmi', 's5'], 0.8)
     """
 
     n_resamples: int = 50

@@ -22,25 +22,49 @@ from parsimon.solvers.penalized.reweighted import Adaptive, FirstStage, PenaltyF
 
 @estimator
 class AdaptiveLasso(Penalizing):
-    """The lasso with each penalty divided by the size of a pilot estimate (Zou 2006).
+    """The lasso with each penalty divided by the size of a pilot estimate.
 
-    Minimizes ``mean squared error / 2 + alpha * sum(|b| / |pilot|**gamma)`` on standardized
-    columns. Each fold fits its own pilot. Other parameters are as in `ElasticNet`.
+    It minimizes ``mean squared error / 2 + alpha * sum(|b| / |pilot|**gamma)`` on standardized
+    columns, so strong columns are shrunk less. Each fold fits its own pilot.
 
     Parameters
     ----------
-    gamma : float or sequence of float, default=1
-        A sequence is tuned together with alpha.
+    alpha_min_ratio : float, optional
+        The last alpha of an automatic grid over its first. By default that of `Lasso` to the power
+        ``0.75 * (1 + gamma)``, and tuning may go lower.
+    gamma : float or sequence of float, default=1.0
+        The power, from 0 to 4. A sequence is tuned together with alpha.
     pilot : {"auto", "ols", "ridge", "marginal"} or array of shape (n_features,), default="auto"
-        ``"auto"`` is least squares if rows are over twice the columns and those are not
-        collinear, and otherwise ridge tuned by GCV. ``"marginal"`` is each column's own slope.
+        With "auto" it is least squares if rows are over twice the columns and those are not
+        collinear, and otherwise ridge tuned by GCV. "marginal" is each column's own slope.
         An array is in the units of X, and must come from other rows or tuning will favour it.
 
     Attributes
     ----------
+    coef_, intercept_, selected_, alpha_
     gamma_ : float
+        The power that was used.
     penalty_factor_ : ndarray of shape (n_features,)
         The factors that resulted; infinite where the pilot is zero.
+    family_, classes_, dual_gap_, n_iter_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    RelaxedLasso : Shrinks less without a pilot.
+    MCP : Often better when a few columns are strong.
+
+    References
+    ----------
+    Zou (2006), The adaptive lasso and its oracle properties, J. Amer. Statist. Assoc. 101.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.AdaptiveLasso(criterion="cv1se").fit(X, y).selected_.tolist()
+    ['bmi', 'bp', 's1', 's5']
     """
 
     gamma: float | Sequence[float] = 1.0
@@ -74,18 +98,31 @@ class AdaptiveLasso(Penalizing):
 class RelaxedLasso(Penalizing):
     """The lasso selects at alpha, and is fitted again on its columns at ``phi * alpha``.
 
-    This is Meinshausen's (2007) estimator. glmnet blends the lasso with least squares instead,
-    which differs when a coefficient changes sign. Other parameters are as in `ElasticNet`.
-
-    Parameters
-    ----------
-    phi : float or sequence of float, optional
-        From 0, least squares on those columns, to 1, the lasso. By default 1, 0.75, 0.5, 0.25
-        and 0 are tuned together with alpha.
+    This is Meinshausen's estimator. glmnet blends the lasso with least squares instead, which
+    differs when a coefficient changes sign.
 
     Attributes
     ----------
-    phi_ : float
+    coef_, intercept_, selected_, alpha_, phi_, family_, classes_, dual_gap_, n_iter_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    VISA : Its second stage can admit more columns.
+    AdaptiveLasso : Shrinks each column by its own amount.
+
+    References
+    ----------
+    Meinshausen (2007), Relaxed lasso, Comput. Statist. Data Anal. 52.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = ps.RelaxedLasso(alpha=20).fit(X, y)
+    >>> model.selected_.tolist(), model.phi_
+    (['bmi', 'bp', 's5'], 0.0)
     """
 
     phi: float | Sequence[float] | None = None
@@ -123,9 +160,30 @@ class VISA(RelaxedLasso):
 
         mean squared error / 2 + alpha * (phi * sum(|b| in P) + sum(|b| not in P))
 
-    This objective is our reconstruction of the idea of Radchenko and James (2008). It may differ
-    from their algorithm, and none of their results is claimed for it. Parameters and attributes
-    are those of `RelaxedLasso`.
+    This objective is our reconstruction of the idea of Radchenko and James. It may differ from
+    their algorithm, and none of their results is claimed for it.
+
+    Attributes
+    ----------
+    coef_, intercept_, selected_, alpha_, phi_, family_, classes_, dual_gap_, n_iter_
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    RelaxedLasso : Keeps to the lasso's columns.
+
+    References
+    ----------
+    Radchenko and James (2008), Variable inclusion and shrinkage algorithms, J. Amer. Statist.
+    Assoc. 103.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.VISA(alpha=5, phi=0.25).fit(X, y).selected_.tolist()
+    ['sex', 'bmi', 'bp', 's3', 's5']
     """
 
     _admits_others: ClassVar[bool] = True

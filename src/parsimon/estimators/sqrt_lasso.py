@@ -12,6 +12,7 @@ from parsimon.designs import Design
 from parsimon.estimators import parameters
 from parsimon.estimators.alpha import AlphaEstimator
 from parsimon.estimators.base import estimator
+from parsimon.estimators.docs import documented
 from parsimon.runtime import inputs
 from parsimon.runtime.alignment import check_order
 from parsimon.runtime.arrays import AnyMatrix
@@ -33,15 +34,43 @@ class SqrtLasso(AlphaEstimator):
     Parameters
     ----------
     alpha : float, optional
+        The strength of the penalty, which has no units. Left out, it is chosen by ``criterion``.
     criterion : str, default="auto"
-        ``"auto"`` takes ``alpha = 1.1 * z / sqrt(n)``, with z the normal quantile at
-        ``1 - 0.05 / (2 * p)`` (Belloni, Chernozhukov and Wang 2011). It gives way to ``"cv"`` if
-        ``alphas`` or ``cv`` is given. The other criteria and parameters are `ElasticNet`'s.
+        With "auto", ``alpha = 1.1 * z / sqrt(n)``, where z is the normal quantile at
+        ``1 - 0.05 / (2 * p)``. It gives way to "cv" if ``alphas``, ``alpha_min_ratio`` or ``cv``
+        is given. The other criteria are those of `Lasso`.
+    alpha_min_ratio : float, optional
+        The last alpha of an automatic grid over its first. By default 1e-3, or 0.1 if columns
+        outnumber rows, and tuning may go lower.
 
     Attributes
     ----------
+    coef_, intercept_, selected_, alpha_
     sigma_ : float
         The root mean squared error. The fit is the lasso's at ``alpha_ * sigma_``.
+    dual_gap_ : float
+        The relative duality gap of that lasso fit.
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    Lasso : Shrinks less, and so predicts better; with ``family="huber"``, for outliers in y.
+
+    References
+    ----------
+    Belloni, Chernozhukov and Wang (2011), Square-root lasso: pivotal recovery of sparse signals via
+    conic programming, Biometrika 98.
+
+    Xu, Caramanis and Mannor (2010), Robust regression and lasso, IEEE Trans. Inform. Theory 56.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = ps.SqrtLasso().fit(X, y)
+    >>> model.selected_.tolist(), round(model.alpha_, 3)
+    (['bmi', 'bp', 's3', 's5'], 0.147)
     """
 
     criterion: str = "auto"
@@ -74,11 +103,16 @@ class SqrtLasso(AlphaEstimator):
     def _record(self, method: Method, design: Design) -> None:
         self.sigma_ = float(self.path_.mse[self.point_]) ** 0.5
 
+    @documented
     def worst_case(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> AnyMatrix:
-        """The allowed disturbance of X, in its units, under which this model predicts y worst.
+        """Find the allowed disturbance of X under which this model predicts y worst.
 
         The root mean squared error on ``X + worst_case(X, y)`` is the objective on these rows.
-        Only kept columns are disturbed, so the result is sparse if X is.
+
+        Returns
+        -------
+        ndarray or sparse array of shape (n_rows, n_features)
+            The disturbance, in the units of X. It touches only kept columns, and is sparse if X is.
         """
         check_order(X=X, y=y, sample_weight=sample_weight)
         fitted = self.predict(X)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from parsimon.designs import Design
 from parsimon.estimators import columns, parameters, warnings
 from parsimon.estimators.base import PathEstimator, estimator
+from parsimon.estimators.frames import DataFrame
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.methods import Method
 from parsimon.solvers.subsets.best import DEFAULT_SECONDS, Exhaustive, Findings
@@ -20,9 +21,6 @@ from parsimon.solvers.subsets.search import MOST_BOUNDED
 from parsimon.solvers.subsets.stepwise import Rule, Stepping, SubsetMethod
 from parsimon.tuning import CRITERIA, Criterion
 from parsimon.tuning.criteria import NAMES
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @estimator
@@ -101,38 +99,47 @@ class BestSubset(_Subsets):
     """Least squares on the subset of the columns that fits best, found by branch and bound.
 
     Exact up to about 100 columns, and far beyond if a few stand out. Where a proof is out of
-    reach it returns the best that forward selection and swaps can find, and says so.
+    reach it returns the best that forward selection and swaps can find, and says so. The scale
+    of a column has no effect on it.
 
     Parameters
     ----------
-    size : int, optional
-        The most columns in the model, those of ``keep`` included. Tuned when left out.
     criterion : str, default="auto"
-        ``"auto"`` is BIC, or EBIC if columns outnumber rows, or ``"cv"`` if ``cv`` is given. The
-        others are `ElasticNet`'s. Cross-validation repeats the whole search in each fold.
-    keep : column or sequence of columns, optional
-        Names or positions to force in.
-    feature_groups : sequence or mapping, optional
-        Columns that enter and leave together: a label for each column, or lists of columns.
-    interactions : bool, "quadratic" or sequence of pairs, default=False
-        Offer products of two columns: all of them, those and the squares, or the named ones. A
-        product may be in the model only with both of its columns.
+        With "auto" it is BIC, or EBIC if columns outnumber rows, or "cv" if ``cv`` is given. The
+        others are those of `Lasso`. Cross-validation repeats the whole search in each fold.
     n_best : int, optional
         The models of each size in ``table_``. By default 3, which get about a second of search;
         when it is given, they get as much as the answer does.
     time_limit : float, optional
         Seconds for the whole search. By default it stops after a fixed amount of work, about 20
         seconds' worth, so that two runs agree.
-    cv, standardize, fit_intercept, random_state, n_jobs
-        As in `ElasticNet`. The scale of a column has no effect on this method.
 
     Attributes
     ----------
-    size_ : int
+    coef_, intercept_, selected_, size_
     proved_optimal_ : bool
         Whether no other subset is better under the criterion, or within the size.
     table_ : DataFrame
         The best models of each size, with R², every criterion, and whether the rank is proved.
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    Stepwise : Fast for any number of columns, without a proof.
+    RelaxedLasso : Often predicts better when the signal is weak.
+
+    References
+    ----------
+    Furnival and Wilson (1974), Regressions by leaps and bounds, Technometrics 16.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = ps.BestSubset().fit(X, y)
+    >>> model.selected_.tolist(), model.proved_optimal_
+    (['sex', 'bmi', 'bp', 's3', 's5'], True)
     """
 
     n_best: int | None = None
@@ -187,7 +194,7 @@ class BestSubset(_Subsets):
             self._table["proved"][:] = False
 
     @property
-    def table_(self) -> pd.DataFrame:
+    def table_(self) -> DataFrame:
         import pandas as pd
 
         check_is_fitted(self)
@@ -207,19 +214,33 @@ class Stepwise(_Subsets):
 
     Parameters
     ----------
+    criterion : str, default="auto"
+        With "auto" it is BIC, or EBIC if columns outnumber rows, or "cv" if ``cv`` is given. The
+        others are those of `Lasso`.
     direction : {"both", "forward", "backward"}, default="both"
+        Whether a move may add or drop, only add, or only drop.
     start : {"empty", "full"}, default="empty"
-        Where ``"both"`` starts. The full model needs more rows than columns.
-    size, criterion, keep, feature_groups, interactions, cv, standardize, fit_intercept
-        As in `BestSubset`.
-    random_state, n_jobs
-        As in `ElasticNet`.
+        Where "both" starts. The full model needs more rows than columns.
 
     Attributes
     ----------
-    size_ : int
+    coef_, intercept_, selected_, size_
     moves_ : DataFrame
         The start and each move in order, with the size, R² and criterion after it.
+    path_, point_, tuning_, converged_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    BestSubset : The best subset, with a proof, for up to about 100 columns.
+    Lars : Adds columns in order too, and shrinks them.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ps.Stepwise(criterion="aic").fit(X, y).moves_["add"].tolist()
+    ['', 'bmi', 's5', 'bp', 's1', 'sex', 's2']
     """
 
     direction: str = "both"
@@ -242,7 +263,7 @@ class Stepwise(_Subsets):
             self._warn_of_hidden(design)
 
     @property
-    def moves_(self) -> pd.DataFrame:
+    def moves_(self) -> DataFrame:
         import pandas as pd
 
         check_is_fitted(self)

@@ -8,9 +8,19 @@ from typing import ClassVar, Self
 import numpy as np
 
 from parsimon.runtime.arrays import Bools, Floats
+from parsimon.runtime.docstrings import Glossary
 from parsimon.runtime.exponential import HIGHEST_LOG
 
 _MOST_STEPS = 200  # for the null intercept: enough to bisect any bracket down to rounding
+
+documented = Glossary("""
+y : ndarray
+    The response of each row.
+eta : ndarray
+    The linear predictor of each row.
+share : ndarray
+    The weights of the rows, which sum to 1.
+""").fill
 
 
 @dataclass(frozen=True)
@@ -68,15 +78,35 @@ class Family(ABC):
     estimator: ClassVar[str] = "maximum likelihood"
 
     @abstractmethod
+    @documented
     def deviance(self, y: Floats, eta: Floats) -> Floats:
-        """Twice each row's loss above that of a perfect fit. The arrays broadcast."""
+        """Measure twice each row's loss above that of a perfect fit. The arrays broadcast.
+
+        Returns
+        -------
+        ndarray
+            The deviance of each row.
+        """
 
     @staticmethod
     @abstractmethod
+    @documented
     def row_derivatives(
         n: int, y: Floats, eta: Floats, parameter: float, neg_grad: Floats, curvature: Floats
     ) -> None:
-        """Fill in both derivatives of the first n rows. It is compiled, so write a plain loop."""
+        """Fill in both derivatives of the loss. It is compiled, so write a plain loop.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows. The arrays are pointers, which have no length.
+        parameter : float
+            The family's `parameter`.
+        neg_grad : ndarray
+            Gets the negative gradient in eta.
+        curvature : ndarray
+            Gets the second derivative, or a positive stand-in for it.
+        """
 
     @property
     def parameter(self) -> float:
@@ -88,28 +118,83 @@ class Family(ABC):
         """Whether the link is the identity, so that coefficients have the units of y."""
         return self.mean_range == (-np.inf, np.inf)
 
+    @documented
     def mean(self, eta: Floats) -> Floats:
-        """The inverse link."""
+        """Apply the inverse link.
+
+        Returns
+        -------
+        ndarray
+            The mean of y that each eta predicts.
+        """
         return eta
 
     def link(self, mean: Floats) -> Floats:
-        """The eta that predicts this mean."""
+        """Apply the link.
+
+        Parameters
+        ----------
+        mean : ndarray
+            Values inside `mean_range`.
+
+        Returns
+        -------
+        ndarray
+            The eta that predicts each.
+        """
         return mean
 
+    @documented
     def allows(self, y: Floats) -> Bools:
-        """Which of these finite values are in `domain`."""
+        """Test finite values of y.
+
+        Returns
+        -------
+        ndarray of bool
+            Whether each is in `domain`.
+        """
         return (y >= self.mean_range[0]) & (y <= self.mean_range[1])
 
+    @documented
     def recentred(self, y: Floats, offset: Floats) -> tuple[Floats, Floats]:
-        """A y and an offset with the same loss, and with more digits to spare if it can."""
+        """Find a y and an offset with the same loss, and with more digits to spare if it can.
+
+        Parameters
+        ----------
+        offset : ndarray
+            The fixed part of each row's eta.
+
+        Returns
+        -------
+        tuple of ndarray
+            The new y and offset.
+        """
         return y, offset
 
     def event_rate(self, mean: float) -> float:
-        """The share of the rows that inform a fit, for a y of this mean."""
+        """Estimate how many of the rows inform a fit.
+
+        Parameters
+        ----------
+        mean : float
+            The mean of y.
+
+        Returns
+        -------
+        float
+            Their share, which is below 1 if events are rare.
+        """
         return 1.0
 
+    @documented
     def information(self, y: Floats, eta: Floats, share: Floats) -> Floats:
-        """The expected curvature of each row, which standard errors are made from."""
+        """Compute the expected curvature, which standard errors are made from.
+
+        Returns
+        -------
+        ndarray
+            That of each row.
+        """
         return self.derivatives(self.mean(eta), eta)[1]
 
     @property
@@ -117,16 +202,36 @@ class Family(ABC):
         """Whether a parameter is still to be `estimated`."""
         return False
 
+    @documented
     def estimated(self, y: Floats, eta: Floats, share: Floats) -> Self:
-        """This family with its parameter taken from a fit; the ``share`` of the rows sums to 1."""
+        """Estimate the family's parameter from a fit.
+
+        Returns
+        -------
+        Family
+            This family with that parameter; itself, if it has none to estimate.
+        """
         return self
 
     def pilot_dispersion(self) -> float:
-        """The mean deviance that noise alone would have, once the parameter is known."""
+        """Give the size of the noise, once the parameter is known.
+
+        Returns
+        -------
+        float
+            The mean deviance that noise alone would have.
+        """
         return 1.0
 
+    @documented
     def check(self, y: Floats, first_row: int = 0) -> None:
-        """Refuse a value outside `domain`, by its row."""
+        """Refuse a value outside `domain`, with a ValueError that names its row.
+
+        Parameters
+        ----------
+        first_row : int, default=0
+            The number of the first of these rows, if they are a chunk.
+        """
         if not (is_allowed := self.allows(y)).all():
             row = int(is_allowed.argmin())
             raise ValueError(
@@ -134,16 +239,35 @@ class Family(ABC):
                 f"{first_row + row} (counted from 0) has {y[row]:g}."
             )
 
+    @documented
     def derivatives(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
-        """The negative gradient and the curvature. ``eta`` may have a row for each of some fits."""
+        """Differentiate the loss. ``eta`` may have a row for each of some fits.
+
+        Returns
+        -------
+        neg_grad : ndarray
+            The negative gradient, in the shape of eta.
+        curvature : ndarray
+            The second derivative, as `row_derivatives` gives it.
+        """
         from parsimon.runtime import row_loops  # Predicting needs no Numba.
 
         return row_loops.apply(row_loops.address(self.row_derivatives), self.parameter, y, eta)
 
     def null_intercept(self, start: float, totals: Callable[[float], Floats]) -> float:
-        """The best constant, by Newton steps that stay inside a bracket.
+        """Find the best constant, by Newton steps that stay inside a bracket.
 
-        ``totals(intercept)`` sums both `derivatives`, and the size of the first, over the rows.
+        Parameters
+        ----------
+        start : float
+            The first guess.
+        totals : callable
+            Given an intercept, it sums both `derivatives`, and the size of the first, over rows.
+
+        Returns
+        -------
+        float
+            The intercept of the empty model.
         """
         intercept = start
         low, high = -np.inf, np.inf

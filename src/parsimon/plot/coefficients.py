@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from scipy.optimize import isotonic_regression
 
 from parsimon.estimators import parameters
+from parsimon.estimators.docs import documented
 from parsimon.plot import canvas
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.coef_path import CoefPath
@@ -19,16 +20,37 @@ def _per_sd(fits: CoefPath) -> str:
     return f"change in {changed} for one sd of the column"
 
 
+@documented
 def path(model: Any, x: str | None = None, *, n_labels: int = 10, ax: Axes | None = None) -> Axes:
-    """Each coefficient along the path, with the strongest named and the chosen point marked.
+    """Draw each coefficient along the path, with the strongest named and the chosen point marked.
+
+    Coefficients are for one standard deviation of their column.
 
     Parameters
     ----------
     model : fitted estimator or CoefPath
         A path of one point is drawn as bars.
     x : {"alpha", "l1", "step"}, optional
-        By default what the method varies. ``"l1"`` is the L1 norm of the drawn coefficients.
+        The horizontal axis; by default what the method varies. "l1" is the L1 norm of the drawn
+        coefficients.
     n_labels : int, default=10
+        How many columns are named.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    tuning : Why that point was chosen.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.path(ps.Lasso().fit(X, y), x="l1")
     """
     is_path = isinstance(model, CoefPath)
     fits: CoefPath = model if is_path else canvas.fitted(model, "path_", "a fitted model or a path")
@@ -107,8 +129,31 @@ def _spread(heights: Floats) -> Floats:
     return spread
 
 
+@documented
 def key_regressors(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """What dropping each column costs, from the table of `parsimon.key_regressors`."""
+    """Draw the adjusted R² that is lost by dropping each column, for the 30 that lose most.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The result of `parsimon.key_regressors`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    drop_test : The loss on held-out rows.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.key_regressors(ps.key_regressors(X, y))
+    """
     ax, top = canvas.axes(ax), table.nsmallest(canvas.MOST_ROWS, "adjr2_change")
     for is_collinear, name in enumerate(["VIF up to 10", "VIF above 10"]):
         rows = np.flatnonzero(top["collinear"] == is_collinear)

@@ -7,13 +7,37 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from parsimon.analysis.reduction import Reduction, noise_edge
+from parsimon.estimators.docs import documented
 from parsimon.plot import canvas
 
 _MOST_SHOWN = 6  # components
 
 
+@documented
 def scree(reduction: Reduction, *, ax: Axes | None = None) -> Axes:
-    """The leading eigenvalues beside that of noise; for PLS and LPP, the variance explained."""
+    """Draw the leading eigenvalues beside that of noise; for PLS and LPP, the variance explained.
+
+    Parameters
+    ----------
+    reduction : Reduction
+        The result of `parsimon.reduce`, by any method but t-SNE.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    loadings : What the components are made of.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.scree(ps.reduce(X))
+    """
     table, explained = _linear(reduction)
     ax, values, k = canvas.axes(ax), reduction.eigenvalues, reduction.n_components
     if values is None:
@@ -33,8 +57,31 @@ def scree(reduction: Reduction, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented
 def loadings(reduction: Reduction, *, ax: Axes | None = None) -> Axes:
-    """The loadings of the first components: bars for a few columns, and curves for many."""
+    """Draw the loadings of up to six components: bars for a few columns, and curves for many.
+
+    Parameters
+    ----------
+    reduction : Reduction
+        The result of `parsimon.reduce`, by any method but t-SNE.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    scores : The rows, in place of the columns.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.loadings(ps.reduce(X))
+    """
     table = _linear(reduction)[0].iloc[:, :_MOST_SHOWN]
     ax, places, k = canvas.axes(ax), np.arange(len(table)), table.shape[1]
     is_few = len(table) <= canvas.MOST_ROWS
@@ -54,8 +101,33 @@ def loadings(reduction: Reduction, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented
 def scores(reduction: Reduction, color: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The rows on the first two components. ``color`` has a number or a label for each row."""
+    """Draw the rows on the first two components.
+
+    Parameters
+    ----------
+    reduction : Reduction
+        The result of `parsimon.reduce`. A single component is drawn against the row's number.
+    color : array of shape (n_rows,), optional
+        A number or a label for each row.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    loadings : The columns, in place of the rows.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.scores(ps.reduce(X), color=y)
+    """
     ax, table = canvas.axes(ax), reduction.scores
     x = table.iloc[:, 0].to_numpy()
     y = table.iloc[:, 1].to_numpy() if table.shape[1] > 1 else np.arange(x.size)

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from parsimon.estimators import parameters
+from parsimon.estimators.docs import documented
 from parsimon.plot import canvas
 from parsimon.runtime.arrays import Floats
 from parsimon.solvers.least_squares.ols import PivotedCholesky
@@ -14,6 +15,7 @@ from parsimon.solvers.least_squares.ols import PivotedCholesky
 _SIDES = 2_000  # points on each quarter of the region's edge
 
 
+@documented
 def geometry(
     X: Any,
     y: ArrayLike,
@@ -24,19 +26,39 @@ def geometry(
     q: float = 0.5,
     ax: Axes | None = None,
 ) -> Axes:
-    """Least squares on two standardized columns, under a bound on the size of the coefficients.
+    """Draw least squares on two standardized columns, under a bound on the coefficients.
+
+    It shows the contours of the loss, the allowed region, and the solution where they touch. A
+    region with corners on the axes is why a penalty selects.
 
     Parameters
     ----------
     X : array or frame of shape (n_rows, 2)
-    y : array of shape (n_rows,)
+        The two columns.
     penalty : {"lasso", "ridge", "elastic-net", "lq"}, default="lasso"
         The size is ``sum(|b|)``, ``sum(b**2)``, their mix by ``l1_ratio``, or ``sum(|b|**q)``.
     bound : float, optional
-        By default the size of a third of the least-squares coefficients.
+        The limit on that size. By default the size of a third of the least-squares coefficients.
     l1_ratio : float, optional
-        By default one that gives both terms equal weight at that size.
+        For "elastic-net". By default one that gives both terms equal weight at that size.
     q : float, default=0.5
+        The power for "lq", above 0 and at most 20.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    path : The solutions for all bounds, and any number of columns.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.geometry(X[["bmi", "s4"]], y, "lq", q=0.5)
     """
     design = parameters.design(X, y)
     if design.n_features != 2:

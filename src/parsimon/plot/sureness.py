@@ -6,13 +6,37 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from parsimon.estimators.docs import documented
 from parsimon.plot import canvas
 
 _VERDICTS = {"needed": canvas.COLOURS[0], "undecided": canvas.COLOURS[3], "droppable": canvas.FAINT}
 
 
+@documented
 def frequencies(model: Any, *, ax: Axes | None = None) -> Axes:
-    """How often `Bolasso` or `StabilitySelection` picked each column, and any of its cluster."""
+    """Draw how often the resamples picked each leading column, and any of its cluster.
+
+    Parameters
+    ----------
+    model : Bolasso or StabilitySelection
+        A fitted one.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    intervals : How large each effect may be.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.frequencies(ps.StabilitySelection().fit(X, y))
+    """
     canvas.fitted(model, "frequency_", "a fitted Bolasso or StabilitySelection")
     table = model.frequencies()
     is_shown = (table["frequency"] > 0) | (table["cluster_frequency"] >= model.threshold)
@@ -31,10 +55,32 @@ def frequencies(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented
 def intervals(source: Any, *, ax: Axes | None = None) -> Axes:
-    """The surest estimates with their intervals, dark if those exclude zero.
+    """Draw up to 30 estimates with their intervals, dark if those exclude zero.
 
-    ``source`` is the table of `parsimon.intervals`, or a `BayesianLasso` that was sampled.
+    They are for one standard deviation of their column.
+
+    Parameters
+    ----------
+    source : DataFrame or BayesianLasso
+        The result of `parsimon.intervals`, or a `parsimon.BayesianLasso` that was sampled.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    frequencies : How often each column is picked.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.intervals(ps.intervals(X, y))
     """
     if isinstance(source, pd.DataFrame):
         table = source[["estimate", "lower", "upper"]].mul(source["sd"], axis=0).dropna()
@@ -53,8 +99,31 @@ def intervals(source: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented
 def drop_test(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Out-of-bag RMSE over the samples, with all columns and without each, by verdict."""
+    """Draw the out-of-bag RMSE over the samples, with all columns and without each, by verdict.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The result of `parsimon.drop_test`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    importance : The cost of shuffling a column, for a forest.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.drop_test(ps.drop_test(X, y, n_resamples=100))
+    """
     ax, top = canvas.axes(ax), table.nlargest(canvas.MOST_ROWS - 1, "change")
     errors = np.array([top["resampled_with"].iloc[0], *top["resampled_without"]])
     ends = np.nanquantile(errors, [0.025, 0.25, 0.5, 0.75, 0.975], axis=1)
@@ -70,8 +139,31 @@ def drop_test(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented
 def importance(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """The table of `parsimon.forest_importance`, largest first."""
+    """Draw a forest's 30 most important columns, largest first.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The result of `parsimon.forest_importance`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    drop_test : The cost of refitting without a column.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.importance(ps.forest_importance(X, y, n_estimators=20))
+    """
     ax, top = canvas.axes(ax), table.nlargest(canvas.MOST_ROWS, "importance")
     ax.barh(range(len(top)), top["importance"], color=canvas.COLOURS[0])
     canvas.name_rows(ax, top.index)

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from parsimon.estimators import parameters
+from parsimon.estimators.docs import documented
 from parsimon.plot import canvas
 
 _TITLES = {
@@ -20,8 +21,32 @@ _TITLES = {
 _COMPARED = ["aic", "bic", "ebic", "cp"]
 
 
+@documented
 def tuning(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The score of each point with its standard error, the best, and the simplest close to it."""
+    """Draw each point's score with its standard error, the best, and the simplest close to it.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted one that was tuned, and so has ``tuning_``.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    path : The coefficients at those points.
+    subsets : Several criteria at once, for best subset.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.tuning(ps.Lasso().fit(X, y))
+    """
     scores = canvas.fitted(model, "tuning_", "a model that was tuned")
     ax, grid, colour = canvas.axes(ax), scores.grid, canvas.COLOURS[0]
     score = np.where(np.isfinite(scores.score), scores.score, np.nan)
@@ -43,15 +68,33 @@ def tuning(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented
 def subsets(model: Any, criterion: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """The criteria of the best subset of each size, with the best size under each ringed.
+    """Draw the criteria of the best subset of each size, with the best size under each ringed.
 
     Parameters
     ----------
-    model : fitted BestSubset
-    criterion : str, optional
+    model : BestSubset
+        A fitted one.
+    criterion : {"aic", "bic", "ebic", "cp", "gcv", "adjr2", "r2"}, optional
         One column of its ``table_``, shown with the runners-up. By default AIC, BIC, EBIC and Cp
         are shown together, each as its distance from its best value.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    tuning : The one criterion that chose the model.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ax = ps.plot.subsets(ps.BestSubset().fit(X, y))
     """
     table = canvas.fitted(model, "table_", "a fitted BestSubset")
     best = table[table["rank"] == 1]

@@ -26,16 +26,21 @@ class Action(TypedDict):
 class CoefPath:
     """A sequence of linear models, in the units of the user's columns.
 
+    `lasso_path` and `lars_path` return one, and an estimator has one as ``path_``. Its length is
+    the number of points.
+
     Attributes
     ----------
     coef : ndarray of shape (n_points, n_terms)
-        Built on first use from ``columns`` and ``values``. The terms are the columns of X, and
-        then any products of them.
+        The coefficients, built on first use from ``columns`` and ``values``.
+    intercept : ndarray of shape (n_points,)
+        The intercepts.
+    n_features, n_terms : int
+        The number of columns of X, and of terms: those columns, and then any products of them.
     columns, values : ndarray
         The terms that any point uses, in increasing order, and their coefficients.
     sd : ndarray
         The standard deviations of those terms.
-    intercept : ndarray of shape (n_points,)
     parameter : {"alpha", "size", "n_steps", "n_components"}
         What varies along the path.
     grid : ndarray of shape (n_points,)
@@ -49,6 +54,7 @@ class CoefPath:
     dual_gap : ndarray of shape (n_points,), or None
         How far each objective can be above its minimum, over the objective of the empty model.
     n_iter : ndarray of shape (n_points,), or None
+        The steps or sweeps that the solver took at each point.
     actions : list of dict, or None
         For each step from a point to the next, the terms to ``"add"`` and to ``"drop"``.
     converged : bool
@@ -59,8 +65,32 @@ class CoefPath:
         Why the path ended early.
     family : Family
         The loss, with any parameter as it was estimated.
+    has_offset : bool
+        Whether the fit had an offset, so that predicting needs one.
     feature_names : ndarray of str, or None
         The column names, if X was a frame.
+    other_labels : list of str, or None
+        The labels of a frame's columns, if they are not names.
+    interactions : Interactions or None
+        The ``pairs`` of columns that are multiplied, and the ``center`` taken off each first.
+    details : tuple or None
+        A record of what only this method has to report to its estimator.
+
+    See Also
+    --------
+    parsimon.lasso_path, parsimon.lars_path : Make one.
+    parsimon.plot.path : Draws one.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> path = ps.lasso_path(X, y, alphas=20)
+    >>> path.coef.shape, path.predict(X).shape
+    ((20, 10), (442, 20))
+    >>> path.names(path.columns[path.strongest(1)])
+    ['bmi', 's5']
     """
 
     n_features: int
@@ -159,18 +189,51 @@ class CoefPath:
         return coef
 
     def point(self, k: int) -> Floats:
-        """Row ``k`` of `coef`, without building the others."""
+        """Get one row of `coef`, without building the others.
+
+        Parameters
+        ----------
+        k : int
+            The point.
+
+        Returns
+        -------
+        ndarray of shape (n_terms,)
+            Its coefficients.
+        """
         coef = np.zeros(self.n_terms)
         coef[self.columns] = self.values[k]
         return coef
 
     def strongest(self, k: int) -> Ints:
-        """The places in `columns` of the terms that point ``k`` uses, by effect for one sd."""
+        """Rank the terms that a point uses, by their effect for one standard deviation.
+
+        Parameters
+        ----------
+        k : int
+            The point.
+
+        Returns
+        -------
+        ndarray of int
+            Their places in `columns`, strongest first.
+        """
         order = np.argsort(-np.abs(self.values[k] * self.sd), kind="stable")
         return order[self.values[k, order] != 0]
 
     def names(self, terms: Any) -> list[str]:
-        """The names of the terms at these positions; a product is ``a:b``, a square ``a^2``."""
+        """Name some terms.
+
+        Parameters
+        ----------
+        terms : iterable of int
+            Their positions in a row of `coef`.
+
+        Returns
+        -------
+        list of str
+            A column without a name is ``x0`` and so on, a product ``a:b``, and a square ``a^2``.
+        """
 
         def name(j: int) -> str:
             if self.interactions and j >= self.n_features:
@@ -181,7 +244,20 @@ class CoefPath:
         return [name(j) for j in terms]
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
-        """Means of shape (n_rows, n_points); if binomial, the chances of the second class."""
+        """Predict new rows at every point.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+            Rows with the fitted columns, in order.
+        offset : array of shape (n_rows,), optional
+            A fixed part of the linear predictor, which is needed if the fit had one.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_points)
+            The means; if binomial, the chances of the second class.
+        """
         check_order(X=X, offset=offset)
         X = inputs.new_matrix(X, self.n_features, self.other_labels or self.feature_names, self)
         return self.family.mean(

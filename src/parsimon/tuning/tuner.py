@@ -23,18 +23,41 @@ CRITERIA = ("cv", "cv1se", "loo", "auc", *NAMES)
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """How each point of a path scored.
+    """How each point of a path scored. A tuned estimator has one as ``tuning_``.
 
     Attributes
     ----------
-    criterion, parameter : str
-    grid : ndarray
-        The tuned parameter at each point.
-    score : ndarray
+    criterion : str
+        The criterion that was used, such as "cv" or "bic".
+    parameter : str
+        What varies along the path, such as "alpha".
+    grid : ndarray of shape (n_points,)
+        Its value at each point.
+    score : ndarray of shape (n_points,)
         Lower is better. With folds it is the weighted mean squared error or deviance on
-        held-out rows, or one less the AUC.
-    se : ndarray
+        held-out rows, or one less the AUC. The adjusted R² is negated.
+    se : ndarray of shape (n_points,)
         The standard error of the score over folds; zero for a criterion without folds.
+    best : int
+        The point with the lowest score.
+    one_se : int
+        The simplest point within one standard error of that.
+    chosen : int
+        The point that the estimator took: ``one_se`` under "cv1se", else ``best``.
+
+    See Also
+    --------
+    parsimon.compare : An honest error; the best score is too low, as the winner was picked for it.
+    parsimon.plot.tuning : Draws the scores.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> tuning = ps.BestSubset(criterion="bic").fit(X, y).tuning_
+    >>> tuning.parameter, int(tuning.grid[tuning.best])
+    ('size', 5)
     """
 
     criterion: str
