@@ -1,6 +1,7 @@
 site_name: parsimon
 site_dir: build/site
 use_directory_urls: false
+exclude_docs: hooks/
 theme:
   name: material
   font: false
@@ -15,7 +16,10 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warnings: false }
+            docstring_section_style: list
+            extensions: [docs/hooks/docstrings.py]
             heading_level: 3
+            merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_root_heading: true

@@ -13,6 +13,7 @@ import pytest
 from matplotlib import pyplot
 from numpydoc.docscrape import NumpyDocString
 from numpydoc.validate import validate
+from oracles import TESTS
 from sklearn.base import BaseEstimator
 
 import parsimon as ps
@@ -119,6 +120,11 @@ def test_the_alternatives_exist(name):
     for others, _ in section(NAMES[name], "See Also"):
         for other, _ in others:
             assert any(pydoc.locate(home + other) for home in homes), other
+
+
+def test_the_reference_lists_every_public_name():
+    page = (TESTS.parent / "docs" / "reference.md").read_text("utf-8")
+    assert set(re.findall(r"^::: parsimon\.(\w+)$", page, re.MULTILINE)) == set(ps.__all__)
 
 
 def fits(cls):

@@ -125,7 +125,7 @@ class GroupLasso(Lasso):
     >>> import parsimon as ps
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-    >>> model = ps.GroupLasso(alpha=10, feature_groups={"lipids": ["s1", "s2", "s3"]})
+    >>> model = ps.GroupLasso(alpha=10, feature_groups={"lipids": ["s3", "s4", "s5"]})
     >>> model.fit(X, y).selected_.tolist()
-    ['bmi', 'bp', 's5']
+    ['bmi', 'bp', 's3', 's4', 's5', 's6']
     """

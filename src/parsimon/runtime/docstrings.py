@@ -41,7 +41,7 @@ class Glossary:
     def _with_attributes(self, section: str) -> str:
         if not section.startswith(_ATTRIBUTES):
             return section
-        entries = []
+        entries: list[str] = []
         for entry in _ENTRY.findall(section.removeprefix(_ATTRIBUTES)):
             entries += (
                 [entry] if " : " in entry else map(self._entries.__getitem__, entry.split(", "))
