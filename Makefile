@@ -79,7 +79,7 @@ $(BIN)/python:
 # A peer that cannot be installed is reported as missing, so a failure here is ignored.
 .peers/r/installed: Makefile
 	-$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.peers/r" --channel conda-forge \
-		r-base r-jsonlite 'r-glmnet>=5' r-lars r-leaps r-mboost r-stabs && touch $@
+		r-base r-jsonlite 'r-glmnet>=5' r-lars r-leaps r-mboost r-stabs r-statmod && touch $@
 
 # adelie needs NumPy 1, which has no build for a current Python.
 .peers/adelie/installed:

@@ -66,6 +66,33 @@ def worst_glm_gap(X, y, coef, alphas, family):
     return max(gaps) / (entropy(y).mean() - entropy(y.mean()))
 
 
+def worst_power_gap(X, y, coef, alphas, power):
+    """`worst_glm_gap` for a log link and a variance of ``mean**power``, with 1 < power <= 2."""
+    gaps, sd = [], column_sd(X)
+
+    def loss(eta):
+        rising = eta if power == 2 else np.exp((2 - power) * eta) / (2 - power)
+        return y * np.exp((1 - power) * eta) / (power - 1) + rising
+
+    def derivatives(eta):
+        falling, rising = y * np.exp((1 - power) * eta), np.exp((2 - power) * eta)
+        return falling - rising, (power - 1) * falling + (2 - power) * rising
+
+    for slopes, alpha in zip(coef, alphas, strict=True):
+        eta = X @ slopes
+        eta -= eta.mean()
+        eta += np.log(y @ np.exp((1 - power) * eta) / np.exp((2 - power) * eta).sum())
+        primal = loss(eta).mean() + alpha * np.abs(slopes) @ sd
+        dual_point = derivatives(eta)[0]
+        dual_point /= max(1, np.abs(_correlations(X, dual_point)).max() / alpha)
+        for _ in range(8):  # Each row's conjugate, by Newton's method.
+            neg_grad, curvature = derivatives(eta)
+            eta += np.clip((neg_grad - dual_point) / curvature, -2, 2)
+        gaps.append(primal - (loss(eta) + dual_point * eta).mean())
+    least = 1 + np.log(y) if power == 2 else y ** (2 - power) / ((power - 1) * (2 - power))
+    return max(gaps) / (loss(np.log(y.mean())) - least).mean()
+
+
 def _orthonormal_groups(X, width):
     """Groups by rows by columns, and the triangular factors that lead to them."""
     centred = (X - X.mean(axis=0)) / len(X) ** 0.5

@@ -25,6 +25,7 @@ COMMANDS = {
     "adelie": [PEERS / "adelie/bin/python", SCRIPTS / "run_adelie.py"],
     "scikit-learn": [sys.executable, SCRIPTS / "run_sklearn.py"],
     "skglm": [PEERS / "python/bin/python", SCRIPTS / "run_skglm.py"],
+    "glum": [PEERS / "python/bin/python", SCRIPTS / "run_glum.py"],
     "ikpls": [PEERS / "python/bin/python", SCRIPTS / "run_ikpls.py"],
     "pyprimal": [PEERS / "python/bin/python", SCRIPTS / "run_pyprimal.py"],
 }
@@ -79,6 +80,12 @@ SUITES |= {
     for task, title in [("path", "path"), ("cv", "with 10-fold CV")]
 }
 SUITES |= {
+    f"{family}-path": search(
+        f"{family.title()} lasso path", "path", DENSE, "glmnet", "glum", family=family, power=power
+    )
+    for family, power in [("gamma", 2), ("tweedie", 1.5)]
+}
+SUITES |= {
     f"step-{direction}-{start}": search(
         f"Stepwise by BIC, {direction} from the {start} model",
         "step",
@@ -100,6 +107,7 @@ def grid(suite, workload, X, y):
     if suite.task == "loo":
         return np.geomspace(1e3, 1e-3, 100)
     alphas = judge.alpha_max(X, y, suite.l1_ratio) * np.geomspace(1, workload.depth, 100)
+    alphas *= y.mean() ** (1 - suite.settings.get("power", 1))
     return alphas[50:51] if suite.task == "single" else alphas
 
 
@@ -162,7 +170,9 @@ def race(suite, workload, contenders, limit):
                 first = coef if first is None else first
                 cell += f" [{judge.distance(X, first, coef):.0e}]" * (coef is not first)
             elif suite.task in ("path", "cv", "single") and len(coef) == len(alphas):
-                if family != "gaussian":
+                if power := suite.settings.get("power"):
+                    gap = judge.worst_power_gap(X, y, coef, alphas, power)
+                elif family != "gaussian":
                     gap = judge.worst_glm_gap(X, y, coef, alphas, family)
                 else:
                     gap = judge.worst_gap(X, y, coef, alphas, suite.l1_ratio)

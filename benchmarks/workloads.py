@@ -32,6 +32,11 @@ class Workload:
             y = (rng.random(self.n) < special.expit(3 * mean / mean.std())).astype(float)
         if family == "poisson":
             y = rng.poisson(np.exp(1 + 0.7 * mean / mean.std())).astype(float)
+        if family == "gamma":
+            y = rng.gamma(2, np.exp(0.7 * mean / mean.std()) / 2)
+        if family == "tweedie":  # With power 1.5: a Poisson number of exponential claims.
+            root = np.exp(0.35 * mean / mean.std())
+            y = rng.gamma(rng.poisson(root), root)
         scales = np.exp(rng.uniform(-2, 2, self.p))
         if self.density < 1:
             return (Z @ sparse.diags_array(scales)).tocsc().sorted_indices(), y

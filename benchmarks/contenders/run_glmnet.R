@@ -5,9 +5,14 @@ suppressMessages(library(glmnet))
 k <- job$l1_ratio + (1 - job$l1_ratio) * sqrt(mean((y - mean(y))^2))
 lambda <- read("alphas") * k
 fold <- read("fold", "integer") + 1
+family <- switch(job$family,
+  gamma = Gamma("log"),
+  tweedie = statmod::tweedie(job$power, link.power = 0),
+  job$family
+)
 relax <- startsWith(job$task, "relaxed")
 run <- if (endsWith(job$task, "cv")) {
-  function() cv.glmnet(X, y, lambda = lambda, foldid = fold, family = job$family, relax = relax)$glmnet.fit
+  function() cv.glmnet(X, y, lambda = lambda, foldid = fold, family = family, relax = relax)$glmnet.fit
 } else if (job$task == "bootstrap") {
   function() {
     for (k in 1:128) {
@@ -17,6 +22,6 @@ run <- if (endsWith(job$task, "cv")) {
     fit
   }
 } else {
-  function() glmnet(X, y, lambda = lambda, alpha = job$l1_ratio / k, family = job$family, relax = relax)
+  function() glmnet(X, y, lambda = lambda, alpha = job$l1_ratio / k, family = family, relax = relax)
 }
 main(run, function(fit) as.matrix(fit$beta))
