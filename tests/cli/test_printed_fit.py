@@ -47,7 +47,9 @@ def closing(raw, method):
         if raw.family == "binomial":
             aucs.append(roc_auc_score(test.y, test.predict(model)))
             hits.extend((test.predict(model) > 0.5) == test.y)
-    se = np.std(errors, ddof=1) / np.sqrt(len(errors))
+    sizes = np.bincount(fold)
+    by_fold = np.array([part.mean() for part in np.split(np.array(errors), sizes.cumsum()[:-1])])
+    se = np.sqrt(np.average((by_fold - np.mean(errors)) ** 2, weights=sizes) / 9)
     baseline, _ = measured(raw.family, np.mean(baselines))
     numbers = [10, *measured(raw.family, np.mean(errors), se), baseline]
     return [*numbers, np.mean(aucs), np.mean(hits)] if aucs else numbers

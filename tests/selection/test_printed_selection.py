@@ -15,7 +15,7 @@ import parsimon as ps
 SEED = np.random.RandomState(0).randint(2**31)
 ALL_FOLDS = frozenset(range(10))
 
-# The unpenalized fits of classes and counts carry this penalty, over the sum of the weights.
+# Until one is chosen, subsets for classes and counts carry this penalty, over the sum of the weights.
 SLIGHT = {"gaussian": 0.0, "binomial": 0.5, "poisson": 0.5}
 
 
@@ -27,7 +27,6 @@ class Recomputed:
         self.rows = self.raw.filled()
         self.family = family
         self.keep = set(keep)
-        self.order = [*table.columns[:2], "gappy is missing", *table.columns[2:]]
         self.fold = ten_folds(self.rows, SEED)
         self.is_free = ~self.rows.has(keep)
         self.evidence = self.rows.w.sum() / (self.rows.w**2).sum()  # Kish's, for a unit of weight
@@ -54,16 +53,19 @@ class Recomputed:
             total = n * (1 + np.log(error) if is_logged else error)
             spare = n - 1
             rivals = len(set(rows.columns) - self.keep)
-            for column in sorted(rows.used(model) - self.keep, key=self.order.index):
+            for column in sorted(rows.used(model) - self.keep, key=rows.columns.count):
                 width = rows.columns.count(column)
                 spare -= width
                 total += n * np.log1p(stats.f.isf(0.03 / rivals, width, spare) * width / spare)
                 rivals -= 1
             return total
 
-        return min(
-            (self.unpenalized(rows, some, self.keep) for _, some in best.values()), key=score
-        )
+        models = [self.unpenalized(rows, some, self.keep) for _, some in best.values()]
+        return min(models, key=score)
+
+    def refitted(self, rows):
+        """The tested subset by maximum likelihood."""
+        return rows.fit(rows.has(rows.used(self.tested(rows)) | self.keep))
 
     def training(self, folds):
         return self.raw[np.isin(self.fold, list(folds))]
@@ -75,7 +77,7 @@ class Recomputed:
         rows = self.training(folds).filled()
         everything = np.ones(len(rows.terms), bool)
         if kind == "subset":
-            return [self.tested(rows)]
+            return [self.refitted(rows)]
         if kind in ("all-columns", "forced", "empty"):
             columns = {"all-columns": rows.columns, "forced": self.keep, "empty": ()}[kind]
             return [self.unpenalized(rows, columns, self.keep if kind == "forced" else ())]
@@ -154,7 +156,7 @@ def test_every_number_of_the_answer_and_the_report(run, tmp_path, family, seed, 
     table = invented_table(family, seed=seed)
     own = Recomputed(table, family, **options)
     rows = own.rows
-    model = own.tested(rows)
+    model = own.refitted(rows)
     frequency = own.frequency()
     kept = rows.used(model)
     assert kept >= {"strong", "gappy", "site"}

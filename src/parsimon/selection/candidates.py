@@ -178,8 +178,10 @@ def slight_alpha(problem: Problem) -> float:
 def _hurdle(widths: Ints, count: int, n: float) -> float:
     """What columns of these widths must take off ``n * log(mse)`` to be more than noise.
 
-    Each must beat the best of those that are left (Holm 1979), by an F test.
+    Each must beat the best of those that are left (Holm 1979), by an F test. The narrowest go
+    first, so that the order of the table's columns does not matter.
     """
+    widths = np.sort(widths)
     rivals = np.maximum(count - np.arange(widths.size), 1)
     spare = n - 1 - widths.cumsum()  # degrees of freedom
     if (spare < 1).any():
