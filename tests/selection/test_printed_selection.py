@@ -15,7 +15,7 @@ import parsimon as ps
 SEED = np.random.RandomState(0).randint(2**31)
 ALL_FOLDS = frozenset(range(10))
 
-# Until one is chosen, subsets for classes and counts carry this penalty, over the sum of the weights.
+# Until one is chosen, subsets for classes and counts carry this penalty, over the total weight.
 SLIGHT = {"gaussian": 0.0, "binomial": 0.5, "poisson": 0.5}
 
 

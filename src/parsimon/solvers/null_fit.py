@@ -16,7 +16,7 @@ from parsimon.solvers.subsolver import Start
 def null_fit(problem: Problem, penalty: Penalty) -> Start:
     """With groups, a column's correlation is the length of its group's."""
     matrix = problem.matrix
-    start = Start(np.zeros(matrix.n_columns), problem.intercept, problem.Xty)
+    start = Start(np.zeros(matrix.n_columns), 0.0, problem.Xty)
     if np.count_nonzero(penalty.factor) < matrix.n_columns:
         start = _unpenalized(problem, penalty.on(matrix), start)
     if matrix.groups is not None:

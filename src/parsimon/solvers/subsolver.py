@@ -23,7 +23,7 @@ class Start(NamedTuple):
     """Where a path starts: a fit, and the correlations of all columns with its residual."""
 
     coef: Floats
-    intercept: float
+    intercept: float  # less that of the null model
     corr: Floats
 
 

@@ -11,7 +11,7 @@ from parsimon.penalties.groups import Sweep
 from parsimon.penalties.penalty import Penalty
 from parsimon.runtime.arrays import Floats, Ints, aligned, read_only
 from parsimon.runtime.products import WIDTH
-from parsimon.solvers.options import SOLVED, UNBOUNDED, SolverOptions
+from parsimon.solvers.options import OUT_OF_STEPS, SOLVED, UNBOUNDED, SolverOptions
 from parsimon.solvers.prox_newton.loop import prox_newton
 from parsimon.solvers.prox_newton.losses import LocalLoss, TiledLoss, dense_rows
 from parsimon.solvers.prox_newton.state import (
@@ -58,6 +58,7 @@ class ProxNewton(Subsolver):
         is_tall = n * p >= _TALL_ENTRIES and n >= _TALL_ROWS * p and dense_rows(problem) is not None
         self._is_tiled = self._is_chunked or (is_tall and self.is_convex and can_factor(p))
         self._settled = _QUICK
+        self._sweeps_crawl = False
         self._loss: LocalLoss | TiledLoss | None = None
         self._model: _Quadratic | None = None
         # The last points: their alphas, and their coefficients on all columns and the intercept
@@ -149,6 +150,12 @@ class ProxNewton(Subsolver):
             while not prox_newton(*given, n_rounds):
                 pass
         self._models, points = iterates.coef[-alphas.size :], iterates.points[-alphas.size :]
+        is_cut_short = (
+            settings.max_iter < self.options.max_iter and OUT_OF_STEPS in points["status"]
+        )
+        if is_cut_short and model.algorithm is not Algorithm.ACTIVE_SET:
+            self._sweeps_crawl = True
+            return self._solve(alphas)
         coef = self._models[:, :-1].copy()
         intercept = self.problem.intercept + self._models[:, -1] + coef @ loss.means
         return BlockSolution(loss, alphas, coef, points["n_iter"], points["status"], intercept)
@@ -185,13 +192,24 @@ class ProxNewton(Subsolver):
         m = loss.index.size
         support = int(np.count_nonzero(self.coef)) if self.penalty.l1 else m
         algorithm = choose(self.problem, m, support, self.options.solver)
+        if self._sweeps_crawl and can_factor(m):
+            algorithm = Algorithm.ACTIVE_SET
         if self._model is None or self._model.algorithm is not algorithm:
             n_anchors = _CHUNK_ANCHORS if self._is_chunked else int(self._is_tiled)
             self._model = _Quadratic(self.problem, loss, algorithm, n_anchors)
         return self._model
 
+    def _most_steps(self, m: int, algorithm: Algorithm) -> int:
+        """For one alpha. Sweeps give way to a factor once they have cost as much as several."""
+        if algorithm is Algorithm.ACTIVE_SET:
+            return min(self.options.max_iter, _MOST_STEPS)
+        if self.matrix.groups is None and self.is_convex and can_factor(m):
+            return min(
+                self.options.max_iter, _MOST_STEPS + int(m * m / self.matrix.column_cost / 4)
+            )
+        return self.options.max_iter
+
     def _settings(self, index: Ints, model: _Quadratic) -> Settings:
-        is_exact = model.algorithm is Algorithm.ACTIVE_SET
         problem, penalty = self.problem, self.penalty
         eta_scale = min(problem.y_norm / problem.null_variance or 1.0, problem.family.eta_scale)
         return Settings(
@@ -206,7 +224,7 @@ class ProxNewton(Subsolver):
             eta_scale=eta_scale,
             tol=self.options.tol / 4,
             settled=self._settled,
-            max_iter=min(self.options.max_iter, _MOST_STEPS) if is_exact else self.options.max_iter,
+            max_iter=self._most_steps(index.size, model.algorithm),
             exact_support=descent.EXACT_SUPPORT,
             hessian_price=0.0
             if self._is_chunked

@@ -160,7 +160,7 @@ def active_set_path(
                 corr[j] = l1 * penalty_factor[j] * sign[j]
                 neg_grad[j] = (1 - length) * neg_grad[j] + length * left_over[i]
                 if left_over[i] != 0:
-                    error = abs(left_over[i]) / (l2 * (penalty_factor[j] or 1.0))
+                    error = abs(left_over[i]) / min(l2 * (penalty_factor[j] or 1.0), gram[j, j])
                     staleness = max(staleness, error * norm[j])
                 largest = max(largest, abs(coef[j]) * norm[j])
             has_lowered = has_lowered or length * gain > 0
