@@ -49,7 +49,7 @@ def test_values_whose_squares_leave_float64_are_refused(base, held, unit):
         {"alpha": -1},
         {"alpha": np.nan},
         {"alpha": [1, 2]},
-        {"alphas": 50},
+        {"alphas": 0},
         {"alphas": []},
         {"alphas": [1, -1]},
         {"bound": -1},

@@ -101,7 +101,7 @@ def test_a_fold_has_no_say_in_the_model_that_it_tests(is_ordered):
         procedure.train()
         train = next(train for train, test in procedure.outer if test == 6)
         path, point = procedure.trained[train].fits.locate(procedure.choose(train))
-        curve = procedure.curve(train, "lasso").ravel()
+        curve = procedure.curve(train, "lasso").errors.ravel()
         return rows.by_row.rows(1 - procedure.counts(train)), [*path.point(point), *curve]
 
     unseen, before = tested_by_fold_6([])

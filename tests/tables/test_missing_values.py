@@ -62,7 +62,7 @@ def test_named_codes_hold_everywhere_or_in_one_column():
 
 def test_a_code_in_the_target_drops_its_rows_and_leaves_two_classes():
     data = encode(pd.DataFrame({"x": NEAR_10, "y": np.r_[[-200] * 4, SCALE[4:] % 2]}), "y")
-    assert (data.family, data.y.size) == ("binomial", 96)
+    assert (data.family.name, data.y.size) == ("binomial", 96)
     assert "Took codes in the target 'y' as missing: -200 in 4 rows." in data.notes
 
 

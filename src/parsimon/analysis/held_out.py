@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from parsimon import families
 from parsimon.analysis.comparison import trials
 from parsimon.designs.held_out import misranked
 from parsimon.designs.streamed import MOST_COLUMNS, StreamedDesign, is_tall
@@ -40,14 +39,14 @@ def held_out_error(estimator: Any, data: Encoded, seed: int) -> dict[str, float]
     return found
 
 
-def streamed_design_of(data: Encoded, family: Family | None = None) -> StreamedDesign:
+def streamed_design_of(data: Encoded) -> StreamedDesign:
     n, p = data.X.shape
     if not is_tall(n, p):
         raise ValueError(
             f"A streamed table needs twice as many rows as terms, and at most {MOST_COLUMNS:,} "
             f"terms; this one has {n:,} and {p:,}. Read it whole, with --no-stream."
         )
-    return streamed_design(data.X, {"y": data.y}, families.named(family or data.family))
+    return streamed_design(data.X, {"y": data.y}, data.family)
 
 
 def streamed_error(estimator: Any, design: StreamedDesign, seed: int) -> dict[str, float]:

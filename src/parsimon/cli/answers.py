@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from parsimon.report.words import SCALES
+from parsimon.report.words import family
 from parsimon.runtime.text import plain
 
 _MOST_ROWS, _MOST_TEXT_ROWS = 60, 500
@@ -56,7 +56,7 @@ def tabulate_model(answer: dict[str, Any], frequencies: Sequence[float | None] =
         [term, f"{value:.6g}", f"{answer['per_sd'][term]:.3g}"]
         for term, value in answer["coefficients"].items()
     ]
-    titles = ["term", SCALES[answer.get("family", "gaussian")], "per sd"]
+    titles = ["term", family(answer).effect, "per sd"]
     if any(share is not None for share in frequencies):
         titles.append("kept in resamples")
         rows = [[*row, f"{share:.0%}"] for row, share in zip(rows, frequencies, strict=True)]

@@ -49,7 +49,7 @@ def _print_error(answer: dict[str, Any]) -> None:
     error, baseline = words.errors(answer)
     say(
         f"Held-out error ({words.measure(answer)}, {held_out['folds']} folds): {error:.4g} "
-        f"+/- {held_out['se']:.2g}, against {baseline:.4g} for the mean alone."
+        f"+/- {held_out['se']:.2g}, against {baseline:.4g} for {words.empty_model(answer)}."
     )
     if "auc" in held_out:
         say(f"Held-out AUC {held_out['auc']:.3f}, and accuracy {held_out['accuracy']:.1%}.")

@@ -1,5 +1,6 @@
 """``parsimon fit``: from a table to the answer, as plain data."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,9 @@ def fit_table(
     details |= _details(model)
     if reason := model.path_.stop_reason:
         data.notes.append(f"The path ends early. {reason}")
+    for name, value in asdict(model.path_.family).items():
+        how = ", estimated from a pilot fit" if data.family.needs_pilot else ""
+        data.notes.append(f"The family's {name} is {value:.4g}{how}.")
     if picture:
         outputs.save_picture(picture, _panels(model, details))
     record = _record(model, data)
@@ -47,6 +51,7 @@ def fit_table(
     return {
         "method": method,
         **record,
+        **asdict(model.path_.family),
         **_attributes(model, chosen),
         "criterion": model.tuning_.criterion if hasattr(model, "tuning_") else None,
         "rows_used": int(data.y.size),

@@ -1,8 +1,11 @@
 """An estimator from the name of a method and the options that were given for it."""
 
+from dataclasses import replace
 from typing import Any
 
+from parsimon import families
 from parsimon.estimators.registry import METHODS
+from parsimon.families.base import Family
 from parsimon.tables import Encoded
 
 _COMPLEXITY = ("alpha", "size", "n_steps", "n_components")
@@ -21,21 +24,30 @@ def configure(method: str, settings: dict[str, Any], data: Encoded) -> Any:
             )
     if "keep" in settings:
         settings["keep"] = [j for name in settings["keep"] for j in data.positions(name)]
-    if data.family != "gaussian":
+    if not data.family.is_quadratic:
         if not _takes(method, "family"):
             raise ValueError(
-                f"--method {method} has no {data.family} form; use {_takers('family')}, or fit "
-                "the target as a number with --family gaussian."
+                f"--method {method} has no {data.family.name} form; use {_takers('family')}, "
+                "or fit the target as a number with --family gaussian."
             )
         settings["family"] = data.family
     if METHODS[method].selects:
-        # A streamed fit has groups only for least squares.
-        can_group = data.family == "gaussian" or not data.is_streamed
-        if can_group and _takes(method, "feature_groups"):
+        if _takes(method, "feature_groups"):
             settings["feature_groups"] = data.groups
         elif len(data.terms) > data.owner.size:
             data.notes.append("This method takes a factor's levels one at a time.")
     return model.set_params(**settings)
+
+
+def family_of(name: str | None, **settings: float) -> Family | None:
+    """``settings`` are the family's own parameters."""
+    family = None if name is None else families.named(name)
+    for setting in settings:
+        if not hasattr(family, setting):
+            takers = (other for other in families.NAMES if hasattr(families.named(other), setting))
+            option = " or ".join(takers).replace("_", "-")
+            raise ValueError(f"--{setting} applies only to --family {option}.")
+    return family and replace(family, **settings)
 
 
 def _takes(method: str, parameter: str) -> bool:

@@ -9,7 +9,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from parsimon import families
 from parsimon.estimators.registry import METHODS
+
+_FAMILIES = [name.replace("_", "-") for name in families.NAMES]
 
 MethodName = Literal[*METHODS]  # type: ignore[valid-type]
 
@@ -18,8 +21,11 @@ File = Annotated[
 ]
 Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
 Family = Annotated[
-    Literal["gaussian", "binomial", "poisson"] | None,
-    typer.Option(help="By default binomial for a target with two values, else gaussian."),
+    Literal[*_FAMILIES, *families.NAMES] | None,  # type: ignore[valid-type]
+    typer.Option(
+        metavar="NAME",
+        help=f"One of {', '.join(_FAMILIES)}. By default binomial for two values, else gaussian.",
+    ),
 ]
 Positive = Annotated[
     str | None, typer.Option(metavar="CLASS", help="The class to predict, against the rest.")

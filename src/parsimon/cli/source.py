@@ -9,8 +9,10 @@ from typing import Any
 
 import pandas as pd
 
+from parsimon import families
 from parsimon.cli import streaming
 from parsimon.cli.terminal import stage
+from parsimon.families.base import Family
 from parsimon.tables import Encoded, Hints, ReadOptions, encode, read_table
 from parsimon.tables.columns import counted
 from parsimon.tables.pieces import Piece, can_split, pieces_of, read_folder
@@ -82,11 +84,12 @@ class Source:
     def encoded(
         self,
         target: str,
-        family: str | None,
+        family: Family | str | None,
         positive: str | None,
         keep: Collection[str] | None = None,
     ) -> Encoded:
-        hints = replace(self.hints, family=family, positive=positive, keep=keep or ())
+        named = None if family is None else families.named(family)
+        hints = replace(self.hints, family=named, positive=positive, keep=keep or ())
         if not self.is_streamed:
             return encode(self.whole(), target, hints)
         with stage("Reading"):
@@ -99,6 +102,6 @@ class Source:
                 lambda text: [delayed(piece.read)(tuple(text)) for piece in pieces], target, hints
             )
             data.notes.insert(0, f"Streamed in {counted(len(pieces), 'piece')}, never held whole.")
-            if data.family == "gaussian":
+            if data.family.is_quadratic:
                 return data
             return streaming.parsed_once(data, on_cluster=bool(self.scheduler))

@@ -50,8 +50,8 @@ class Family(ABC):
         The limits of the mean, which no finite eta reaches.
     eta_scale : float
         The change in eta over which the curvature can change severalfold.
-    domain, effect, measure, estimator : str
-        Words for the values that y may have, a coefficient, the error, and an unpenalized fit.
+    outcome, domain, effect, measure, estimator : str
+        Words for y, the values that it may have, a coefficient, the error, and an unpenalized fit.
 
     See Also
     --------
@@ -72,6 +72,7 @@ class Family(ABC):
     null_predicts_mean: ClassVar[bool] = True
     mean_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     eta_scale: ClassVar[float] = np.inf
+    outcome: ClassVar[str] = "a number"
     domain: ClassVar[str] = "finite"
     effect: ClassVar[str] = "coefficient"
     measure: ClassVar[str] = "deviance"

@@ -31,7 +31,7 @@ class Gamma(LogLinkFamily):
 
     name = "gamma"
     has_pearson_bound = True
-    domain = 'positive (family="tweedie" allows zeros)'
+    domain = "positive (the tweedie family allows zeros)"
 
     def allows(self, y: Floats) -> Bools:
         return y > 0

@@ -44,6 +44,7 @@ class NegativeBinomial(LogLinkFamily):
     theta: float | None = None
 
     name = "negative_binomial"
+    outcome = "counts"
     has_pearson_bound = True
     has_dispersion = False
 

@@ -32,6 +32,7 @@ class Poisson(LogLinkFamily):
     """
 
     name = "poisson"
+    outcome = "counts"
     has_pearson_bound = True
     has_dispersion = False
 

@@ -40,7 +40,7 @@ def page(answer: words.Answer) -> str:
 def _rival(answer: words.Answer, row: dict[str, Any]) -> dict[str, Any]:
     """A row of the comparison, in the answer's measure."""
     error, se = words.measured(answer, row["error"]), row["se"]
-    if answer["family"] == "gaussian":
+    if words.family(answer).is_quadratic:
         se = se / (2 * error) if error else 0.0
     return row | {"title": words.title(row["method"]), "error": error, "se": se}
 

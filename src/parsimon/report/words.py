@@ -2,13 +2,14 @@
 
 from typing import Any, NamedTuple
 
+from parsimon import families
 from parsimon.estimators.registry import METHODS
+from parsimon.families.base import Family
 from parsimon.tables import recipe
 from parsimon.tables.columns import some
 
 Answer = dict[str, Any]
 
-SCALES = {"gaussian": "coefficient", "binomial": "log odds", "poisson": "log mean"}
 _SHAKY = 0.7  # A column that is kept less often may be another sample's miss.
 _TITLES = {name: entry.title for name, entry in METHODS.items()} | {
     "select": "The whole procedure",
@@ -34,8 +35,16 @@ def title(method: str) -> str:
     return _TITLES.get(method, method)
 
 
+def family(answer: Answer) -> Family:
+    return families.named(answer.get("family", "gaussian"))
+
+
 def measure(answer: Answer) -> str:
-    return "RMSE" if answer["family"] == "gaussian" else "deviance"
+    return "RMSE" if family(answer).is_quadratic else family(answer).measure
+
+
+def empty_model(answer: Answer) -> str:
+    return "the mean alone" if family(answer).null_predicts_mean else "a constant alone"
 
 
 def errors(answer: Answer) -> tuple[float, float]:
@@ -56,7 +65,7 @@ def comparison(answer: Answer) -> dict[str, dict[str, Any]]:
 
 def measured(answer: Answer, deviance: float) -> float:
     """A mean deviance as the answer's `measure`."""
-    return float(max(deviance, 0) ** (0.5 if answer["family"] == "gaussian" else 1))
+    return float(max(deviance, 0) ** (0.5 if family(answer).is_quadratic else 1))
 
 
 def terms(answer: Answer) -> list[Term]:
@@ -99,11 +108,11 @@ def headline(answer: Answer) -> str:
 
 def _accuracy(answer: Answer) -> str:
     error, baseline = errors(answer)
-    is_gaussian = answer["family"] == "gaussian"
-    share = 1 - (error / baseline) ** (2 if is_gaussian else 1) if baseline else 0.0
+    is_squared = family(answer).is_quadratic
+    share = 1 - (error / baseline) ** (2 if is_squared else 1) if baseline else 0.0
     rows = comparison(answer)
     knows_mean = "empty" in rows or "forced" not in rows
-    baselines = [f"{baseline:.4g} for the mean alone"] if knows_mean else []
+    baselines = [f"{baseline:.4g} for {empty_model(answer)}"] if knows_mean else []
     if "forced" in rows:
         own = measured(answer, rows["forced"]["error"])
         baselines.append(f"{own:.4g} for only the columns that you keep")
@@ -115,7 +124,7 @@ def _accuracy(answer: Answer) -> str:
         return line
     if share >= 0.005:  # Neither 0% nor 100% is ever shown.
         percent = f"{min(share, 0.999):.1%}" if share > 0.99 else f"{share:.0%}"
-        line += f" That explains {percent} of the {'variance' if is_gaussian else 'deviance'}."
+        line += f" That explains {percent} of the {'variance' if is_squared else 'deviance'}."
     elif answer["selected"]:
         line += " So do not count on this model to predict."
     if "accuracy" in answer and answer["selected"]:

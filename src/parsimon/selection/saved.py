@@ -35,7 +35,7 @@ def model_record(
         classes = {"classes": data.response.classes, "class_type": data.response.class_type}
     return {
         "target": data.target,
-        "family": data.family,
+        "family": data.family.name,
         **classes,
         "selected": list(used),
         "coefficients": dict(zip(terms, map(float, coefficients), strict=True)),
@@ -131,7 +131,7 @@ def _contradiction(model: dict[str, Any]) -> str | None:
         return "coefficients"
     if model["family"] not in families.NAMES:
         return "family"
-    if model["family"] == "binomial":
+    if families.named(model["family"]).is_classification:
         try:
             return None if typed(model["classes"], model["class_type"]).size == 2 else "classes"
         except KeyError, IndexError, ValueError:

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from parsimon import families
 from parsimon.analysis.held_out import streamed_design_of
 from parsimon.estimators import parameters
+from parsimon.families.base import Family
 from parsimon.runtime import progress, threads
 from parsimon.runtime.chunks import is_lazy, not_in_memory
 from parsimon.selection.candidates import Candidates
@@ -44,7 +45,7 @@ def select(
     weights: str | None = None,
     groups: str | None = None,
     time: str | None = None,
-    family: str | None = None,
+    family: Family | str | None = None,
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = -1,
@@ -72,8 +73,9 @@ def select(
         Rows with one value in it, such as a patient's, are never split between folds.
     time : column name, optional
         Models are then tested only on rows later than those they were fitted to.
-    family : {"gaussian", "binomial", "poisson"}, optional
-        By default binomial for a target with two values, else Gaussian.
+    family : str or Family, optional
+        One of `parsimon.families`, with its theta or delta given if it has one. By default
+        binomial for a target with two values, else Gaussian.
     positive : str, optional
         The class to predict, against all the rest.
     """
@@ -81,8 +83,12 @@ def select(
     roles = {role: str(name) for role, name in given.items() if name is not None}
     if "groups" in roles and "time" in roles:
         raise ValueError("Give groups or time, not both: folds follow one or the other.")
-    if family is not None:
-        families.named(family)
+    family = None if family is None else families.named(family)
+    if family and family.needs_pilot:
+        raise ValueError(
+            f"select does not estimate the parameter of the {family.name} family. Fit one "
+            "method with it, such as the lasso, or choose another family."
+        )
     hints = Hints(
         factors=listed(factors),
         ignore=[*listed(ignore), *roles.values()],

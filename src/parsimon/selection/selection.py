@@ -101,8 +101,9 @@ class Selection:
         for term in sorted(products.keys() & set(self.coefficients.index)):
             parts = [X @ (terms == part["term"]) - part["center"] for part in products[term]]
             eta += self.coefficients[term] * np.prod(parts, axis=0)
-        mean = families.named(self.family).mean(eta)
-        if self.family != "binomial":
+        family = families.named(self.family)
+        mean = family.mean(eta)
+        if not family.is_classification:
             return pd.DataFrame({"prediction": mean}, table.index), notes
         labels = typed(self.answer["classes"], self.answer["class_type"])[(eta > 0).astype(int)]
         return pd.DataFrame({"prediction": labels, "probability": mean}, table.index), notes
@@ -123,7 +124,7 @@ class Selection:
 
     def predict_proba(self, table: Any) -> np.ndarray:
         """For each row, the chance of each of the two ``answer["classes"]``."""
-        if self.family != "binomial":
+        if not families.named(self.family).is_classification:
             raise ValueError(f"{self.target!r} was not fitted as two classes; use predict.")
         chance = self._predicted(table)["probability"].to_numpy()
         return np.column_stack([1 - chance, chance])

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from parsimon.families.base import Family
+from parsimon.families.gaussian import Gaussian
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.tables import columns, description
 from parsimon.tables.cells.column import as_floats
@@ -44,8 +46,8 @@ class Encoded:
         return self.response.reading.name if self.response else ""
 
     @property
-    def family(self) -> str:
-        return self.response.family if self.response else "gaussian"
+    def family(self) -> Family:
+        return self.response.family if self.response else Gaussian()
 
     @cached_property
     def recipe(self) -> list[Step]:

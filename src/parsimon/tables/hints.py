@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from parsimon.families.base import Family
 from parsimon.tables.cells.column import spelt
 from parsimon.tables.cells.dates import ORDERS, Order
 from parsimon.tables.cells.numerals import Mark
@@ -30,7 +31,7 @@ class Hints:
     reference: Collection[str] = ()  # column=level
     decimal: Mark | None = None
     date_order: Order | None = None
-    family: str | None = None
+    family: Family | None = None
     positive: str | None = None
     derives: bool = True
     # `resolved` sorts these out by column.

@@ -7,6 +7,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from parsimon.families.base import Family
+from parsimon.families.binomial import Binomial
+from parsimon.families.gaussian import Gaussian
 from parsimon.runtime.arrays import Floats
 from parsimon.tables import description, kinds
 from parsimon.tables.cells import levels, missing, numbers
@@ -29,7 +32,7 @@ class Target:
     """Its cells are read by ``number`` or, if they are labels, looked up in ``outcomes``."""
 
     reading: Reading
-    family: str
+    family: Family
     notes: list[str]
     classes: list[str] | None = None  # what 0 and 1 stand for
     class_type: ClassType = "text"
@@ -81,17 +84,22 @@ def learn_target(column: Column, hints: Hints, habits: Habits, is_file: bool) ->
     values = np.unique(numbers.read(rest.tallied, mark, unit, codes))
     values = values[~np.isnan(values)]
     notes = description.target_notes(reading)
-    target = Target(reading, hints.family or "gaussian", notes, number=step)
-    if hints.positive or hints.family == "binomial" or (not hints.family and values.size == 2):
+    family = hints.family or Gaussian()
+    target = Target(reading, family, notes, number=step)
+    if hints.positive or family.is_classification or (not hints.family and values.size == 2):
         # A file has no types, and its whole numbers are floats only where one is missing.
         is_float = (values % 1).any() or (rest.values.dtype.kind == "f" and not is_file)
         if numbers.is_boolean(rest):
             return _with_classes(target, [str(bool(x)) for x in values], "boolean", hints)
         labels = [spelt(x) for x in values.tolist()]
         return _with_classes(target, labels, "float" if is_float else "integer", hints)
-    if hints.family not in (None, "gaussian"):
-        what = "counts" if hints.family == "poisson" else "a number"
-        notes.append(f"The target {column.name!r} is fitted as {what} ({hints.family}).")
+    if (outside := values[~family.allows(values)]).size:
+        raise ValueError(
+            f"For the {family.name} family the target {column.name!r} must be {family.domain}, "
+            f"but it has {some([spelt(x) for x in outside.tolist()])}."
+        )
+    if not family.is_quadratic:
+        notes.append(f"The target {column.name!r} is fitted as {family.outcome} ({family.name}).")
     elif not hints.family and 2 < values.size <= _FEW_VALUES and not (values % 1).any():
         notes.append(
             f"The target {column.name!r} is fitted as a number (gaussian). If its {values.size} "
@@ -105,7 +113,7 @@ def _holds_numbers(column: Column, hints: Hints) -> bool:
         raise ValueError(f"The target {column.name!r} holds dates; predict a duration instead.")
     if not column.is_spelt:
         return True
-    wants_numbers = hints.family not in (None, "binomial")
+    wants_numbers = hints.family is not None and not hints.family.is_classification
     if column.storage == "category":
         return wants_numbers and bool((column.numerals.is_number | column.is_word).all())
     if numbers.is_boolean(column):
@@ -148,7 +156,7 @@ def _from_labels(column: Column, hints: Hints) -> Target:
     if labels == ["+", "-"]:  # as results of a test
         labels.reverse()
     reading = Reading(name, "factor", column.n_blank, values=some(labels))
-    target = _with_classes(Target(reading, "binomial", notes), labels, class_type, hints)
+    target = _with_classes(Target(reading, Binomial(), notes), labels, class_type, hints)
     assert target.classes is not None
     outcomes = {cell: float(level == target.classes[1]) for cell, level in found.of.items()}
     return replace(target, outcomes=outcomes)
@@ -169,7 +177,7 @@ def _with_classes(target: Target, labels: list[str], class_type: ClassType, hint
     if one is None:
         raise ValueError(f"The target {name!r} has no class {positive!r}; it has {listed}.")
     other = next(label for label in labels if label != one) if len(labels) == 2 else REST
-    family = hints.family or "binomial"
-    note = f"The target {name!r} is fitted as the chance of {one} against {other} ({family})."
+    family = hints.family or Binomial()
+    note = f"The target {name!r} is fitted as the chance of {one} against {other} ({family.name})."
     notes = [*target.notes, note]
     return replace(target, family=family, notes=notes, classes=[other, one], class_type=class_type)

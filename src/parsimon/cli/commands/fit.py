@@ -19,6 +19,11 @@ def fit(
         o.MethodName, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")
     ] = "lasso",
     family: o.Family = None,
+    power: Annotated[float | None, o.parameter("For tweedie: between 1 and 2.")] = None,
+    theta: Annotated[
+        float | None, o.parameter("For negative-binomial. Estimated when left out.")
+    ] = None,
+    delta: Annotated[float | None, o.parameter("For huber. Estimated when left out.")] = None,
     positive: o.Positive = None,
     criterion: Annotated[
         str | None,
@@ -61,7 +66,7 @@ def fit(
     as_json: o.Json = False,
 ) -> None:
     """Fit one method, and print the columns it keeps and its held-out error."""
-    from parsimon.cli import answers, fit_text, fitting, outputs, streaming
+    from parsimon.cli import answers, fit_text, fitting, methods, outputs, streaming
     from parsimon.selection import saved
 
     settings = o.given(
@@ -89,9 +94,10 @@ def fit(
         threshold=threshold,
         random_state=seed,
     )
+    loss = methods.family_of(family, **o.given(power=power, theta=theta, delta=delta))
     outputs.check([source.file], plot=plot, save=save)
     with streaming.cluster(source.scheduler):
-        data = source.encoded(target, family, positive, keep)
+        data = source.encoded(target, loss, positive, keep)
         answer = fitting.fit_table(data, method, settings, plot)
     if save:
         saved.write(answer, save)

@@ -83,7 +83,8 @@ def drop(
         learner = None
         if method:
             learner = configure(method, {"random_state": seed}, data)
-        elif data.family != "gaussian":  # So slight a penalty only keeps separated classes finite.
+        elif not data.family.is_quadratic:
+            # So slight a penalty only keeps separated classes finite.
             learner = parsimon.Ridge(1 / data.y.size, family=data.family)
         table = parsimon.drop_test(
             data.X,
