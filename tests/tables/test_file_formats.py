@@ -16,7 +16,9 @@ from generated_tables import in_pieces, matrix
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
+from parsimon.runtime import threads
 from parsimon.tables import ReadOptions, encode, pieces, read_table
+from parsimon.tables.formats import scanning
 from parsimon.tables.pieces import read_folder
 
 RNG = np.random.default_rng(0)
@@ -262,3 +264,12 @@ def test_a_large_file_that_changes_far_down(tmp_path):
         ["1", "59", "1.50", (n - 1) / 8],
         ["3 or more", "07", "1.5", 0],
     ]
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 7])
+def test_parts_of_a_file_are_scanned_once_each(tmp_path, monkeypatch, n_threads):
+    monkeypatch.setattr(threads, "count", lambda work: n_threads)
+    monkeypatch.setattr(scanning, "_BLOCK", 16)
+    for n in range(20, 40):
+        path = written(tmp_path, "a,b\n" + "".join(f"{k}.05,0{k}\n" for k in range(n)))
+        assert scanning.scan_file(path, 4, ",", False) == (n, False, n, {1})

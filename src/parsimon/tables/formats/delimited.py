@@ -34,7 +34,6 @@ _SHOWS_MARKS = 500  # rows of a column that was known to be text
 _EXACT = 2.0**53  # Floats hold every whole number below it.
 _BLANK = ["", *missing.WORDS]
 _WIDE = 2_000  # columns, past which what pandas does for each one is most of the time
-_BLOCK = 120_000  # bytes to scan at once, which stay in the processor's cache
 
 
 class Span(NamedTuple):
@@ -179,18 +178,17 @@ class Delimited:
             lines = [file.readline(_LONGEST_LINE) for _ in range(self.head.skipped + 1)]
         return all(line.count(b'"') % 2 == 0 and b"\r" not in line[:-2] for line in lines)
 
-    def _blocks(self) -> Iterator[bytes]:
-        """The rows of data as UTF-8, with plain line ends."""
+    def _scanned(self, is_thorough: bool) -> scanning.Scan:
         if not self._is_direct:
             with self._body() as text:
-                while lines := text.read(_BLOCK) + text.readline():
-                    yield lines.removeprefix("\ufeff").encode(errors="replace")
-            return
+                return scanning.scan_text(text, self.head.separator, is_thorough)
         with self.path.open("rb") as file:
-            for _ in range(self.head.skipped):
-                file.readline()
-            while block := file.read(_BLOCK) + file.readline():
-                yield block.removeprefix(codecs.BOM_UTF8)
+            start = sum(len(file.readline()) for _ in range(self.head.skipped))
+        return scanning.scan_file(self.path, start, self.head.separator, is_thorough)
+
+    @cached_property
+    def _scan(self) -> scanning.Scan:
+        return self._scanned(is_thorough=False)
 
     def _parse(self, **options: Any) -> pd.DataFrame:
         with ExitStack() as stack:
@@ -209,7 +207,7 @@ class Delimited:
                     header=None,
                     names=range(self.width),
                     skip_blank_lines=False,
-                    skipinitialspace=True,
+                    skipinitialspace=self._scan.has_spaces,  # It slows the parser.
                     keep_default_na=False,
                     low_memory=self._is_direct and not self._is_wide,
                     **options,
@@ -255,8 +253,9 @@ class Delimited:
         blank = {k: [""] if k in text else _BLANK for k in range(self.width)}
         return self._parse(decimal=mark, na_values=blank, dtype=dict.fromkeys(text - worded, str))
 
-    def _columns(self, scan: scanning.Scan) -> pd.DataFrame:
+    def _columns(self) -> pd.DataFrame:
         head = self.head
+        scan = self._scan
         mark: Mark = self.options.decimal or head.mark or "."
         # A header may be short by R's row names or by a last empty cell, so both places are taken.
         shifted = [""] * (self.width - len(head.names)) + head.names
@@ -270,7 +269,7 @@ class Delimited:
         if not self._is_wide:  # Some may have been text in only some blocks of rows.
             late |= {k for k in text if not isinstance(types[k], pd.StringDtype)}
         if _count_padded(body, scan.padded & text) < scan.n_padded:  # Others came further down.
-            padded = scanning.scan(self._blocks(), head.separator, is_thorough=True).padded
+            padded = self._scanned(is_thorough=True).padded
             late |= {k for k in padded - text if k < self.width}
         body = self._as_typed(body, late | _rounded(body))
 
@@ -284,11 +283,11 @@ class Delimited:
         return body
 
     def read(self) -> pd.DataFrame:
-        scan = scanning.scan(self._blocks(), self.head.separator, is_thorough=False)
+        scan = self._scan
         check_size(self.path, scan.n_lines * self.width, "cells")
         can_retry = self.quoting != csv.QUOTE_NONE
         try:
-            body = self._columns(scan)
+            body = self._columns()
         except ParserError:
             if can_retry and self.head.separator == "\t":
                 return replace(self, quoting=csv.QUOTE_NONE).read()

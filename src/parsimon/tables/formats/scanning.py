@@ -1,13 +1,17 @@
 """What the bytes of delimited text show before they are parsed."""
 
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 
+from parsimon.runtime import threads
 from parsimon.runtime.arrays import Ints
 
+_BLOCK = 400_000  # bytes at once, which stay in the processor's cache
 _NEWLINE, _QUOTE, _SPACE, _ZERO = b'\n" 0'
 
 
@@ -15,6 +19,7 @@ class Scan(NamedTuple):
     """A cell is padded if it starts as 007 does, which a parser would make 7."""
 
     n_lines: int
+    has_spaces: bool
     n_padded: int
     padded: set[int]  # the columns of those that were looked at
 
@@ -43,13 +48,48 @@ def _unquoted(places: Ints, block: bytes, separator: str) -> Ints:
     return places[quotes.searchsorted(places, "right") % 2 == 0]
 
 
-def scan(blocks: Iterable[bytes], separator: str, is_thorough: bool) -> Scan:
-    """Each block is whole lines. Only the first padded cells are placed, unless ``is_thorough``."""
-    n_lines, n_padded, padded = 0, 0, set[int]()
+def scan_text(text: IO[str], separator: str, is_thorough: bool) -> Scan:
+    """Only the first padded cells are placed in their columns, unless it ``is_thorough``."""
+    blocks = iter(lambda: text.read(_BLOCK) + text.readline(), "")
+    return _scan((block.encode(errors="replace") for block in blocks), separator, is_thorough)
+
+
+def scan_file(path: Path, start: int, separator: str, is_thorough: bool) -> Scan:
+    """`scan_text` for a UTF-8 file from this byte on, with a part of it on each thread."""
+
+    def blocks(part: slice) -> Iterator[bytes]:
+        with path.open("rb") as file:
+            if part.start:  # A line belongs to the part in which it starts.
+                file.seek(start + part.start - 1)
+                file.readline()
+            else:
+                file.seek(start)
+            while (left := start + part.stop - file.tell()) > 0:
+                block = file.read(min(left, _BLOCK))
+                if not block:
+                    return
+                yield block if block.endswith(b"\n") else block + file.readline()
+
+    size = path.stat().st_size - start
+    parts = threads.share(lambda part: _scan(blocks(part), separator, is_thorough), size, size / 8)
+    return Scan(
+        n_lines=sum(part.n_lines for part in parts),
+        has_spaces=any(part.has_spaces for part in parts),
+        n_padded=sum(part.n_padded for part in parts),
+        padded=set().union(*(part.padded for part in parts)),
+    )
+
+
+def _scan(blocks: Iterable[bytes], separator: str, is_thorough: bool) -> Scan:
+    """Each block is whole lines."""
+    n_lines = n_padded = 0
+    has_spaces = False
+    padded: set[int] = set()
     for lines in blocks:
-        block = b"\n" + lines
+        block = b"\n" + lines.removeprefix(BOM_UTF8)
         codes = np.frombuffer(block, np.uint8)
         n_lines += int(np.count_nonzero(codes[:-1] == _NEWLINE))
+        has_spaces = has_spaces or b" " in block
         starts = _unquoted(_padded(codes, ord(separator)), block, separator)
         n_padded += starts.size
         if starts.size and (is_thorough or not padded):
@@ -57,7 +97,7 @@ def scan(blocks: Iterable[bytes], separator: str, is_thorough: bool) -> Scan:
             firsts = np.flatnonzero(codes[ends] == _NEWLINE)
             cell = ends.searchsorted(starts, "right") - 1
             padded.update(np.unique(cell - firsts[firsts.searchsorted(cell, "right") - 1]).tolist())
-    return Scan(n_lines, n_padded, padded)
+    return Scan(n_lines, has_spaces, n_padded, padded)
 
 
 def _padded(codes: np.ndarray, separator: int) -> Ints:
