@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from parsimon import families
 from parsimon.families.base import Family
-from parsimon.families.gaussian import Gaussian
 from parsimon.runtime.arrays import Floats, Ints, Matrix
 from parsimon.tables import columns, description
 from parsimon.tables.cells.column import as_floats
@@ -47,7 +47,7 @@ class Encoded:
 
     @property
     def family(self) -> Family:
-        return self.response.family if self.response else Gaussian()
+        return self.response.family if self.response else families.Gaussian()
 
     @cached_property
     def recipe(self) -> list[Step]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from parsimon.families.gaussian import Gaussian
+from parsimon import families
 from parsimon.tables import columns
 from parsimon.tables.description import IMPUTED
 from parsimon.tables.encode import encode_any
@@ -32,7 +32,7 @@ def time_series(
     """Incomplete rows are left out at either end, and are an error in between."""
     names = list(table.columns)
     target = columns.find(names, target)
-    hints = replace(hints, family=Gaussian(), derives=False)
+    hints = replace(hints, family=families.Gaussian(), derives=False)
     given = hints.resolved(names, target)
     if time:
         time = columns.find(names, time)

@@ -7,9 +7,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from parsimon import families
 from parsimon.families.base import Family
-from parsimon.families.binomial import Binomial
-from parsimon.families.gaussian import Gaussian
 from parsimon.runtime.arrays import Floats
 from parsimon.tables import description, kinds
 from parsimon.tables.cells import levels, missing, numbers
@@ -84,7 +83,7 @@ def learn_target(column: Column, hints: Hints, habits: Habits, is_file: bool) ->
     values = np.unique(numbers.read(rest.tallied, mark, unit, codes))
     values = values[~np.isnan(values)]
     notes = description.target_notes(reading)
-    family = hints.family or Gaussian()
+    family = hints.family or families.Gaussian()
     target = Target(reading, family, notes, number=step)
     if hints.positive or family.is_classification or (not hints.family and values.size == 2):
         # A file has no types, and its whole numbers are floats only where one is missing.
@@ -156,7 +155,7 @@ def _from_labels(column: Column, hints: Hints) -> Target:
     if labels == ["+", "-"]:  # as results of a test
         labels.reverse()
     reading = Reading(name, "factor", column.n_blank, values=some(labels))
-    target = _with_classes(Target(reading, Binomial(), notes), labels, class_type, hints)
+    target = _with_classes(Target(reading, families.Binomial(), notes), labels, class_type, hints)
     assert target.classes is not None
     outcomes = {cell: float(level == target.classes[1]) for cell, level in found.of.items()}
     return replace(target, outcomes=outcomes)
@@ -177,7 +176,7 @@ def _with_classes(target: Target, labels: list[str], class_type: ClassType, hint
     if one is None:
         raise ValueError(f"The target {name!r} has no class {positive!r}; it has {listed}.")
     other = next(label for label in labels if label != one) if len(labels) == 2 else REST
-    family = hints.family or Binomial()
+    family = hints.family or families.Binomial()
     note = f"The target {name!r} is fitted as the chance of {one} against {other} ({family.name})."
     notes = [*target.notes, note]
     return replace(target, family=family, notes=notes, classes=[other, one], class_type=class_type)
