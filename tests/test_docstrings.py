@@ -25,16 +25,15 @@ NAMES = {
     for name in module.__all__
     if not inspect.ismodule(getattr(module, name))
 }
-for pending in ("select", "Selection", "load"):
-    del NAMES[f"parsimon.{pending}"]
 CLASSES = {name: value for name, value in NAMES.items() if isinstance(value, type)}
 ESTIMATORS = [name for name, cls in CLASSES.items() if issubclass(cls, BaseEstimator)]
 
 # Users read these and never construct one, so their fields are documented as attributes.
 RESULTS = ["parsimon.CoefPath", "parsimon.Reduction", "parsimon.Tuning"]
 
-# Solvers and estimators build a path with these. They have no underscore as they cross modules.
+# These are for the package's other modules, which is the only reason that they have no underscore.
 PLUMBING = {
+    "parsimon.Selection": {"identifiers_in", "predictions", "reading"},
     "parsimon.CoefPath": {
         "details_as",
         "discard_df",
@@ -161,6 +160,12 @@ def test_the_attributes_of_a_result_are_its_fields_and_properties(name):
     found = [field.name for field in dataclasses.fields(cls)]
     found += [member for member in vars(cls) if not callable(getattr(cls, member))]
     assert attributes(cls) == {member for member in found if not member.startswith("_")}
+
+
+def test_the_attributes_of_a_selection_are_those_that_it_has():
+    answer = ps.load(TESTS / "saved" / "cars-v1.json")
+    found = {name for name in dir(answer) if not callable(getattr(answer, name))}
+    assert attributes(ps.Selection) == {name for name in found if not name.startswith("_")}
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from parsimon import families
 from parsimon.analysis.held_out import streamed_design_of
 from parsimon.estimators import parameters
+from parsimon.estimators.docs import documented
 from parsimon.families.base import Family
 from parsimon.runtime import progress, threads
 from parsimon.runtime.chunks import is_lazy, not_in_memory
@@ -31,6 +32,7 @@ from parsimon.tables.streamed import encode_lazily
 from parsimon.tables.time import instants
 
 
+@documented
 def select(
     table: Any,
     target: Any,
@@ -50,34 +52,64 @@ def select(
     random_state: Any = 0,
     n_jobs: int | None = -1,
 ) -> Selection:
-    """Which columns of a table matter for ``target``, what the model is, and how sure that is.
+    """Find which columns of a table matter for ``target``, the model, and how sure that is.
+
+    It keeps the subset whose every column beats the best that noise would offer, unless another
+    model predicts clearly better. The error that it reports is that of the whole procedure, on
+    rows that it never saw.
 
     Parameters
     ----------
     table : pandas, polars, pyarrow or Dask frame, array, or the path of a file
         It may have text, dates, missing values and identifiers.
-    target : column name, or a value for each row
-    keep, ignore, factors : column name or list of them
-        Columns to have in any model, to leave out, and to treat as levels.
-    missing : value, list of them, or mapping from columns to those
+    target : column name or array of shape (n_rows,)
+        What to predict: a column of the table, or a value for each row.
+    keep : column name or list of them, default=()
+        Columns to have in any model.
+    ignore : column name or list of them, default=()
+        Columns to leave out.
+    factors : column name or list of them, default=()
+        Columns to treat as levels, even if they hold numbers.
+    missing : value, list of them, or mapping from columns to those, default=()
         Codes that mean a missing value, beside conventional ones such as -999. With ``"none"``
         among them, no code is guessed.
-    reference : mapping from columns to levels
+    reference : mapping from columns to levels, default=()
         The level of a factor that the others are compared with; by default the commonest.
     decimal : {".", ","}, optional
+        The decimal mark of text such as ``3,504``, where the table does not show which it is.
     date_order : {"day-first", "month-first"}, optional
-        For text such as ``3,504`` and ``01/02/2024``, where the table does not show which it is.
+        The order of text such as ``01/02/2024``, where the table does not show which it is.
     weights : column name, optional
         How much each row counts in the fit. The evidence still comes from the rows there are.
     groups : column name, optional
         Rows with one value in it, such as a patient's, are never split between folds.
     time : column name, optional
-        Models are then tested only on rows later than those they were fitted to.
+        Models are then tested only on rows later than those they were fitted to. Not with
+        ``groups``.
     family : str or Family, optional
-        One of `parsimon.families`, with its theta or delta given if it has one. By default
-        binomial for a target with two values, else Gaussian.
-    positive : str, optional
+        The loss, as in `Lasso`, with its theta or delta given if it has one. By default binomial
+        for a target with two values, else Gaussian.
+    positive : label, optional
         The class to predict, against all the rest.
+
+    Returns
+    -------
+    Selection
+        The kept columns and their model, which prints, predicts, reports and saves itself.
+
+    See Also
+    --------
+    Lasso, BestSubset : One method, with all its settings, on a matrix of numbers.
+    compare : The held-out errors of methods that you choose.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> answer = ps.select(table, "target")
+    >>> sorted(answer.selected)
+    ['bmi', 'bp', 's1', 's2', 's5', 'sex']
     """
     given = {"weights": weights, "groups": groups, "time": time}
     roles = {role: str(name) for role, name in given.items() if name is not None}

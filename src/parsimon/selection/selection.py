@@ -33,7 +33,12 @@ _SHARED = (
 
 
 class Selection:
-    """What `select` returns and `load` reads back.
+    """The answer that `select` returns and `load` reads back. Print it to read it in words.
+
+    Parameters
+    ----------
+    answer : dict
+        The fields of an answer, as ``--json`` prints them.
 
     Attributes
     ----------
@@ -42,11 +47,35 @@ class Selection:
     coefficients : Series
         By term, in the user's units. A factor has a term ``column=level`` for each but one level.
     intercept : float
+        The intercept.
     method, target, family : str
+        The names of the method that made the model, of what it predicts, and of its loss.
     held_out : dict
         The error of the whole procedure on rows that it never saw, beside that of the mean.
+    frequency : Series
+        The share of bootstrap samples in which each kept column is kept again.
+    stand_ins : dict
+        For a kept column, the columns that could replace it, with their correlations.
+    comparison : DataFrame
+        The candidates, as in `compare`.
+    dense : Selection or None
+        A model with many columns, if one predicts clearly better.
     answer : dict
         Everything, as ``--json`` prints it.
+
+    See Also
+    --------
+    select : Makes one from a table.
+    load : Reads a saved one.
+
+    Examples
+    --------
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True, scaled=False).frame
+    >>> answer = ps.select(table, "target")
+    >>> answer.predict(table[answer.selected][:2]).round()
+    array([211.,  67.])
     """
 
     def __init__(self, answer: dict[str, Any]) -> None:
@@ -79,7 +108,20 @@ class Selection:
         return Selection(self.answer["dense"] | shared) if "dense" in self.answer else None
 
     def as_written(self, decimal: Mark | None = None, date_order: Order | None = None) -> Selection:
-        """The same model, for new rows whose numbers or dates are written another way."""
+        """Adapt the model to new rows whose numbers or dates are written another way.
+
+        Parameters
+        ----------
+        decimal : {".", ","}, optional
+            Their decimal mark; by default that of the fit.
+        date_order : {"day-first", "month-first"}, optional
+            The order of their dates; by default that of the fit.
+
+        Returns
+        -------
+        Selection
+            The same model, which reads them so.
+        """
         steps = recipe.as_written(saved.recipe_of(self.answer), decimal, date_order)
         return Selection(self.answer | {"columns": list(map(recipe.record_of, steps))})
 
@@ -114,16 +156,36 @@ class Selection:
         return [name for name in table.columns if columns.folded(name) in known]
 
     def predict(self, table: Any) -> np.ndarray:
-        """For each row of a frame or a file, the mean of the target, or its likelier class.
+        """Predict new rows.
 
-        Only the kept columns are needed, by name. A missing number is the median that the fit saw.
-        A level that it never saw counts as the commonest. That, and a value far outside the
-        range that it saw, give a warning. Classes have the type that the target had.
+        A missing number is the median that the fit saw. A level that it never saw counts as the
+        commonest. That, and a value far outside the range that it saw, give a warning.
+
+        Parameters
+        ----------
+        table : frame or the path of a file
+            Only the kept columns are needed, by name.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The mean of the target, or its likelier class, in the type that the target had.
         """
         return self._predicted(table)["prediction"].to_numpy()
 
     def predict_proba(self, table: Any) -> np.ndarray:
-        """For each row, the chance of each of the two ``answer["classes"]``."""
+        """Predict the chance of each class, for a target with two.
+
+        Parameters
+        ----------
+        table : frame or the path of a file
+            New rows, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+            A column for each of ``answer["classes"]``.
+        """
         if not families.named(self.family).is_classification:
             raise ValueError(f"{self.target!r} was not fitted as two classes; use predict.")
         chance = self._predicted(table)["probability"].to_numpy()
@@ -139,7 +201,18 @@ class Selection:
         return found
 
     def report(self, path: str | os.PathLike[str] | None = None) -> str:
-        """One HTML page that needs nothing else; it is also written to ``path``, if given."""
+        """Make one HTML page that needs nothing else.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write it to, whole or not at all.
+
+        Returns
+        -------
+        str
+            The page.
+        """
         from parsimon.report.page import page
 
         text = page(self.answer)
@@ -149,7 +222,13 @@ class Selection:
         return text
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write plain JSON, which `load` and ``parsimon predict`` read."""
+        """Write plain JSON, which `load` and ``parsimon predict`` read.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, which is written whole or not at all.
+        """
         saved.write(self.answer, path)
 
     def __repr__(self) -> str:
@@ -168,5 +247,32 @@ class Selection:
 
 
 def load(path: str | os.PathLike[str]) -> Selection:
-    """A model that `Selection.save` or ``--save`` wrote. No code in the file is ever run."""
+    """Read a model that `Selection.save` or ``--save`` wrote. No code in the file is ever run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file from this release or an earlier one. A newer format or a damaged file is refused.
+
+    Returns
+    -------
+    Selection
+        The model, ready to predict.
+
+    See Also
+    --------
+    Selection.save : Writes the file.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import parsimon as ps
+    >>> from sklearn.datasets import load_diabetes
+    >>> answer = ps.select(load_diabetes(as_frame=True, scaled=False).frame, "target")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     answer.save(f"{folder}/model.json")
+    ...     again = ps.load(f"{folder}/model.json")
+    >>> again.coefficients.equals(answer.coefficients)
+    True
+    """
     return Selection(saved.read(path))
