@@ -20,9 +20,11 @@ from parsimon.penalties.limits import Limits, can_fall, can_rise
 from parsimon.penalties.penalty import Penalty
 from parsimon.runtime.arrays import ROUNDING, Bools, Floats, Ints
 from parsimon.runtime.jit import inlined, kernel
+from parsimon.solvers.options import OUT_OF_STEPS
 from parsimon.solvers.subsolver import BlockSolution, Residuals
 
 _STRIP = 256  # columns; most strips have no violator, and are only counted
+_ROUGH = 1e-4  # a gap from which a cosine is too large to stand in for a free column's share
 
 
 class KKTResult(NamedTuple):
@@ -71,8 +73,28 @@ def check_kkt(
             n_complete = min(n_complete, span.start + complete)
     if bias is not None:  # The intercept is one more column without a penalty.
         gap = np.maximum(gap, np.abs(bias) / (problem.y_norm or problem.null_variance))
+    if OUT_OF_STEPS in solution.status:
+        _bound_by_objective(problem, penalty, solution, residuals, gap)
     found = is_violator.nonzero()[0]
     return KKTResult(gap, n_complete, found if isinstance(columns, slice) else columns[found])
+
+
+def _bound_by_objective(
+    problem: Problem, penalty: Penalty, solution: BlockSolution, residuals: Residuals, gap: Floats
+) -> None:
+    """Raise the gaps of rough points whose intercept or columns without an L1 term may be unsolved.
+
+    Only s = 0 is then sure to be feasible, and there the gap is the whole objective.
+    """
+    is_rough = (solution.status == OUT_OF_STEPS) & (gap > _ROUGH)
+    for span, factor in penalty.stages(solution.alphas):
+        staged = penalty._replace(factor=factor)
+        for k in span.start + is_rough[span].nonzero()[0]:
+            alpha = solution.alphas[k]
+            if residuals.bias is not None or alpha * penalty.l1 * factor.min() == 0:
+                cost = alpha * staged.value(solution.working_set.index, solution.coef[k])
+                objective = (residuals.deviance[k] + 2 * cost) / (problem.null_deviance or 1.0)
+                gap[k] = max(gap[k], objective)
 
 
 def _as_lengths(
