@@ -182,7 +182,8 @@ def _linearized(design: MemoryDesign, path: CoefPath, point: int) -> MemoryDesig
     """The least-squares problem of a Fisher scoring step from this fit."""
     rows, family = design.held_out(np.arange(design.y.size)), path.family
     eta = rows.predictions(path.columns, path.values[[point]], path.intercept[[point]])[:, 0]
-    information = family.information(rows.y, eta, rows.weights / rows.weight)
+    leverage = (np.count_nonzero(path.values[point]) + 1) / rows.weight
+    information = family.information(rows.y, eta, rows.weights / rows.weight, leverage)
     information = np.maximum(information, 1e-12 * design.problem.null_variance)
     working_y = eta + family.derivatives(rows.y, eta)[0] / information
     weights = information * rows.weights

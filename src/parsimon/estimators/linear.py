@@ -76,6 +76,8 @@ class _Net(Penalizing):
         if self.bound is not None:
             if self.alpha is not None:
                 raise ValueError("Give alpha or bound, not both: each determines the other.")
+            if self.max_size is not None:
+                raise ValueError("max_size ends a path of alphas, so it does not go with bound.")
             if not design.family.is_quadratic or design.groups is not None:
                 raise ValueError(
                     "bound is for least squares on single columns; give alpha instead."
@@ -86,8 +88,8 @@ class _Net(Penalizing):
         is_mixed = any(penalty.l1 * penalty.l2 for penalty in penalties)
         if grid.alphas is None and is_mixed and design.family.predicts_y_itself:
             # Only the L1 term has the units of y, so a fixed mix would depend on those units.
-            y_sd = design.y_moments[1] or 1.0
-            penalties = [penalty.in_units_of(y_sd) for penalty in penalties]
+            y_sd = design.problem.y_norm if design.family.is_robust else design.y_moments[1]
+            penalties = [penalty.in_units_of(y_sd or 1.0) for penalty in penalties]
         return [Penalized(penalty, options, grid) for penalty in penalties]
 
 

@@ -42,6 +42,8 @@ class Family(ABC):
         Whether the loss is least squares, which needs no Newton steps.
     is_classification : bool
         Whether y is two labels, or the share of the second. Folds are then stratified.
+    is_robust : bool
+        Whether outliers may hold most of the deviance, so that only its differences count.
     has_dispersion : bool
         Whether the size of the noise is unknown, and so is estimated from the deviance.
     null_predicts_mean : bool
@@ -68,6 +70,7 @@ class Family(ABC):
     has_pearson_bound: ClassVar[bool] = False
     is_quadratic: ClassVar[bool] = False
     is_classification: ClassVar[bool] = False
+    is_robust: ClassVar[bool] = False
     has_dispersion: ClassVar[bool] = True
     null_predicts_mean: ClassVar[bool] = True
     mean_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
@@ -188,8 +191,13 @@ class Family(ABC):
         return 1.0
 
     @documented
-    def information(self, y: Floats, eta: Floats, share: Floats) -> Floats:
+    def information(self, y: Floats, eta: Floats, share: Floats, leverage: float) -> Floats:
         """Compute the expected curvature, which standard errors are made from.
+
+        Parameters
+        ----------
+        leverage : float
+            The mean leverage of the fit: its coefficients over its rows.
 
         Returns
         -------

@@ -49,6 +49,7 @@ class Huber(Family):
     delta: float | None = None
 
     name = "huber"
+    is_robust = True
     null_predicts_mean = False
     estimator = "Huber's M-estimator"
     measure = "Huber deviance"
@@ -68,8 +69,9 @@ class Huber(Family):
 
     def estimated(self, y: Floats, eta: Floats, share: Floats) -> Self:
         def median(values: Floats) -> float:
-            # Just under a half, so that rounding in the shares cannot pick the next value.
-            return float(np.quantile(values, 0.5 - 1e-9, weights=share, method="inverted_cdf"))
+            # Either side of a half, so that rounding in the shares cannot pick one middle value.
+            halves = [0.5 - 1e-9, 0.5 + 1e-9]
+            return float(np.quantile(values, halves, weights=share, method="inverted_cdf").mean())
 
         deviations = np.abs(y - eta - median(y - eta))
         # If most residuals are equal, the others give the scale.
@@ -82,8 +84,10 @@ class Huber(Family):
     def pilot_dispersion(self) -> float:
         return (self.parameter / _EFFICIENT) ** 2
 
-    def information(self, y: Floats, eta: Floats, share: Floats) -> Floats:
-        return np.full(y.size, share @ (np.abs(y - eta) <= self.parameter))
+    def information(self, y: Floats, eta: Floats, share: Floats, leverage: float) -> Floats:
+        inliers = float(share @ (np.abs(y - eta) <= self.parameter))
+        # Huber's small-sample correction: the fit has pulled some rows inside delta.
+        return np.full(y.size, inliers**2 / (inliers + leverage * (1 - inliers)))
 
     def deviance(self, y: Floats, eta: Floats) -> Floats:
         size = np.abs(y - eta)

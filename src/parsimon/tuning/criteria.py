@@ -35,7 +35,8 @@ class Criterion:
         self._p = np.count_nonzero(self._problem.matrix.norm)
         check_frequencies(self._problem, f'criterion="{name}"', 'use criterion="cv"')
         self._floor = error_floor(self._problem)
-        self._has_dispersion = design.family.has_dispersion
+        # A pilot's dispersion stands, because outliers would swamp one from the deviance.
+        self._has_dispersion = design.family.has_dispersion and not design.family.needs_pilot
         if name == "cp" and not design.family.is_quadratic:
             raise ValueError(
                 'criterion="cp" is for least squares; "aic" is its match for this family.'
@@ -77,7 +78,7 @@ class Criterion:
             if self._has_dispersion:
                 slope = np.exp(penalty / n)
             else:
-                slope = np.full(k.shape, n)
+                slope = np.full(k.shape, n / problem.family.pilot_dispersion())
                 offset = penalty
         if name != "gcv" and p >= self._design.n_distinct - 1:
             allowed &= df <= self._design.n_distinct / 2  # These all reward interpolating.

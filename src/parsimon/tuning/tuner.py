@@ -178,7 +178,9 @@ def _cross_validate(
     if not scores.weights.any():
         raise ValueError('criterion="auc" needs a fold whose held-out rows have both classes.')
     ends = np.cumsum([len(path) for path in paths])[:-1]
-    return paths, np.split(scores.mean, ends), np.split(scores.se, ends), all(scores.notes)
+    # An outlier adds the same to each point's error in its fold, so pairing takes it out.
+    se = scores.gain_over(scores.errors[:, 0]).se if design.family.is_robust else scores.se
+    return paths, np.split(scores.mean, ends), np.split(se, ends), all(scores.notes)
 
 
 def _match(fit: CoefPath, like: CoefPath) -> Ints | slice:
