@@ -66,7 +66,9 @@ class FirstStage:
     _paths: WeakKeyDictionary[Problem, CoefPath] = field(default_factory=WeakKeyDictionary)
 
     def path(self, problem: Problem, like: CoefPath | None) -> CoefPath:
-        if problem not in self._paths:
+        known = self._paths.get(problem)
+        # max_size can end the path of each phi at another alpha.
+        if known is None or (like is not None and len(known) != len(like)):
             self._paths[problem] = self.lasso.path(problem, like)
         return self._paths[problem]
 
@@ -87,8 +89,9 @@ class Relaxed(Method):
         lasso = self.first.lasso
         if self.phi == 1:
             return first
+        max_size = lasso.grid_like(like).max_size
         return second_stage(
-            problem, first, lasso.penalty, lasso.options, self.phi, self.admits_others
+            problem, first, lasso.penalty, lasso.options, self.phi, self.admits_others, max_size
         )
 
 
@@ -99,6 +102,7 @@ def second_stage(
     options: SolverOptions,
     phi: float,
     admits_others: bool = False,
+    max_size: int | None = None,
 ) -> CoefPath:
     """The lasso that favours, at each point, the columns that ``first`` uses there."""
     assert first.alphas is not None
@@ -108,11 +112,12 @@ def second_stage(
     if admits_others:
         penalty = penalty.on(problem.matrix)
         schedule = FactorSchedule(first.alphas, columns, sizes != 0, phi * penalty.factor[columns])
-        path = net_path(problem, penalty._replace(schedule=schedule), Grid(first.alphas), options)
+        grid = Grid(first.alphas, max_size=max_size)
+        path = net_path(problem, penalty._replace(schedule=schedule), grid, options)
     else:
         path = refitted(problem, first.alphas, columns, sizes != 0, penalty, options, phi)
     path.converged &= first.converged
-    path.stop_reason = first.stop_reason
+    path.stop_reason = path.stop_reason or first.stop_reason
     return path
 
 
