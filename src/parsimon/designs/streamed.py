@@ -217,6 +217,7 @@ class StreamedDesign(Design):
             y=y,
             weights=weights * counts[block.astype(int)],
             offset=offset,
+            has_offset=self.has_offset,
             scaling=self.scaling,
             family=self.family,
             pilot=self.pilot,

@@ -43,7 +43,7 @@ def streamed_design(X: Any, vectors: dict[str, Any], family: Family) -> Streamed
             raise ValueError("sample_weight is all zero; at least one weight must be positive.")
         seen = np.concatenate(values)
         if family.is_classification:
-            classes, positive = read_classes(seen, has_all_rows=False)
+            classes, positive = read_classes(chunks.vectors["y"], seen)
         else:
             refuse_constant(seen, family)
     return StreamedDesign(

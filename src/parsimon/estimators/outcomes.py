@@ -9,9 +9,12 @@ from parsimon.runtime import inputs
 from parsimon.runtime.arrays import Floats
 
 
-def read_classes(y: Any, has_all_rows: bool = True) -> tuple[np.ndarray, Any]:
-    """The two classes in sorted order, and the label that counts as one; None for proportions."""
-    found = inputs.labels(y)
+def read_classes(y: Any, seen: np.ndarray | None = None) -> tuple[np.ndarray, Any]:
+    """The two classes in sorted order, and the label that counts as one; None for proportions.
+
+    If y is in chunks, the values that were ``seen`` in them stand in for it.
+    """
+    found = inputs.labels(y if seen is None else seen)
     is_fractional = found.dtype.kind == "f" and (found % 1).any()
     if is_fractional and found[0] >= 0 and found[-1] <= 1:
         return np.arange(2), None
@@ -19,10 +22,9 @@ def read_classes(y: Any, has_all_rows: bool = True) -> tuple[np.ndarray, Any]:
         raise ValueError(f"y has only one class, {found.tolist()[0]!r}, and two are needed.")
     if found.size != 2 and is_fractional:
         odd = found[-1] if found[-1] > 1 else found[0]
-        place = f"row {np.argmax(np.ravel(y) == odd)} (counted from 0)" if has_all_rows else "it"
         raise ValueError(
             "Only binary classification is supported, but y is continuous, and is no proportion: "
-            f"{place} has {odd:g}."
+            f"row {int(np.argmax(y == odd))} (counted from 0) has {odd:g}."
         )
     if found.size != 2:
         raise ValueError(

@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Self
 
 import numpy as np
-from scipy.special import digamma, xlogy
+from scipy.special import digamma
 
 from parsimon.families.base import LogLinkFamily
 from parsimon.runtime.arrays import Floats
@@ -82,8 +82,12 @@ class NegativeBinomial(LogLinkFamily):
 
     def deviance(self, y: Floats, eta: Floats) -> Floats:
         theta = self.parameter
-        log_ratio = np.log1p(self.mean(eta) / theta) - np.log1p(y / theta)
-        return 2 * np.maximum(xlogy(y, y) - y * eta + (y + theta) * log_ratio, 0.0)
+        # As a binomial loss it is a sum of positive terms, so huge counts lose no digits.
+        log_odds = eta - np.log(theta)
+        loss = (y + theta) * np.log1p(np.exp(-np.abs(log_odds)))
+        loss += np.maximum(theta * log_odds, -y * log_odds)
+        perfect = y * np.log1p(theta / np.where(y, y, 1.0)) + theta * np.log1p(y / theta)
+        return 2 * np.maximum(loss - perfect, 0.0)
 
     @staticmethod
     def row_derivatives(
