@@ -51,6 +51,7 @@ bench: .venv/tools .peers/r/installed .peers/adelie/installed .peers/python/inst
 	$(BENCH) benchmarks.forms
 	$(BENCH) benchmarks.answers
 	$(BENCH) benchmarks.front_door
+	$(BENCH) benchmarks.reading
 	$(BENCH) benchmarks.scale
 
 build/demo/installed: DEMO_PYTHON = $(call supported,python3.15 $(PYTHON) python3)

@@ -8,7 +8,7 @@ def path(job, threads):
     model = GeneralizedLinearRegressor(
         family=TweedieDistribution(job.power),
         link="log",
-        alpha=job.alphas,
+        alpha=job.alphas.tolist(),
         alpha_search=True,
         l1_ratio=1,
         scale_predictors=True,
