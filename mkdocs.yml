@@ -38,7 +38,7 @@ nav:
       - families.md
       - subsets.md
       - greedy.md
-      - sureness.md
+      - inference.md
       - reduction.md
       - lags.md
       - plots.md

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import parsimon
-from parsimon.cli.commands import describe, fit, lags, reduce, select, sureness
+from parsimon.cli.commands import describe, fit, inference, lags, reduce, select
 from parsimon.runtime.text import plain
 
 # Files that we write report these for themselves, so here they come from standard output.
@@ -42,9 +42,9 @@ for _command in (
     select.predict,
     describe.describe,
     fit.fit,
-    sureness.intervals,
-    sureness.drop,
-    sureness.importance,
+    inference.intervals,
+    inference.drop,
+    inference.importance,
     reduce.reduce,
     lags.lags,
 ):

@@ -2,9 +2,9 @@
 
 from parsimon.plot.coefficients import key_regressors, path
 from parsimon.plot.components import loadings, scores, scree
+from parsimon.plot.inference import drop_test, frequencies, importance, intervals
 from parsimon.plot.region import geometry
 from parsimon.plot.series import forecasts
-from parsimon.plot.sureness import drop_test, frequencies, importance, intervals
 from parsimon.plot.tuned import subsets, tuning
 
 __all__ = [

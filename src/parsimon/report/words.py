@@ -168,7 +168,7 @@ def verdicts(answer: Answer) -> list[str]:
     return lines
 
 
-def cautions(answer: Answer) -> list[str]:
+def warnings(answer: Answer) -> list[str]:
     return [
         f"{name} all but equals {answer['target']}. If it is made from the target, or known only "
         "after it, ignore that column."

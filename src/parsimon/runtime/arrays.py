@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
 type Bools = NDArray[np.bool_]
-type Matrix = Any
 type AnyMatrix = Any
 """A NumPy array or a SciPy sparse matrix; the two share no base class."""
 

@@ -11,7 +11,7 @@ from parsimon.selection.procedure import Procedure
 from parsimon.selection.sample import TableSample
 from parsimon.solvers.subsets.subset import Subset
 from parsimon.tables import Encoded
-from parsimon.tables.recipe import Factor
+from parsimon.tables.recipe import Categorical
 
 _STAND_IN = 0.8  # the correlation from which one column could replace another
 _MOST_LISTED, _MOST_EXPLAINED = 5, 200
@@ -50,7 +50,7 @@ def _is_ordered(data: Encoded, term: int) -> bool:
     """Whether a term is a column's own value, and no indicator."""
     part = data.label[term]
     is_first = part == 0 or data.owner[part - 1] != data.owner[part]
-    return is_first and not isinstance(data.recipe[data.owner[part]], Factor)
+    return is_first and not isinstance(data.recipe[data.owner[part]], Categorical)
 
 
 def look_alikes(procedure: Procedure, data: Encoded) -> list[str]:

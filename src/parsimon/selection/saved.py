@@ -140,4 +140,4 @@ def _contradiction(model: dict[str, Any]) -> str | None:
 
 
 def _is_sound(step: Step) -> bool:
-    return not isinstance(step, recipe.Factor) or step.commonest in (step.base, *step.levels)
+    return not isinstance(step, recipe.Categorical) or step.commonest in (step.base, *step.levels)

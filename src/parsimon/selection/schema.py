@@ -5,7 +5,7 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
-from parsimon.tables.recipe import Date, Factor, Number, record_of
+from parsimon.tables.recipe import Categorical, Date, Number, record_of
 from parsimon.tables.target import ClassType
 
 # Other keys are the details of one method or another, which are shown and never computed with.
@@ -44,7 +44,7 @@ class Model(TypedDict):
     coefficients: dict[str, float]
     per_sd: dict[str, float]
     intercept: float
-    columns: list[Annotated[Number | Factor | Date, Field(discriminator="kind")]]
+    columns: list[Annotated[Number | Categorical | Date, Field(discriminator="kind")]]
     products: dict[str, list[Part]]
     identifiers: list[str]
     dates: list[str]

@@ -235,7 +235,7 @@ class Selection:
         lines = [
             words.headline(self.answer),
             *words.verdicts(self.answer),
-            *words.cautions(self.answer),
+            *words.warnings(self.answer),
             *self.answer["notes"],
         ]
         return "\n".join(map(plain, lines))

@@ -9,7 +9,7 @@ from parsimon.tables.cells.levels import MISSING, OTHER
 from parsimon.tables.cells.numerals import DURATION, PERCENT
 from parsimon.tables.columns import counted, shown, some
 from parsimon.tables.learning import Reading
-from parsimon.tables.recipe import Date, Factor, Number
+from parsimon.tables.recipe import Categorical, Date, Number
 
 IMPUTED = "Imputed missing values with the median"
 TITLES = ["column", "kind", "missing", "values", "remarks"]
@@ -24,7 +24,7 @@ def _how(reading: Reading) -> str:
     match reading.step:
         case Number(unit=unit) if unit:
             return _UNITS.get(unit, f"in {unit}")
-        case Factor(levels=levels, base=base):
+        case Categorical(levels=levels, base=base):
             return f"{len(levels) + 1:,} levels, against {base}"
         case Date() as step:
             order = f"{step.order}; " if step.order else ""
@@ -33,7 +33,7 @@ def _how(reading: Reading) -> str:
     return ""
 
 
-def _pooling(step: Factor) -> str:
+def _pooling(step: Categorical) -> str:
     level = OTHER if OTHER in step.levels else step.commonest
     which = step.pooled[0] if len(step.pooled) == 1 else counted(len(step.pooled), "level")
     which = "blanks" if which == MISSING else which
@@ -54,7 +54,7 @@ def _changes(reading: Reading) -> Iterable[tuple[str, str]]:
     if isinstance(step, Date) and reading.n_missing:
         day = dates.written(step.origin + dates.DAY * step.fill)
         yield IMPUTED, f"{reading.n_missing:,} with {day}"
-    if isinstance(step, Factor):
+    if isinstance(step, Categorical):
         if reading.n_missing and MISSING not in step.pooled:
             yield "Imputed missing values with a level of their own", f"{reading.n_missing:,}"
         if step.strays:

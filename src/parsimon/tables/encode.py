@@ -10,13 +10,13 @@ import pandas as pd
 
 from parsimon import families
 from parsimon.families.base import Family
-from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints
 from parsimon.tables import columns, description
 from parsimon.tables.cells.column import as_floats
 from parsimon.tables.gaps import Gap, Gaps
 from parsimon.tables.hints import Hints
 from parsimon.tables.learning import Reading
-from parsimon.tables.recipe import Factor, Number, Step, assemble, sources_of, terms_of
+from parsimon.tables.recipe import Categorical, Number, Step, assemble, sources_of, terms_of
 from parsimon.tables.target import Target
 from parsimon.tables.typed import Typed
 
@@ -28,7 +28,7 @@ _MOST_DESCRIBED = 200
 class Encoded:
     """Column j of X is the term ``terms[j]``, made from the table's column ``sources[j]``."""
 
-    X: Matrix
+    X: AnyMatrix
     y: Floats
     rows: Ints  # their places in the table
     response: Target | None
@@ -151,7 +151,7 @@ def encode_any(table: pd.DataFrame, target: str | None, hints: Hints) -> Encoded
     gaps: Gaps = {}
     n_terms = 0
     for step, n_missing, values in used:
-        if n_missing and not isinstance(step, Factor):
+        if n_missing and not isinstance(step, Categorical):
             gap = Gap(np.isnan(values).nonzero()[0], None, n_terms + 1 if step.indicator else None)
             gaps[n_terms] = _with_codes(gap, step, typed)
         n_terms += sum(map(len, step.parts))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints
 from parsimon.tables.cells import missing
 
 
@@ -19,7 +19,7 @@ class Gap(NamedTuple):
 type Gaps = dict[int, Gap]  # by term
 
 
-def imputed_from(X: Matrix, gaps: Gaps, train: Ints) -> Matrix:
+def imputed_from(X: AnyMatrix, gaps: Gaps, train: Ints) -> AnyMatrix:
     """X as it would be had only these rows been there to judge codes and give medians."""
     if not gaps:
         return X

@@ -16,7 +16,7 @@ from parsimon.tables.cells.numerals import Mark
 from parsimon.tables.columns import some
 from parsimon.tables.hints import Hints
 from parsimon.tables.kinds import Kind
-from parsimon.tables.recipe import SEASONS, Date, Factor, Number, Period, Season, Step, phase
+from parsimon.tables.recipe import SEASONS, Categorical, Date, Number, Period, Season, Step, phase
 
 MAX_LEVELS = 5_000
 
@@ -192,7 +192,7 @@ def _factor(column: Column, hints: Hints) -> Reading:
     if len(kept) < 2:
         reading.reason = "all but constant" if pooled else "constant"
         return reading
-    reading.step = Factor(
+    reading.step = Categorical(
         name,
         base,
         levels=tuple(sorted(kept - {base})),

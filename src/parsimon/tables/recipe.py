@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from parsimon.runtime.arrays import Floats, Ints, Matrix
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints
 from parsimon.tables import columns
 from parsimon.tables.cells import dates, levels, moments, numbers
 from parsimon.tables.cells.column import Column
@@ -83,7 +83,7 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Factor:
+class Categorical:
     """An indicator for each of ``levels``, against ``base``.
 
     The ``pooled`` levels are the level ``(other)`` if there is one. If not, they count as the
@@ -187,9 +187,9 @@ class Date:
         return found + _outliers(self.name, is_far, rows, seconds, seen, dates.written)
 
 
-type Step = Number | Factor | Date
+type Step = Number | Categorical | Date
 
-_STEPS: dict[str, type[Step]] = {"number": Number, "factor": Factor, "date": Date}
+_STEPS: dict[str, type[Step]] = {"number": Number, "factor": Categorical, "date": Date}
 
 
 def phase(seconds: Floats, period: Period) -> Ints:
@@ -262,7 +262,7 @@ def sources_of(recipe: Sequence[Step]) -> list[str]:
     return [step.name for step in recipe for part in step.parts for _ in part]
 
 
-def assemble(recipe: Sequence[Step], blocks: Iterable[np.ndarray], n_rows: int) -> Matrix:
+def assemble(recipe: Sequence[Step], blocks: Iterable[np.ndarray], n_rows: int) -> AnyMatrix:
     """X from the numbers or the integer codes of each part; sparse if it is mostly zeros."""
     widths = [len(part) for step in recipe for part in step.parts]
     if sum(widths) > 10 * len(widths) + 100:  # A row has at most one entry for each part.
@@ -300,7 +300,7 @@ def as_written(recipe: Sequence[Step], decimal: Mark | None, order: Order | None
     return steps
 
 
-def terms_in(recipe: Sequence[Step], table: pd.DataFrame) -> Matrix:
+def terms_in(recipe: Sequence[Step], table: pd.DataFrame) -> AnyMatrix:
     """X for some of the rows that the recipe was learned from."""
     blocks: list[np.ndarray] = []
     for step in recipe:
@@ -309,7 +309,7 @@ def terms_in(recipe: Sequence[Step], table: pd.DataFrame) -> Matrix:
     return assemble(recipe, blocks, len(table))
 
 
-def apply(recipe: Sequence[Step], table: pd.DataFrame) -> tuple[Matrix, list[Remark]]:
+def apply(recipe: Sequence[Step], table: pd.DataFrame) -> tuple[AnyMatrix, list[Remark]]:
     """X for new rows, with their columns matched by name. Nothing is learned from them."""
     found = [Column.of(_column(table, step.name)) for step in recipe]
     marks: set[Mark] = set(table.attrs.get("marks", ()))

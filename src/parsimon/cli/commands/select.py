@@ -91,7 +91,7 @@ def _print(answer: dict[str, Any]) -> None:
 
     with answers.framed(answer | {"warnings": []}):
         answers.say(words.headline(answer), "bold")
-        for line in words.cautions(answer):
+        for line in words.warnings(answer):
             answers.say(line, "yellow")
         if terms := words.terms(answer):
             answers.tabulate_model(answer, [term.frequency for term in terms])

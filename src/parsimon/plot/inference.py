@@ -84,8 +84,8 @@ def intervals(source: Any, *, ax: Axes | None = None) -> Axes:
     """
     if isinstance(source, pd.DataFrame):
         table = source[["estimate", "lower", "upper"]].mul(source["sd"], axis=0).dropna()
-        sureness = table["estimate"].abs() / (table["upper"] - table["lower"])
-        top = table.iloc[np.argsort(-sureness.to_numpy(), kind="stable")[: canvas.MOST_ROWS]]
+        strength = table["estimate"].abs() / (table["upper"] - table["lower"])
+        top = table.iloc[np.argsort(-strength.to_numpy(), kind="stable")[: canvas.MOST_ROWS]]
     else:
         canvas.fitted(source, "lower_", "a table of intervals or a sampled BayesianLasso")
         top = source.summary().iloc[1 : 1 + canvas.MOST_ROWS]

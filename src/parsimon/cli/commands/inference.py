@@ -38,13 +38,13 @@ def intervals(
         table = parsimon.intervals(
             data.X, data.y, level=level, method=method, family=data.family, random_state=seed
         ).set_axis(data.terms)
-        sureness = (table["estimate"].abs() / (table["upper"] - table["lower"])).fillna(-1)
+        strength = (table["estimate"].abs() / (table["upper"] - table["lower"])).fillna(-1)
         clear = ((table["lower"] > 0) | (table["upper"] < 0)).sum()
         title = (
             f"{level * 100:g}% intervals by {table.attrs['method']}: {clear:,} of {len(table):,} "
             f"exclude zero. If no column mattered, about {(1 - level) * len(table):,.1f} would."
         )
-        return table.loc[sureness.sort_values(ascending=False, kind="stable").index], title
+        return table.loc[strength.sort_values(ascending=False, kind="stable").index], title
 
     _run("intervals", analyse, ["estimate", "lower", "upper"], data, plot, as_json)
 
