@@ -113,3 +113,20 @@ def test_a_reader_that_has_left_gets_no_complaint():
     os.close(reading)
     with open(writing, "w") as pipe:
         assert errors_of(["--version"], pipe) == []
+
+
+@pytest.mark.parametrize("command", ["select", "fit"])
+def test_the_answer_is_printed_though_the_disk_fills_up(run, tmp_path, monkeypatch, command):
+    write_text = Path.write_text
+
+    def full(path, *given, **options):
+        if path.name == "model.json":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return write_text(path, *given, **options)
+
+    monkeypatch.setattr(Path, "write_text", full)
+    flags = ["--target", "mpg", "--save", str(tmp_path / "model.json")]
+    status, printed, error = run(AUTO_MPG.read_text("utf-8"), *flags, command=command)
+    assert status != 0
+    assert "No space left" in error
+    assert "model_year" in printed

@@ -99,6 +99,8 @@ def fit(
     with streaming.cluster(source.scheduler):
         data = source.encoded(target, loss, positive, keep)
         answer = fitting.fit_table(data, method, settings, plot)
-    if save:
-        saved.write(answer, save)
-    (answers.print_json if as_json else fit_text.print_fit)(answer)
+    try:
+        if save:
+            saved.write(answer, save)
+    finally:  # A full disk must not cost the answer.
+        (answers.print_json if as_json else fit_text.print_fit)(answer)

@@ -78,11 +78,13 @@ def select(
     elif dense:
         note = "No dense model is clearly better, so --dense changes nothing."
         found.answer["notes"].append(note)
-    if save:
-        found.save(save)
-    if report:
-        found.report(report)
-    (answers.print_json if as_json else _print)(found.answer)
+    try:
+        if save:
+            found.save(save)
+        if report:
+            found.report(report)
+    finally:  # A full disk must not cost the answer.
+        (answers.print_json if as_json else _print)(found.answer)
 
 
 def _print(answer: dict[str, Any]) -> None:
