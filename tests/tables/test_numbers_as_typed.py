@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import parsimon as ps
 from parsimon.tables import encode, read_table
 
 
@@ -123,3 +124,15 @@ def test_a_word_for_nothing_is_missing_among_numbers(dress):
     words = ["NA", "None", "-", "?", "#DIV/0!", " n/a "]
     reading, terms = read_column([dress.format(k) for k in range(1, 10)] + words)
     assert (reading.n_missing, terms["x"].tolist()[9:]) == (6, [5] * 6)
+
+
+def test_a_percentage_that_lost_its_sign_is_refused():
+    rate = np.linspace(1, 40, 60).round(1)
+    answer = ps.select(pd.DataFrame({"rate": [f"{x}%" for x in rate], "y": np.sqrt(rate)}), "y")
+    typed = answer.predict(pd.DataFrame({"rate": ["28%"]}))
+    assert answer.predict(pd.DataFrame({"rate": [0.28]})) == pytest.approx(typed)
+    for cells in ([0.28, 28], ["28%", "28"]):
+        with pytest.raises(ValueError, match="fitted in %, but row 1 has '28'"):
+            answer.predict(pd.DataFrame({"rate": cells}))
+    with pytest.warns(UserWarning, match="rate"):
+        answer.predict(pd.DataFrame({"rate": ["2800%"]}))

@@ -7,6 +7,7 @@ from parsimon.estimators.registry import METHODS, SETTINGS
 from parsimon.report import words
 
 _RARE = 0.25  # Terms that are picked less often are left to --json.
+_WILD = 2  # times the error of the empty model
 
 
 def print_fit(answer: dict[str, Any]) -> None:
@@ -51,6 +52,12 @@ def _print_error(answer: dict[str, Any]) -> None:
         f"Held-out error ({words.measure(answer)}, {held_out['folds']} folds): {error:.4g} "
         f"+/- {held_out['se']:.2g}, against {baseline:.4g} for {words.empty_model(answer)}."
     )
+    if error > _WILD * baseline:
+        say(
+            "That is far worse than no model: some held-out rows were predicted wildly. Look for "
+            "extreme values with `parsimon describe`.",
+            "yellow",
+        )
     if "auc" in held_out:
         say(f"Held-out AUC {held_out['auc']:.3f}, and accuracy {held_out['accuracy']:.1%}.")
 

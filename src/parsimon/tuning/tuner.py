@@ -37,7 +37,8 @@ class Tuning:
         Lower is better. With folds it is the weighted mean squared error or deviance on
         held-out rows, or one less the AUC. The adjusted R² is negated.
     se : ndarray of shape (n_points,)
-        The standard error of the score over folds; zero for a criterion without folds.
+        The standard error of the score over folds; zero for a criterion without folds. For a
+        robust family it is that of the gain over the first point.
     best : int
         The point with the lowest score.
     one_se : int
