@@ -99,3 +99,12 @@ def test_the_closest_stand_ins_are_listed_whichever_term_they_follow():
     assert len(found) == 5
     assert next(iter(found)) == "c"
     assert list(found.values()) == sorted(found.values(), reverse=True)
+
+
+def test_under_the_lasso_each_level_has_its_own_frequency():
+    rng = np.random.default_rng(0)
+    level = rng.permutation(np.arange(400) % 40)
+    y = np.isin(level, [3, 7, 11, 20]) * 1.3 + rng.standard_normal(400)
+    answer = ps.select(pd.DataFrame({"site": [f"s{k}" for k in level], "y": y}), "y")
+    assert answer.method != "subset"
+    assert min(answer.answer["term_frequency"].values()) < answer.frequency["site"] - 0.1

@@ -61,7 +61,15 @@ class Recomputed:
             return total
 
         models = [self.unpenalized(rows, some, self.keep) for _, some in best.values()]
-        return min(models, key=score)
+        model = min(models, key=score)
+        while self.family != "gaussian" and len(chosen := rows.used(model) - self.keep) > 1:
+            per_sd = model[1:] * rows.sd
+            weakest = min(chosen, key=lambda name: np.linalg.norm(per_sd[rows.has([name])]))
+            fewer = self.unpenalized(rows, rows.used(model) - {weakest}, self.keep)
+            if score(fewer) >= score(model):
+                break
+            model = fewer
+        return model
 
     def refitted(self, rows):
         """The tested subset by maximum likelihood."""

@@ -45,3 +45,12 @@ def test_a_selection_has_the_coefficients_of_maximum_likelihood(family):
 )
 def test_separation_is_pointed_out(file, target):
     assert "(separation)" in repr(ps.select(DATA / file, target))
+
+
+def test_a_column_that_only_least_squares_needs_is_not_selected():
+    rng = np.random.default_rng(0)
+    a, b = rng.standard_normal((2, 500))
+    table = pd.DataFrame({"a": a, "b": b, "y": rng.poisson(np.exp(1 + a + b))})
+    table["echo"] = np.exp(a + b) + rng.standard_normal(500)
+    answer = ps.select(table, "y", family="poisson")
+    assert set(answer.selected) == {"a", "b"}

@@ -1,5 +1,6 @@
 """The losses. Wherever ``family`` is asked for, give one of these objects or its name."""
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,13 +18,18 @@ __all__ = list(_MODULES)
 def named(family: Any) -> Family:
     """The family itself, or the one of that name with its default parameters."""
     if isinstance(family, str) and family.replace("-", "_") in NAMES:
-        return __getattr__(family.title().replace("-", "").replace("_", ""))()
+        return _default(family)
     if isinstance(family, __getattr__("Family")):
         return family
     raise ValueError(
         f"family must be one of {', '.join(map(repr, NAMES))}, or an object from "
         f"parsimon.families, not {family!r}."
     )
+
+
+@cache
+def _default(name: str) -> Family:
+    return __getattr__(name.title().replace("-", "").replace("_", ""))()
 
 
 def __getattr__(name: str) -> Any:

@@ -145,11 +145,16 @@ def verdicts(answer: Answer) -> list[str]:
         shaky = [name for name, kept in frequency.items() if kept < _SHAKY]
         # A sure column may have a part that is not, such as a date's month.
         parts = (t for t in terms(answer) if t.column not in shaky and (t.frequency or 1) < _SHAKY)
-        shaky += dict.fromkeys(term.name.rpartition("=")[0] or term.name for term in parts)
+        is_whole = answer["method"] == "subset"
+        shaky += dict.fromkeys(
+            (is_whole and term.name.rpartition("=")[0]) or term.name for term in parts
+        )
+        least = min(frequency.values())
+        share = "100%" if least == 1 else f"at least {least:.0%}"
         lines.append(
             f"Another sample might well not keep {some(shaky)}."
             if shaky
-            else f"Every column is kept in at least {min(frequency.values()):.0%} of resamples."
+            else f"Every column is kept in {share} of resamples."
         )
     if runners_up := answer.get("runners_up"):
         names = [f"{name} ({kept:.0%})" for name, kept in runners_up.items()]

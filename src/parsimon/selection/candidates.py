@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 from parsimon.analysis.comparison import FULL
 from parsimon.designs import Problem
 from parsimon.penalties.penalty import Penalty
-from parsimon.runtime.arrays import Bools, Ints
+from parsimon.runtime.arrays import Bools, Floats, Ints
 from parsimon.solvers.coef_path import CoefPath
 from parsimon.solvers.least_squares.ols import error_floor
 from parsimon.solvers.null_fit import alpha_max
@@ -144,13 +144,40 @@ class Candidates:
         searched = path.columns
         path = refitted(problem, alphas, searched, path.values != 0, penalty, _OPTIONS, 1.0)
         path = _on_columns(path, searched, problem)
-        deviance = path.mse
-        if problem.family.has_dispersion:
-            deviance = np.log(np.maximum(deviance, error_floor(problem)))
-        elif not problem.family.is_classification:
-            # Counts that vary more than their family says are judged against their own spread.
-            deviance = np.where(deviance > 1, 1 + np.log(np.maximum(deviance, 1)), deviance)
-        return path, int((n * deviance + hurdles).argmin())
+        scores = n * _misfit(problem, path.mse) + hurdles
+        strict = int(scores.argmin())
+        self._prune(problem, penalty, path, strict, scores[strict])
+        return path, strict
+
+    def _prune(
+        self, problem: Problem, penalty: Penalty, path: CoefPath, point: int, score: float
+    ) -> None:
+        """Drop a point's weakest column for as long as that fails the test under the true loss.
+
+        Least squares can rank first a column that adds nothing once the link is right.
+        """
+        n, alphas = self.evidence * problem.matrix.n_obs, np.array([slight_alpha(problem)])
+        label, widths = self.label[path.columns], np.bincount(self.label)
+        while (chosen := np.setdiff1d(self.used(path, point), self.is_kept.nonzero()[0])).size > 1:
+            strength = np.bincount(label, (path.values[point] * path.sd) ** 2)
+            weakest = chosen[strength[chosen].argmin()]
+            is_in = (path.values[[point]] != 0) & (label != weakest)
+            fewer = refitted(problem, alphas, path.columns, is_in, penalty, _OPTIONS, 1.0)
+            hurdle = _hurdle(widths[chosen[chosen != weakest]], int((~self.is_kept).sum()), n)
+            if (lower := n * _misfit(problem, fewer.mse)[0] + hurdle) >= score:
+                return
+            path.values[point] = _on_columns(fewer, path.columns, problem).values[0]
+            path.intercept[point], path.mse[point], score = fewer.intercept[0], fewer.mse[0], lower
+
+
+def _misfit(problem: Problem, deviance: Floats) -> Floats:
+    """Mean deviances on the scale of `_hurdle`, for one row."""
+    if problem.family.has_dispersion:
+        return np.log(np.maximum(deviance, error_floor(problem)))
+    if problem.family.is_classification:
+        return deviance
+    # Counts that vary more than their family says are judged against their own spread.
+    return np.where(deviance > 1, 1 + np.log(np.maximum(deviance, 1)), deviance)
 
 
 def _on_columns(path: CoefPath, columns: Ints, problem: Problem) -> CoefPath:

@@ -95,11 +95,12 @@ def findings(procedure: Procedure, data: Encoded, seed: int) -> dict[str, Any]:
     pick = procedure.choose(procedure.everything)
     with progress.part(0.3):
         is_slow = isinstance(procedure.problem.rows, Tiles)
-        shares = procedure.frequency(pick, _N_STREAMED_RESAMPLES if is_slow else _N_RESAMPLES, seed)
+        count = _N_STREAMED_RESAMPLES if is_slow else _N_RESAMPLES
+        shares, term_shares = procedure.frequency(pick, count, seed)
     surest = np.zeros(len(data.recipe))  # A column has the share of its part that is kept most.
     np.maximum.at(surest, data.owner, shares)
     frequency = dict(zip((step.name for step in data.recipe), surest.tolist(), strict=True))
-    by_term = dict(zip(data.terms, shares[data.label].tolist(), strict=True))
+    by_term = dict(zip(data.terms, term_shares.tolist(), strict=True))
     contest = _Contest(procedure, data)
 
     answer = _model(procedure, pick, data)

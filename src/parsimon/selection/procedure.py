@@ -192,10 +192,14 @@ class Procedure:
             ]
         return [] if path.converged else ["The fit did not converge, so coefficients may be off."]
 
-    def frequency(self, pick: Pick, count: int, seed: int) -> Floats:
-        """How often each column is kept by the same pick, on bootstrap samples of the blocks."""
+    def frequency(self, pick: Pick, count: int, seed: int) -> tuple[Floats, Floats]:
+        """How often the same pick keeps each column and each term, on bootstrap samples.
+
+        A subset takes a column's terms together, and the lasso takes them one at a time.
+        """
         n_blocks = self.sample.fold.size
-        votes = np.zeros(self.candidates.is_kept.size)
+        label = self.candidates.label
+        by_column, by_term = np.zeros(self.candidates.is_kept.size), np.zeros(label.size)
         if pick.kind == RELAXED:  # It keeps the lasso's columns.
             pick = pick._replace(kind=LASSO)
 
@@ -203,7 +207,12 @@ class Procedure:
             drawn = np.random.default_rng([seed, k]).integers(n_blocks, size=n_blocks)
             problem = self.sample.blocks.problem_of(np.bincount(drawn, minlength=n_blocks))
             fits = self.candidates.fit(problem, [pick.kind], stop=pick.point)
-            return self.candidates.used(*fits.locate(pick))
+            path, point = fits.locate(pick)
+            return path.columns[path.values[point] != 0]
 
-        repeat(vote, count, self.work, lambda kept: np.add.at(votes, kept, 1))
-        return votes / count
+        def tally(terms: Ints) -> None:
+            by_term[terms] += 1
+            by_column[np.unique(label[terms])] += 1
+
+        repeat(vote, count, self.work, tally)
+        return by_column / count, (by_column[label] if pick.kind == SUBSET else by_term) / count

@@ -73,7 +73,7 @@ def check_kkt(
             n_complete = min(n_complete, span.start + complete)
     if bias is not None:  # The intercept is one more column without a penalty.
         gap = np.maximum(gap, np.abs(bias) / (problem.y_norm or problem.null_variance))
-    if OUT_OF_STEPS in solution.status:
+    if np.count_nonzero(solution.status):  # SOLVED is zero.
         _bound_by_objective(problem, penalty, solution, residuals, gap)
     found = is_violator.nonzero()[0]
     return KKTResult(gap, n_complete, found if isinstance(columns, slice) else columns[found])

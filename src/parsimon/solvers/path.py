@@ -104,7 +104,9 @@ class PathSolver:
         is_right = points.status == SOLVED
         if self.subsolver.is_convex:
             is_right &= points.gap <= self.subsolver.options.tol
-        return bool(is_right.all() or (is_right | (points.status == UNBOUNDED)).all())
+        if np.count_nonzero(is_right) == is_right.size:
+            return True
+        return bool((is_right | (points.status == UNBOUNDED)).all())
 
     def coef_path(self, points: PathSegment, alphas: Floats | None = None) -> CoefPath:
         """These points as far as the path goes, in the user's units, and under other ``alphas``."""

@@ -52,7 +52,7 @@ def design(
     n, p = X.shape
     classes = None
     if family.is_classification:
-        y = column_or_1d(y, warn=True)
+        y = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
         classes, positive = read_classes(y)
         y = y if positive is None else (y == positive).astype(float)
     y = inputs.target(y, n)
