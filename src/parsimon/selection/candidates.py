@@ -139,7 +139,7 @@ class Candidates:
         fits, hurdles = zip(*(best[size] for size in sorted(best)), strict=True)
         path = path_through(linear, fits)
         if linear is problem:
-            return path, int((n * np.log(np.maximum(path.mse, floor)) + hurdles).argmin())
+            return path, int((n * _misfit(problem, path.mse) + hurdles).argmin())
         alphas = slight_alpha(problem) * (1 - 1e-6 * np.arange(len(path)))
         searched = path.columns
         path = refitted(problem, alphas, searched, path.values != 0, penalty, _OPTIONS, 1.0)

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from parsimon.runtime.arrays import AnyMatrix, Bools, Floats, Ints
+from parsimon.runtime.arrays import AnyMatrix, Floats, Ints
 from parsimon.tables import columns
 from parsimon.tables.cells import dates, levels, moments, numbers
 from parsimon.tables.cells.column import Column
@@ -78,7 +78,8 @@ class Number:
             is_far = _is_far(values, self.low, self.high)
             if self.unit == "%":
                 is_odd = is_far | (values > 1) & (self.high <= 1)
-                _refuse_bare_percents(column, is_odd & ~_is_far(values / 100, self.low, self.high))
+                is_odd &= ~_is_far(values / 100, self.low, self.high)
+                numbers.refuse_bare_percents(column, is_odd)
             if self.low > 0:
                 is_far |= values < _TINY * self.low
             found += _outliers(self.name, is_far, rows, values, (self.low, self.high), shown)
@@ -328,19 +329,6 @@ def apply(recipe: Sequence[Step], table: pd.DataFrame) -> tuple[AnyMatrix, list[
         blocks += step.blocks(values)
         remarks += step.remarks(column, values, table.index)
     return assemble(recipe, blocks, len(table)), remarks
-
-
-def _refuse_bare_percents(column: Column, is_suspect: Bools) -> None:
-    """A spreadsheet holds 28% as 0.28, so a bare 28 is either 2,800% or has lost its sign."""
-    assert column.places is not None
-    is_bare = np.isin(np.arange(column.values.size), column.places[is_suspect])
-    if column.is_spelt:
-        is_bare &= column.numerals.unit == 0
-    if is_bare.any():
-        raise ValueError(
-            f"Column {column.name!r} was fitted in %, but {column.cite(is_bare)}. Add the % sign, "
-            "or write fractions, as 0.5 for 50%."
-        )
 
 
 def _column(table: pd.DataFrame, name: str) -> pd.Series:

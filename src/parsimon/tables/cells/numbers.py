@@ -146,6 +146,19 @@ def _refuse_text(column: Column, is_text: Bools) -> None:
         raise ValueError(f"Column {column.name!r} must hold numbers, but {column.cite(is_text)}.")
 
 
+def refuse_bare_percents(column: Column, is_suspect: Bools) -> None:
+    """A spreadsheet holds 28% as 0.28, so a bare 28 is either 2,800% or has lost its sign."""
+    assert column.places is not None
+    is_bare = np.isin(np.arange(column.values.size), column.places[is_suspect])
+    if column.is_spelt:
+        is_bare &= column.numerals.unit == 0
+    if is_bare.any():
+        raise ValueError(
+            f"Column {column.name!r} was fitted in %, but {column.cite(is_bare)}. Add the % sign, "
+            "or write fractions, as 0.5 for 50%."
+        )
+
+
 def check_mark(column: Column, mark: Mark, shown: Collection[Mark]) -> None:
     """Refuse a cell like 1.250 in new rows that show another decimal mark than the fit saw."""
     if not (column.is_spelt and column.numerals.is_ambiguous.any()):
